@@ -7,7 +7,8 @@ use std::{
 };
 
 use futures::FutureExt;
-use harmony_link::{Link, Mailbox, drivers::host_board};
+use harmony_drivers::host_board;
+use harmony_link::{Link, Mailbox};
 use harmony_server::{Caller, Connection, Engine, Settings, rmcp::model::ResourceContents};
 use serde_json::Value;
 use tokio::sync::{broadcast::error::RecvError, mpsc, oneshot};

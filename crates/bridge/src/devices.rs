@@ -2,10 +2,11 @@
 
 use std::{collections::HashSet, sync::Arc, time::Duration};
 
+use harmony_drivers::Absent;
 use harmony_home::{Device, DeviceEntry, Driver as Setting, Hosted, State, quoted};
 use harmony_link::{
     JobEnd, Link,
-    drivers::{Absent, Driver, Task},
+    drivers::{Driver, Task},
 };
 use parking_lot::Mutex;
 use serde_json::{Value, json};

@@ -6,8 +6,8 @@ mod by_hand;
 use std::sync::LazyLock;
 
 use by_hand::{ByHand, read_rows};
+use harmony_drivers::zigbee;
 use harmony_home::{Catalog, Home, State};
-use harmony_link::drivers::zigbee;
 use serde_json::Value;
 
 pub type Target = fn(&[u8]);

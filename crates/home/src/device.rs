@@ -75,6 +75,9 @@ pub struct Device {
     pub units: BTreeMap<String, String>,
     #[serde(default, rename = "virtual", skip_serializing_if = "std::ops::Not::not")]
     pub is_virtual: bool,
+    /// Something that we do not control stands before it, and may keep a command past its deadline.
+    #[serde(default, rename = "behind_gateway", skip_serializing_if = "std::ops::Not::not")]
+    pub is_behind_gateway: bool,
 }
 
 impl Device {
@@ -91,6 +94,7 @@ impl Device {
             modes: None,
             units: BTreeMap::new(),
             is_virtual: false,
+            is_behind_gateway: false,
         }
     }
 
@@ -104,6 +108,7 @@ impl Device {
         device.room = written.room.clone().or(device.room);
         device.aliases.extend(written.aliases.iter().filter(|alias| !self.aliases.contains(alias)).cloned());
         device.approval = written.approval.max(device.approval);
+        device.is_behind_gateway |= written.is_behind_gateway;
         Arc::new(device)
     }
 

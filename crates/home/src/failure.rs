@@ -21,9 +21,10 @@ pub enum Code {
     DeviceError,
     Offline,
     Timeout,
+    Superseded,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Failure {
     pub code: Code,
     /// A sentence that says what to do next.

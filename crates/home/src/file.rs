@@ -97,6 +97,7 @@ impl DeviceEntry {
             modes,
             units,
             is_virtual: false,
+            is_behind_gateway: false,
         };
         (device, state.into_iter().map(|(field, value)| (field, value.0)).collect())
     }

@@ -16,7 +16,9 @@ mod safeguards;
 mod store;
 
 pub use clock::Clock;
-pub use hub::{BoardView, Change, DeviceView, Hub, MAX_IN_FLIGHT, Outcome, Request, Ticket};
+pub use hub::{
+    BoardView, Change, Confirmation, DeviceView, Evidence, Hub, MAX_IN_FLIGHT, Outcome, Request, Ticket,
+};
 pub use link::{Inbox, Link, Mailbox, Pending};
 pub use node::{Job, JobEnd, JobId};
 pub use peer::{Config, DEFAULT_TIMEOUT_MS, MAX_TIMEOUT_MS, Output, Peer};

@@ -85,10 +85,7 @@ impl Future for Pending {
     fn poll(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Outcome> {
         let outcome = std::task::ready!(Pin::new(&mut self.outcome).poll(context));
         Poll::Ready(outcome.unwrap_or_else(|_| match self.ticket {
-            Some(_) => Outcome::Unknown(Failure::new(
-                Code::Timeout,
-                "The hub stopped before the device answered. Check its state.",
-            )),
+            Some(_) => Outcome::unknown("The device", "the hub stopped first", true),
             None => Outcome::Refused(Failure::new(
                 Code::BadRequest,
                 "No hub is running here, so nothing was sent. Call the hub.",

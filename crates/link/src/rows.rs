@@ -7,7 +7,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer, de::Error};
 use serde_json::value::RawValue;
 use sha2::{Digest, Sha256};
 
-use crate::{Millis, Row};
+use crate::{Evidence, Millis, Row};
 
 const VERSION: u32 = 1;
 /// Counters stay within what every JSON reader holds exactly, which also keeps sums from overflowing.
@@ -252,6 +252,15 @@ pub(crate) struct Verdict {
     pub code: Option<Code>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub error: Option<String>,
+    /// For `Done`: the fields that the command changed, as they were.
+    #[serde(default, skip_serializing_if = "State::is_empty")]
+    pub previous: State,
+    /// For `Done`. Without it, it is the device's own word.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub evidence: Option<Evidence>,
+    /// For `Unknown`: a gateway or a sleeping device may still hold the command.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub may_still_run: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -269,6 +278,15 @@ pub(crate) enum Ending {
 
 impl Verdict {
     pub fn new(seq: u64, result: Ending) -> Self {
-        Self { seq, result, status: None, code: None, error: None }
+        Self {
+            seq,
+            result,
+            status: None,
+            code: None,
+            error: None,
+            previous: State::new(),
+            evidence: None,
+            may_still_run: false,
+        }
     }
 }

@@ -22,14 +22,14 @@ impl Safeguards {
         Self { removed: Some(removed) }
     }
 
-    pub(crate) fn lacks(self, safeguard: Safeguard) -> bool {
+    pub fn lacks(self, safeguard: Safeguard) -> bool {
         self.removed == Some(safeguard)
     }
 }
 
 #[cfg(not(feature = "sabotage"))]
 impl Safeguards {
-    pub(crate) const fn lacks(self, _: Safeguard) -> bool {
+    pub const fn lacks(self, _: Safeguard) -> bool {
         false
     }
 }

@@ -109,9 +109,9 @@ impl Checker {
     pub fn told(&mut self, now: Duration, serial: Serial, outcome: &Outcome) {
         let Record { asked_at, times_run, hub, outcome: earlier, .. } = self.records[serial];
         let (code, is_true) = match outcome {
-            Outcome::Confirmed(state) => (None, times_run > 0 && *state == dial_state(serial)),
+            Outcome::Confirmed(it) => (None, times_run > 0 && it.state == dial_state(serial)),
             Outcome::Refused(failure) | Outcome::Offline(failure) => (Some(failure.code), times_run == 0),
-            Outcome::Unknown(failure) => (Some(failure.code), true),
+            Outcome::Unknown { failure, .. } => (Some(failure.code), true),
         };
         if !is_true {
             self.blame(now, Promise::Truth, serial, &format!("ran {times_run} times and got {outcome:?}"));

@@ -62,7 +62,7 @@ pub(crate) fn dial(id: &str) -> Arc<Device> {
 
 pub(crate) fn set_dial(device_id: &str, position: usize) -> Request {
     let command = Command { action: format!("set_{DIAL}"), value: Some(position as f64), mode: None };
-    Request { device_id: device_id.to_owned(), command, is_in_scene: false }
+    Request { device_id: device_id.to_owned(), command, is_in_scene: false, is_behind_gateway: false }
 }
 
 pub(crate) fn dial_state(position: usize) -> State {

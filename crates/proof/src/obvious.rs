@@ -67,8 +67,12 @@ impl Bridge for Obvious {
     fn poll(&mut self, now: Millis) -> Vec<Output> {
         let awake = self.sleeping.partition_point(|(until, ..)| *until <= now);
         let successes = self.sleeping.drain(..awake);
-        self.outputs
-            .extend(successes.map(|(_, ticket, state)| Output::Settled(ticket, Outcome::Confirmed(state))));
+        self.outputs.extend(successes.map(|(_, ticket, state)| {
+            Output::Settled(
+                ticket,
+                Outcome::Confirmed(harmony_link::Confirmation { state, ..Default::default() }),
+            )
+        }));
         std::mem::take(&mut self.outputs)
     }
 

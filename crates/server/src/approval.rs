@@ -23,6 +23,8 @@ const MOST_OPEN: usize = 256;
 pub struct Question {
     pub device_id: String,
     pub device_name: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub room: Option<String>,
     #[serde(flatten)]
     pub command: Command,
     /// The name of the token, or of the place, that asked.
@@ -70,7 +72,13 @@ impl Decision {
 impl Question {
     pub(crate) fn new(device: &Device, command: &Command, caller: &str) -> Self {
         let (device_id, device_name) = (device.id.clone(), device.display_name().to_owned());
-        Self { device_id, device_name, command: command.clone(), caller: caller.to_owned() }
+        Self {
+            device_id,
+            device_name,
+            room: device.room.clone(),
+            command: command.clone(),
+            caller: caller.to_owned(),
+        }
     }
 
     fn as_elicitation(&self) -> ElicitRequest {

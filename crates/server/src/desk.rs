@@ -20,6 +20,8 @@ pub(crate) type Seat = Arc<Arc<Caller>>;
 #[derive(Default)]
 pub(crate) struct Desk {
     seats: Mutex<Vec<Weak<Arc<Caller>>>>,
+    /// An id starts with this count, so that ids sort in the order they were asked.
+    asked: std::sync::atomic::AtomicU64,
     pub open: watch::Sender<BTreeMap<String, (Question, oneshot::Sender<bool>)>>,
 }
 
@@ -48,7 +50,17 @@ impl Desk {
         if !is_seen || self.open.borrow().len() >= MOST_OPEN {
             return None;
         }
-        let (withdraw, (answer, answered)) = (Withdraw(self, random_hex(16)), oneshot::channel());
+        let (withdraw, (answer, answered)) = (
+            Withdraw(
+                self,
+                format!(
+                    "q{:016x}{}",
+                    self.asked.fetch_add(1, std::sync::atomic::Ordering::Relaxed),
+                    random_hex(16)
+                ),
+            ),
+            oneshot::channel(),
+        );
         self.open.send_modify(|open| drop(open.insert(withdraw.1.clone(), (question, answer))));
         answered.await.ok()
     }

@@ -2,10 +2,10 @@
 
 use std::{sync::Arc, time::Duration};
 
+use harmony_drivers::{Connecting, host_board};
 use harmony_home::Home;
 use harmony_link::{
-    Call, CallId, Clock, Config, Event, Inbox, Link, Millis, Platform,
-    drivers::{Connecting, VirtualDevices, host_board},
+    Call, CallId, Clock, Config, Event, Inbox, Link, Millis, Platform, drivers::VirtualDevices,
 };
 use parking_lot::Mutex;
 use tokio::{

@@ -14,7 +14,7 @@ use std::{
 
 use directory::{Directory, Owner};
 use harmony_home::{Command, Home};
-pub use outcome::Outcome;
+pub use outcome::{Confirmation, Evidence, Outcome};
 use remote::Remote;
 pub use views::{BoardView, DeviceView};
 use window::Waiting;
@@ -38,6 +38,16 @@ pub struct Request {
     pub device_id: String,
     pub command: Command,
     pub is_in_scene: bool,
+    /// As [`harmony_home::Device::is_behind_gateway`]: if no verdict comes, it may still run.
+    pub is_behind_gateway: bool,
+}
+
+impl Request {
+    /// The outcome of a command that has left and that no verdict has ended.
+    pub(crate) fn unanswered(&self, cause: &str) -> Outcome {
+        let may_still_run = self.is_behind_gateway && !self.command.is_query();
+        Outcome::unknown(&self.device_id, cause, may_still_run)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]

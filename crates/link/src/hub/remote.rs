@@ -233,7 +233,7 @@ impl Remote {
                 .is_some_and(|elapsed| stamp.clock < elapsed + elapsed.div_ceil(DRIFT_DIVISOR) + MARGIN)
         });
         for waiting in doubtful {
-            let outcome = Outcome::unknown(&waiting.request.device_id, "its board restarted");
+            let outcome = waiting.request.unanswered("its board restarted");
             waiting.settle(outcome, store);
         }
         (self.boot, self.probe) = (Some(Boot::new(now, stamp, own_rev)), None);
@@ -247,7 +247,7 @@ impl Remote {
         for waiting in self.window.remove_where(|waiting| now >= waiting.deadline) {
             let device_id = &waiting.request.device_id;
             let outcome = match waiting.written_at {
-                Some(_) => Outcome::unknown(device_id, "no answer came in time"),
+                Some(_) => waiting.request.unanswered("no answer came in time"),
                 None => Outcome::offline(device_id, "the store did not take the command in time"),
             };
             self.has_missed |=

@@ -100,7 +100,7 @@ impl Window {
         let (mut orders, mut cancelled) = (Vec::with_capacity(self.by_seq.len()), Vec::new());
         for (seq, waiting) in &mut self.by_seq {
             waiting.written_at.get_or_insert(now);
-            let Request { device_id, command, is_in_scene } = &waiting.request;
+            let Request { device_id, command, is_in_scene, .. } = &waiting.request;
             let r#type = match (command.is_query(), is_in_scene) {
                 (true, _) => CommandType::Query,
                 (false, true) => CommandType::Scene,

@@ -12,7 +12,7 @@ use overdue::Overdue;
 use session::Session;
 
 use crate::{
-    Id, MAX_TIMEOUT_MS, Millis, Output, Row, Safeguards,
+    Evidence, Id, MAX_TIMEOUT_MS, Millis, Output, Row, Safeguards,
     roster::{HEARTBEAT, Roster},
     rows::{CommandType, Commands, Ending, Holdings, Key, Stamp, Verdict},
     store::{Budget, Store},
@@ -52,14 +52,29 @@ impl Job {
 pub enum JobEnd {
     /// With the fields of the state that the device reported.
     Done(State),
+    /// A gateway says that it was done, with these fields, and the device cannot be asked.
+    DoneSaysGateway(State),
     /// The device said no, or failed.
     Failed(String),
     /// Nothing was sent, because the device cannot be reached.
     Unreachable(String),
     /// Nothing was sent, because the deadline had passed.
     Late,
-    /// It was sent, and nothing says whether it ran.
+    /// It was sent, and nothing says whether it ran. It will not start now.
     Unconfirmed(String),
+    /// It was sent, and something that we do not control may still hold it.
+    MayStillRun(String),
+}
+
+impl JobEnd {
+    /// The end of a job that a driver took and said no more about.
+    pub(crate) fn in_doubt(device: &Device, cause: &str) -> Self {
+        if device.is_behind_gateway {
+            Self::MayStillRun(cause.to_owned())
+        } else {
+            Self::Unconfirmed(cause.to_owned())
+        }
+    }
 }
 
 /// A hub's install and boot.
@@ -169,7 +184,8 @@ impl Node {
     pub fn start_jobs(&mut self, now: Millis, store: &mut Store) -> bool {
         while let Some((job, running)) = self.running.iter().find(|(_, running)| now >= running.give_up_at) {
             self.overdue.add(*job, &running.device.id);
-            self.finish(now, *job, JobEnd::Unconfirmed("its driver never answered".to_owned()));
+            let end = JobEnd::in_doubt(&running.device, "its driver never answered");
+            self.finish(now, *job, end);
         }
         if !std::mem::take(&mut self.may_start_jobs) {
             return false;
@@ -218,19 +234,25 @@ impl Node {
                 ..Verdict::new(seq, result)
             }
         };
+        let evidence = matches!(end, JobEnd::DoneSaysGateway(_)).then_some(Evidence::Gateway);
         let verdict = match end {
-            JobEnd::Done(state) => match self.devices.report(now, &device.id, Some(state)) {
-                Ok(status) => {
-                    self.overdue.outdate(&device.id, job);
-                    Verdict { status: Some(status.clone()), ..Verdict::new(seq, Ending::Done) }
+            JobEnd::Done(state) | JobEnd::DoneSaysGateway(state) => {
+                match self.devices.report(now, &device.id, Some(state)) {
+                    Ok(status) => {
+                        self.overdue.outdate(&device.id, job);
+                        Verdict { status: Some(status.clone()), evidence, ..Verdict::new(seq, Ending::Done) }
+                    }
+                    Err(cause) => {
+                        with_error(Ending::Unknown, format!("its driver's answer made no sense: {cause}"))
+                    }
                 }
-                Err(cause) => {
-                    with_error(Ending::Unknown, format!("its driver's answer made no sense: {cause}"))
-                }
-            },
+            }
             JobEnd::Failed(error) => with_error(Ending::Refused, error),
             JobEnd::Unreachable(error) => with_error(Ending::Offline, error),
             JobEnd::Unconfirmed(error) => with_error(Ending::Unknown, error),
+            JobEnd::MayStillRun(error) => {
+                Verdict { may_still_run: true, ..with_error(Ending::Unknown, error) }
+            }
             JobEnd::Late => Verdict::new(seq, Ending::Expired),
         };
         if let Some(session) = self.sessions.get_mut(&session) {

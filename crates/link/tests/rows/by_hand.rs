@@ -40,7 +40,10 @@ impl ByHand {
 
     pub fn command_lamp(&mut self, now: Millis) {
         let command = serde_json::from_str(r#"{"action":"on","value":40}"#).expect("it is a command");
-        self.peer.submit(now, Request { device_id: "lamp".into(), command, is_in_scene: false });
+        self.peer.submit(
+            now,
+            Request { device_id: "lamp".into(), command, is_in_scene: false, is_behind_gateway: false },
+        );
     }
 
     /// Takes the rows, does all that is due, and gives the rows that it wrote.

@@ -17,7 +17,7 @@ fn judge(story: impl FnOnce(&mut Checker)) -> Vec<Promise> {
 
 fn confirmed(position: usize) -> Outcome {
     let state: State = serde_json::from_value(json!({ "status": "on", "temperature": position })).unwrap();
-    Outcome::Confirmed(state)
+    Outcome::Confirmed(harmony_link::Confirmation { state, ..Default::default() })
 }
 
 fn failure() -> Failure {
@@ -34,7 +34,7 @@ fn ran_then_told(outcome: Outcome) -> Vec<Promise> {
 #[test]
 fn true_answers_pass_and_untrue_ones_do_not() {
     assert_eq!(ran_then_told(confirmed(0)), []);
-    assert_eq!(ran_then_told(Outcome::Unknown(failure())), []);
+    assert_eq!(ran_then_told(Outcome::Unknown { failure: failure(), may_still_run: false }), []);
     assert_eq!(ran_then_told(confirmed(1)), [Promise::Truth]);
     assert_eq!(ran_then_told(Outcome::Refused(failure())), [Promise::Truth]);
     assert_eq!(ran_then_told(Outcome::Offline(failure())), [Promise::Truth]);
@@ -51,7 +51,7 @@ fn runs_that_are_repeated_swapped_or_late_are_caught() {
     assert_eq!(run([1, 0]), [Promise::InOrder]);
     assert_eq!(judge(|checker| checker.did(ms(2010), 0, 0)), [Promise::NeverLate]);
     let after_the_answer = judge(|checker| {
-        checker.told(ms(1), 0, &Outcome::Unknown(failure()));
+        checker.told(ms(1), 0, &Outcome::Unknown { failure: failure(), may_still_run: false });
         checker.did(ms(1), 0, 0);
     });
     assert_eq!(after_the_answer, [Promise::NeverLate]);
@@ -59,7 +59,14 @@ fn runs_that_are_repeated_swapped_or_late_are_caught() {
 
 #[test]
 fn a_late_or_missing_answer_is_caught_unless_the_hub_was_away() {
-    assert_eq!(judge(|checker| checker.told(ms(2010), 0, &Outcome::Unknown(failure()))), [Promise::Answered]);
+    assert_eq!(
+        judge(|checker| checker.told(
+            ms(2010),
+            0,
+            &Outcome::Unknown { failure: failure(), may_still_run: false }
+        )),
+        [Promise::Answered]
+    );
     assert_eq!(judge(|checker| checker.check_all_answered(ms(2010))), [Promise::Answered]);
     let while_suspended = judge(|checker| {
         checker.excuse(1, ms(5000));

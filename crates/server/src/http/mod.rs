@@ -6,6 +6,7 @@ mod guard;
 #[cfg(feature = "oauth")]
 mod oauth;
 mod page;
+mod page_files;
 mod sse;
 mod streamable;
 mod tenants;
@@ -168,7 +169,7 @@ fn router(shared: &Arc<Shared>) -> Result<Router, String> {
         .route("/page/events", get(page::events))
         .route("/page/questions/{id}/{answer}", post(page::answer))
         .route_layer(from_fn_with_state(shared.clone(), guard::authenticate))
-        .merge(page::files());
+        .merge(page_files::routes());
     #[cfg(feature = "oauth")]
     let router = router
         .route(oauth::METADATA_PATH, get(oauth::metadata))

@@ -1,17 +1,16 @@
-//! The status page: its files, which hold no data, and the routes that only it uses.
+//! The status page: the routes that only it uses.
 //! It gives its commands through `/mcp`, like any other client.
 
 use std::{collections::BTreeSet, convert::Infallible, sync::Arc, time::Duration};
 
 use axum::{
-    Extension, Router,
+    Extension,
     extract::{Path, State},
-    http::{StatusCode, header},
+    http::StatusCode,
     response::{
         IntoResponse, Sse,
         sse::{Event, KeepAlive},
     },
-    routing::get,
 };
 use harmony_link::Change;
 use serde_json::{Value, json};
@@ -20,32 +19,10 @@ use tokio::sync::{broadcast::error::TryRecvError, mpsc};
 use super::{Refusal, Shared};
 use crate::{Caller, Invocation, Role, audit::RECENT, resources, tools::status_of};
 
-const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; img-src data:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'";
-const SCRIPT: &str = "text/javascript; charset=utf-8";
-const FILES: &[(&str, &str, &str)] = &[
-    ("/", "text/html; charset=utf-8", include_str!("../../page/index.html")),
-    ("/page/style.css", "text/css; charset=utf-8", include_str!("../../page/style.css")),
-    ("/page/main.mjs", SCRIPT, include_str!("../../page/main.mjs")),
-    ("/page/card.mjs", SCRIPT, include_str!("../../page/card.mjs")),
-    ("/page/hub.mjs", SCRIPT, include_str!("../../page/hub.mjs")),
-    ("/page/text.mjs", SCRIPT, include_str!("../../page/text.mjs")),
-];
 /// Changes that come this close together reach the page as one.
 const INTERVAL: Duration = Duration::from_millis(80);
 const COMMANDS_SHOWN: usize = 12;
 const COMMAND_TOOLS: [&str; 3] = ["control_device", "control_devices", "activate_scene"];
-
-pub(super) fn files() -> Router<Arc<Shared>> {
-    FILES.iter().fold(Router::new(), |router, &(path, media_type, content)| {
-        let headers = [
-            (header::CONTENT_TYPE, media_type),
-            (header::CONTENT_SECURITY_POLICY, POLICY),
-            (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
-            (header::CACHE_CONTROL, "no-cache"),
-        ];
-        router.route(path, get(async move || (headers, content)))
-    })
-}
 
 pub(super) async fn events(
     State(shared): State<Arc<Shared>>,

@@ -70,6 +70,7 @@ pub(super) async fn carry_out(
                     device_id: device.id.clone(),
                     command: command.clone(),
                     is_in_scene,
+                    is_behind_gateway: device.is_behind_gateway,
                 });
                 tickets.extend(pending.ticket());
                 in_flight.push(async move { (index, pending.await) });
@@ -142,9 +143,20 @@ fn result(call: &Invocation, step: Step, outcome: Outcome) -> Value {
     if step.plan.is_ok_and(|(device, _)| device.is_virtual) {
         result.insert("virtual".into(), true.into());
     }
+    if let Outcome::Unknown { may_still_run: true, .. } = outcome {
+        result.insert("may_still_run".into(), true.into());
+    }
     match outcome {
-        Outcome::Confirmed(state) => drop(result.insert("state".into(), state.into())),
-        Outcome::Refused(failure) | Outcome::Offline(failure) | Outcome::Unknown(failure) => {
+        Outcome::Confirmed(confirmation) => {
+            result.insert("state".into(), confirmation.state.into());
+            if confirmation.evidence == harmony_link::Evidence::Gateway {
+                result.insert("evidence".into(), "gateway".into());
+            }
+            if !confirmation.previous.is_empty() {
+                result.insert("previous".into(), confirmation.previous.into());
+            }
+        }
+        Outcome::Refused(failure) | Outcome::Offline(failure) | Outcome::Unknown { failure, .. } => {
             if let Value::Object(fields) = serde_json::json!(failure) {
                 result.extend(fields);
             }

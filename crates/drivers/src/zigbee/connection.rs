@@ -9,7 +9,7 @@ use rumqttc::{
 use tokio::sync::mpsc;
 
 use super::mesh::Shared;
-use crate::Id;
+use harmony_link::Id;
 
 const KEEP_ALIVE: Duration = Duration::from_secs(10);
 /// The list of a few thousand devices.

@@ -6,7 +6,7 @@ use harmony_home::{Command, Device, State};
 use rumqttc::{AsyncClient, QoS};
 
 use super::mapping::Mapping;
-use crate::{JobEnd, JobId, Link, drivers::Task};
+use harmony_link::{JobEnd, JobId, Link, drivers::Task};
 
 /// Publishes on one connection, and counts what has left.
 pub(super) struct Outbox {

@@ -57,7 +57,7 @@ impl VirtualDevices {
     }
 
     /// Hosts a device on `link`. It starts as `initial` only the first time.
-    pub(super) fn attach(
+    pub fn attach(
         &self,
         link: &Link,
         board_id: &str,

@@ -14,7 +14,7 @@ use super::{
     exposes::{self, Found},
     unit::{Outbox, Unit},
 };
-use crate::{
+use harmony_link::{
     JobEnd, Link,
     drivers::{Driver, Task},
 };

@@ -10,7 +10,7 @@ use harmony_home::{Board, Broker, Driver as Setting, State};
 use mesh::{Mesh, Plan};
 use tokio::sync::mpsc;
 
-use crate::Link;
+use harmony_link::Link;
 
 /// Keeps one connection to each broker that the board names, until the link stops.
 pub(super) fn connect(link: &Link, board: &Board, first_attempt: mpsc::Sender<()>) -> Result<(), String> {

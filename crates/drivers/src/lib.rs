@@ -1,0 +1,68 @@
+//! The last hop: what carries a command from a board to a real device.
+
+#[cfg(feature = "mqtt")]
+pub mod zigbee;
+
+use std::{sync::Arc, time::Duration};
+
+use harmony_home::{Board, Driver as Setting};
+use harmony_link::{
+    JobEnd, Link,
+    drivers::{Driver, Task, VirtualDevices},
+};
+use tokio::{sync::mpsc, time::Instant};
+
+/// How long a start waits for brokers. Their devices are offline until they answer.
+const BROKER_PATIENCE: Duration = Duration::from_secs(2);
+
+/// Hosts a board's devices on `link`, each with the driver that the home file names.
+pub fn host_board(
+    link: &Link,
+    board: &Board,
+    virtual_devices: &VirtualDevices,
+) -> Result<Connecting, String> {
+    for hosted in &board.devices {
+        match &hosted.driver {
+            Setting::Virtual(initial) => virtual_devices.attach(link, &board.id, &hosted.device, initial)?,
+            Setting::App | Setting::Zigbee2Mqtt { .. } => {
+                link.host(hosted.device.clone(), None, Arc::new(Absent))?
+            }
+        }
+    }
+    let (attempt, attempts) = mpsc::channel(1);
+    if board.import.is_some()
+        || board.devices.iter().any(|it| matches!(it.driver, Setting::Zigbee2Mqtt { .. }))
+    {
+        connect(link, board, attempt)?;
+    }
+    Ok(Connecting { attempts, until: Instant::now() + BROKER_PATIENCE })
+}
+
+#[cfg(feature = "mqtt")]
+use zigbee::connect;
+
+#[cfg(not(feature = "mqtt"))]
+fn connect(_: &Link, _: &Board, _: mpsc::Sender<()>) -> Result<(), String> {
+    Err("zigbee2mqtt needs a build with the feature mqtt".to_owned())
+}
+
+/// A board's first attempts to reach its brokers. Each holds a sender until it is over.
+pub struct Connecting {
+    attempts: mpsc::Receiver<()>,
+    until: Instant,
+}
+
+impl Connecting {
+    pub async fn settled(mut self) {
+        let _ = tokio::time::timeout_at(self.until, self.attempts.recv()).await;
+    }
+}
+
+/// Stands in until the device's own driver takes over.
+pub struct Absent;
+
+impl Driver for Absent {
+    fn run(&self, task: Task) {
+        task.end(JobEnd::Unreachable("no driver is attached to it".to_owned()));
+    }
+}

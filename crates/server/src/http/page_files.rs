@@ -1,0 +1,30 @@
+//! The status page's files, which hold no data and need no token.
+
+use std::sync::Arc;
+
+use axum::{Router, http::header, routing::get};
+
+use super::Shared;
+
+const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; img-src data:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'";
+const SCRIPT: &str = "text/javascript; charset=utf-8";
+const FILES: &[(&str, &str, &str)] = &[
+    ("/", "text/html; charset=utf-8", include_str!("../../page/index.html")),
+    ("/page/style.css", "text/css; charset=utf-8", include_str!("../../page/style.css")),
+    ("/page/main.mjs", SCRIPT, include_str!("../../page/main.mjs")),
+    ("/page/card.mjs", SCRIPT, include_str!("../../page/card.mjs")),
+    ("/page/hub.mjs", SCRIPT, include_str!("../../page/hub.mjs")),
+    ("/page/text.mjs", SCRIPT, include_str!("../../page/text.mjs")),
+];
+
+pub(super) fn routes() -> Router<Arc<Shared>> {
+    FILES.iter().fold(Router::new(), |router, &(path, media_type, content)| {
+        let headers = [
+            (header::CONTENT_TYPE, media_type),
+            (header::CONTENT_SECURITY_POLICY, POLICY),
+            (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
+            (header::CACHE_CONTROL, "no-cache"),
+        ];
+        router.route(path, get(async move || (headers, content)))
+    })
+}
