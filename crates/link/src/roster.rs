@@ -9,11 +9,13 @@ pub(crate) const HEARTBEAT: Millis = 10_000;
 pub(crate) const INTRODUCTION: Millis = 1500;
 const FIRST_REPEAT: Millis = 500;
 const LIST_PATIENCE: Millis = 1000;
+/// Only an app's newest device manager is told of changes, and that may not be ours.
+const LIST_INTERVAL: Millis = 10_000;
 
 #[derive(Debug, Default)]
 pub(crate) struct Roster {
     pub own_network_id: String,
-    /// When to ask the device manager. Set until it has answered, since a change is told only once.
+    /// When to ask the device manager. Soon until it has answered, since a change is told only once.
     pub list_at: Option<Millis>,
     /// Network ids to device names.
     listed: BTreeMap<String, String>,
@@ -26,7 +28,7 @@ pub(crate) struct Roster {
 
 impl Roster {
     pub fn update(&mut self, now: Millis, own_network_id: String, neighbours: Vec<Neighbour>) {
-        self.list_at = None;
+        self.list_at = Some(now + LIST_INTERVAL);
         if self.own_network_id != own_network_id {
             // Everyone knows this peer under its old id, so all are newcomers again.
             self.listed.clear();
