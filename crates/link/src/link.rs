@@ -14,8 +14,8 @@ use tokio::sync::{Notify, broadcast, mpsc, oneshot, watch};
 use tokio_util::sync::CancellationToken;
 
 use crate::{
-    Change, Clock, Config, Event, Hub, JobEnd, JobId, Millis, Outcome, Output, Peer, Platform, Request,
-    Ticket,
+    Change, Clock, Config, Event, Hub, JobEnd, JobId, Millis, Outcome, Output, Peer, Platform, Report,
+    Request, Ticket,
     drivers::{Driver, Task},
 };
 
@@ -196,9 +196,26 @@ impl Link {
         self.change(|core, _| core.peer.unhost(device_id).map(|()| drop(core.drivers.remove(device_id))))
     }
 
-    /// See [`Peer::report`].
+    /// Takes some or all of a hosted device's state, or `None` when it has become unreachable.
     pub fn report(&self, device_id: &str, state: Option<State>) -> Result<(), String> {
         self.change(|core, now| core.peer.report(now, device_id, state))
+    }
+
+    /// Until the next state is reported, callers are told `offline` with this cause.
+    pub fn report_unreachable(&self, device_id: &str, cause: &str) -> Result<(), String> {
+        let report = Report::Unreachable { cause: Some(cause.to_owned()) };
+        self.change(|core, now| core.peer.report(now, device_id, report))
+    }
+
+    /// Takes a state that a gateway remembered. The device is reachable, and the state is `age_ms`
+    /// old, or of unknown age. One that changes nothing keeps the known age, if that is less.
+    pub fn report_recalled(
+        &self,
+        device_id: &str,
+        state: State,
+        age_ms: Option<Millis>,
+    ) -> Result<(), String> {
+        self.change(|core, now| core.peer.report(now, device_id, Report::Recalled { state, age_ms }))
     }
 
     async fn run(

@@ -5,8 +5,8 @@ use std::{collections::BTreeSet, sync::Arc};
 use harmony_home::{Device, Home, State};
 
 use crate::{
-    Call, CallId, Change, Event, Hub, Id, Job, JobEnd, JobId, Millis, Outcome, Request, Row, Safeguards,
-    Ticket,
+    Call, CallId, Change, Event, Hub, Id, Job, JobEnd, JobId, Millis, Outcome, Report, Request, Row,
+    Safeguards, Ticket,
     node::Node,
     roster::Roster,
     rows::{CommandType, HELLO_PREFIX, Hello, Key, Stamp},
@@ -135,9 +135,8 @@ impl Peer {
         self.node()?.unhost(device_id)
     }
 
-    /// Takes some or all of a hosted device's state, or `None` when it has become unreachable.
-    pub fn report(&mut self, now: Millis, device_id: &str, state: Option<State>) -> Result<(), String> {
-        self.node()?.report(now, device_id, state)
+    pub fn report(&mut self, now: Millis, device_id: &str, report: impl Into<Report>) -> Result<(), String> {
+        self.node()?.report(now, device_id, report.into())
     }
 
     pub fn finish(&mut self, now: Millis, job: JobId, end: JobEnd) {

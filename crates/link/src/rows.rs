@@ -12,6 +12,7 @@ use crate::{Evidence, Millis, Row};
 const VERSION: u32 = 1;
 /// Counters stay within what every JSON reader holds exactly, which also keeps sums from overflowing.
 const MAX_COUNTER: u64 = 1 << 53;
+const MAX_CAUSE_BYTES: usize = 300;
 
 pub(crate) const HELLO_PREFIX: &str = "hello_";
 
@@ -195,14 +196,49 @@ pub(crate) struct Announcement<'a> {
     pub devices: Vec<&'a RawValue>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Status {
     /// Rises with each report during one boot.
     pub report: u64,
     /// When the device reported, on the board's clock.
     pub at: Millis,
+    /// How long before `at` it reported, for a reading that is older than the boot.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub earlier_by: Option<Millis>,
+    /// A gateway remembered the state, and nobody knows from when.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub undated: bool,
     pub available: bool,
+    /// Why it is not available, if its driver says.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cause: Option<String>,
     pub state: State,
+}
+
+impl Status {
+    /// How old the state is when the board's clock reads `now`.
+    pub fn age(&self, now: Millis) -> Option<Millis> {
+        let age = now.saturating_sub(self.at).saturating_add(self.earlier_by.unwrap_or(0));
+        (!self.undated).then_some(age)
+    }
+
+    /// A reader that knows only `at` takes an undated state to be as old as the boot.
+    pub fn set_age(&mut self, now: Millis, age: Option<Millis>) {
+        self.at = age.map_or(0, |age| now.saturating_sub(age));
+        self.earlier_by = age.filter(|age| *age > now).map(|age| (age - now).min(MAX_COUNTER));
+        self.undated = age.is_none();
+    }
+
+    /// Why the device takes no commands, if it takes none.
+    pub fn offline_cause(&self) -> Option<&str> {
+        (!self.available).then(|| self.cause.as_deref().map_or("its driver cannot reach it", bounded))
+    }
+}
+
+/// As much of a driver's words as a row carries, to go inside a sentence.
+pub(crate) fn bounded(cause: &str) -> &str {
+    let end = cause.char_indices().map(|(at, _)| at).find(|at| *at >= MAX_CAUSE_BYTES);
+    cause[..end.unwrap_or(cause.len())].trim_end_matches('.')
 }
 
 /// Every command that a hub is waiting on at one board, oldest first.

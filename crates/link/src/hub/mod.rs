@@ -226,8 +226,8 @@ impl Hub {
         };
         let verdict = match (owner, reachable.map(|install| &self.remotes[&install])) {
             (Owner::Disputed, _) => Some(Outcome::disputed(device_id)),
-            (_, Some(remote)) if remote.says_unavailable(device_id) => {
-                Some(Outcome::offline(device_id, "its driver cannot reach it"))
+            (_, Some(remote)) => {
+                remote.offline_cause(device_id).map(|cause| Outcome::offline(device_id, cause))
             }
             (_, None) if !may_turn_up() => {
                 Some(Outcome::offline(device_id, "its board is not on the network"))

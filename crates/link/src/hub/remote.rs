@@ -4,7 +4,7 @@ use super::{Outcome, inventory::Inventory, window::Window};
 use crate::{
     Call, Id, Millis, Row,
     roster::{HEARTBEAT, INTRODUCTION, Roster},
-    rows::{CommandType, Commands, Confirm, Key, Stamp},
+    rows::{CommandType, Commands, Confirm, Key, Stamp, Status},
     store::{Budget, Store},
 };
 
@@ -107,10 +107,10 @@ impl Remote {
         self.boot.map(|boot| boot.id)
     }
 
-    /// How long ago `boot`'s clock read `at`, if that boot is the running one.
-    pub fn age(&self, now: Millis, boot: Id, at: Millis) -> Option<Millis> {
+    /// The age of a status that `boot` wrote, if that boot is the running one.
+    pub fn age(&self, now: Millis, boot: Id, status: &Status) -> Option<Millis> {
         let known = self.boot.filter(|known| known.id == boot)?;
-        Some((known.stamp + now.saturating_sub(known.stamp_at)).saturating_sub(at))
+        status.age(known.stamp + now.saturating_sub(known.stamp_at))
     }
 
     pub fn is_online(&self) -> bool {
@@ -123,9 +123,10 @@ impl Remote {
         })
     }
 
-    pub fn says_unavailable(&self, device_id: &str) -> bool {
-        let current = self.inventory.status(device_id).filter(|(boot, _)| Some(*boot) == self.running_boot());
-        self.probe.is_none() && current.is_some_and(|(_, status)| !status.available)
+    /// Why the running boot cannot reach a device, if it has said that it cannot.
+    pub fn offline_cause(&self, device_id: &str) -> Option<&str> {
+        let (boot, status) = self.inventory.status(device_id)?;
+        status.offline_cause().filter(|_| self.probe.is_none() && Some(boot) == self.running_boot())
     }
 
     /// Whether commands can be addressed now. If not, the board is asked until `until`.

@@ -13,7 +13,7 @@ pub struct DeviceView<'a> {
     pub online: bool,
     /// The last reported state, if there has been one.
     pub state: Option<&'a State>,
-    /// Unknown when the report is from before the board's present boot was heard.
+    /// Unknown when the report is from before the board's present boot was heard, or a gateway did not date it.
     pub age_ms: Option<Millis>,
     pub is_disputed: bool,
 }
@@ -50,7 +50,7 @@ impl Hub {
         DeviceView {
             online: remote.is_online() && status.is_some_and(|(_, status)| status.available),
             state: reported.map(|(_, status)| &status.state),
-            age_ms: reported.and_then(|(boot, status)| remote.age(now, boot, status.at)),
+            age_ms: reported.and_then(|(boot, status)| remote.age(now, boot, status)),
             is_disputed: false,
         }
     }

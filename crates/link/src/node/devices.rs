@@ -9,8 +9,8 @@ use harmony_home::{Code, Command, Device, Failure, State, quoted};
 use serde_json::value::{RawValue, to_raw_value};
 
 use crate::{
-    Millis, Row,
-    rows::{Announcement, Ending, Holdings, Key, Stamp, Status},
+    Millis, Report, Row,
+    rows::{Announcement, Ending, Holdings, Key, Stamp, Status, bounded},
 };
 
 /// The store takes a value of just under 4 MiB.
@@ -39,6 +39,49 @@ struct Hosted {
     last_level: Option<f64>,
 }
 
+impl Hosted {
+    fn take(&mut self, now: Millis, report: Report) -> Result<(), String> {
+        match report {
+            Report::Fresh(fields) if fields.is_empty() => {}
+            Report::Fresh(fields) => {
+                self.merge(fields)?;
+                self.status.set_age(now, Some(0));
+            }
+            Report::Recalled { state, age_ms } => {
+                let known_age = self.status.age(now);
+                let is_change = self.merge(state)?;
+                let age = if is_change { age_ms } else { known_age.into_iter().chain(age_ms).min() };
+                self.status.set_age(now, age);
+            }
+            Report::Unreachable { cause } => {
+                self.status.available = false;
+                self.status.cause =
+                    cause.as_deref().map(bounded).filter(|it| !it.is_empty()).map(str::to_owned);
+                return Ok(());
+            }
+        }
+        self.status.available = true;
+        self.status.cause = None;
+        Ok(())
+    }
+
+    /// True if the state changed.
+    fn merge(&mut self, fields: State) -> Result<bool, String> {
+        if fields.is_empty() {
+            return Ok(false);
+        }
+        self.device.check_state(&fields)?;
+        let reported_level = self.device.level_of(&fields);
+        let mut merged = self.status.state.clone();
+        self.device.merge(&mut merged, fields);
+        self.device.check_state(&merged)?;
+        self.last_level = self.device.level_of(&merged).or(reported_level).or(self.last_level);
+        let is_change = merged != self.status.state;
+        self.status.state = merged;
+        Ok(is_change)
+    }
+}
+
 fn not_hosted(device_id: &str) -> String {
     format!("this board hosts no device {}", quoted(device_id))
 }
@@ -60,12 +103,12 @@ impl Devices {
             ));
         }
         (self.announcement_bytes, self.must_announce) = (bytes, true);
-        let status = Status { report: 0, at: now, available: false, state: State::new() };
+        let status = Status { at: now, ..Status::default() };
         self.hosted.insert(
             device.id.clone(),
             Hosted { device: device.clone(), description, status, last_level: None },
         );
-        self.report(now, &device.id, state).map(drop)
+        self.report(now, &device.id, state.into()).map(drop)
     }
 
     pub fn remove(&mut self, device_id: &str) -> Result<(), String> {
@@ -76,21 +119,13 @@ impl Devices {
         Ok(())
     }
 
-    pub fn report(&mut self, now: Millis, device_id: &str, state: Option<State>) -> Result<&Status, String> {
-        let Hosted { device, status, last_level, .. } =
-            self.hosted.get_mut(device_id).ok_or_else(|| not_hosted(device_id))?;
-        let available = state.is_some();
-        if let Some(report) = state.filter(|report| !report.is_empty()) {
-            let mut merged = status.state.clone();
-            device.merge(&mut merged, report.clone());
-            device.check_state(&report).and_then(|()| device.check_state(&merged))?;
-            *last_level = device.level_of(&merged).or(device.level_of(&report)).or(*last_level);
-            (status.state, status.at) = (merged, now);
-        }
+    pub fn report(&mut self, now: Millis, device_id: &str, report: Report) -> Result<&Status, String> {
+        let hosted = self.hosted.get_mut(device_id).ok_or_else(|| not_hosted(device_id))?;
+        hosted.take(now, report)?;
         self.last_report += 1;
-        (status.report, status.available) = (self.last_report, available);
+        hosted.status.report = self.last_report;
         self.unwritten.insert(device_id.to_owned());
-        Ok(status)
+        Ok(&hosted.status)
     }
 
     /// Takes a device for one command. `None` while it is busy with another.
@@ -108,8 +143,8 @@ impl Devices {
     fn prepare(&self, device_id: &str, command: &Command) -> Claim {
         let unknown = || (Ending::Refused, Failure::new(Code::UnknownDevice, not_hosted(device_id)));
         let hosted = self.hosted.get(device_id).ok_or_else(unknown)?;
-        if !hosted.status.available {
-            return Err((Ending::Offline, Failure::new(Code::Offline, "its driver cannot reach it")));
+        if let Some(cause) = hosted.status.offline_cause() {
+            return Err((Ending::Offline, Failure::new(Code::Offline, cause)));
         }
         let command = hosted.device.recheck(command).map_err(|failure| (Ending::Refused, failure))?;
         let mut target = hosted.status.state.clone();

@@ -14,7 +14,7 @@ use session::Session;
 use crate::{
     Evidence, Id, MAX_TIMEOUT_MS, Millis, Output, Row, Safeguards,
     roster::{HEARTBEAT, Roster},
-    rows::{CommandType, Commands, Ending, Holdings, Key, Stamp, Verdict},
+    rows::{CommandType, Commands, Ending, Holdings, Key, Stamp, Verdict, bounded},
     store::{Budget, Store},
 };
 
@@ -24,7 +24,6 @@ const REMEMBER_SESSION: Millis = MAX_TIMEOUT_MS + 60_000;
 const DRIVER_GRACE: Millis = 10_000;
 const REPUSH_AFTER: Millis = 250;
 const MOST_REPUSHES: u32 = 3;
-const MAX_ERROR_BYTES: usize = 300;
 
 pub type JobId = u64;
 
@@ -74,6 +73,27 @@ impl JobEnd {
         } else {
             Self::Unconfirmed(cause.to_owned())
         }
+    }
+}
+
+/// What a driver says of a device outside any command.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Report {
+    /// Some or all of its state, as the device has just given it.
+    Fresh(State),
+    /// A state that a gateway remembered, with the age of the reading if the gateway knows it.
+    Recalled {
+        state: State,
+        age_ms: Option<Millis>,
+    },
+    Unreachable {
+        cause: Option<String>,
+    },
+}
+
+impl From<Option<State>> for Report {
+    fn from(state: Option<State>) -> Self {
+        state.map_or(Self::Unreachable { cause: None }, Self::Fresh)
     }
 }
 
@@ -134,9 +154,13 @@ impl Node {
         self.devices.remove(device_id)
     }
 
-    pub fn report(&mut self, now: Millis, device_id: &str, state: Option<State>) -> Result<(), String> {
-        self.devices.report(now, device_id, state)?;
-        self.overdue.outdate(device_id, self.last_job);
+    pub fn report(&mut self, now: Millis, device_id: &str, report: Report) -> Result<(), String> {
+        // What a gateway remembers may be older than a driver's late answer.
+        let is_current = !matches!(report, Report::Recalled { .. });
+        self.devices.report(now, device_id, report)?;
+        if is_current {
+            self.overdue.outdate(device_id, self.last_job);
+        }
         Ok(())
     }
 
@@ -219,7 +243,7 @@ impl Node {
     pub fn finish(&mut self, now: Millis, job: JobId, end: JobEnd) {
         let Some(Running { session, seq, device, .. }) = self.running.remove(&job) else {
             if let (Some(device_id), JobEnd::Done(state)) = (self.overdue.take(job), end)
-                && self.devices.report(now, &device_id, Some(state)).is_ok()
+                && self.devices.report(now, &device_id, Report::Fresh(state)).is_ok()
             {
                 self.overdue.outdate(&device_id, job);
             }
@@ -227,17 +251,14 @@ impl Node {
         };
         self.devices.release(&device.id);
         self.may_start_jobs = true;
-        let with_error = |result: Ending, error: String| {
-            let end = error.char_indices().map(|(at, _)| at).find(|at| *at >= MAX_ERROR_BYTES);
-            Verdict {
-                error: Some(error[..end.unwrap_or(error.len())].to_owned()),
-                ..Verdict::new(seq, result)
-            }
+        let with_error = |result: Ending, error: String| Verdict {
+            error: Some(bounded(&error).to_owned()),
+            ..Verdict::new(seq, result)
         };
         let evidence = matches!(end, JobEnd::DoneSaysGateway(_)).then_some(Evidence::Gateway);
         let verdict = match end {
             JobEnd::Done(state) | JobEnd::DoneSaysGateway(state) => {
-                match self.devices.report(now, &device.id, Some(state)) {
+                match self.devices.report(now, &device.id, Report::Fresh(state)) {
                     Ok(status) => {
                         self.overdue.outdate(&device.id, job);
                         Verdict { status: Some(status.clone()), evidence, ..Verdict::new(seq, Ending::Done) }
