@@ -162,9 +162,11 @@ impl Peer {
             Event::NeighboursChanged => self.roster.list_again(),
             Event::Neighbours { own_device_id, own_network_id, neighbours } => {
                 self.install.get_or_insert_with(|| Id::of_install(&own_device_id));
-                self.roster.update(now, own_network_id, neighbours);
+                let has_changed = self.roster.update(now, own_network_id, neighbours);
                 self.store.keep_only(|network_id| self.roster.lists(network_id));
-                self.hub.iter_mut().for_each(Hub::on_roster_changed);
+                if has_changed && let Some(hub) = &mut self.hub {
+                    hub.on_roster_changed();
+                }
             }
             Event::ServiceDied => {
                 self.recover_at = RECOVER_AFTER.iter().rev().map(|delay| now + delay).collect()

@@ -27,9 +27,11 @@ pub(crate) struct Roster {
 }
 
 impl Roster {
-    pub fn update(&mut self, now: Millis, own_network_id: String, neighbours: Vec<Neighbour>) {
+    /// True if the list differs from the last.
+    pub fn update(&mut self, now: Millis, own_network_id: String, neighbours: Vec<Neighbour>) -> bool {
         self.list_at = Some(now + LIST_INTERVAL);
-        if self.own_network_id != own_network_id {
+        let has_new_id = self.own_network_id != own_network_id;
+        if has_new_id {
             // Everyone knows this peer under its old id, so all are newcomers again.
             self.listed.clear();
             self.own_network_id = own_network_id;
@@ -42,8 +44,10 @@ impl Roster {
             listed.keys().filter(|id| !self.listed.contains_key(*id)).cloned().collect();
         self.unheard.retain(|id| listed.contains_key(id));
         self.owed_answer.retain(|id| listed.contains_key(id));
+        let has_changed = has_new_id || listed != self.listed;
         self.listed = listed;
         self.seek(now, newcomers);
+        has_changed
     }
 
     pub fn list_again(&mut self) {
