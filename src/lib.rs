@@ -7,8 +7,10 @@
 #![allow(unsafe_code)]
 
 mod app;
-mod home;
+mod files;
 mod native_bridge;
 #[cfg(not(target_env = "ohos"))]
 mod node_shim;
+mod seam;
 mod values;
+mod virtual_devices;

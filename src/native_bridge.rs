@@ -1,17 +1,15 @@
 //! A running bridge. Every method hands its work to another thread and returns.
 
-use harmony_bridge::{Bridge, Request, Setup};
+use harmony_bridge::{Bridge, HandlerEnd, Setup};
 use harmony_link::{Event, Neighbour};
 use napi_derive_ohos::napi;
-use napi_ohos::{
-    Result,
-    bindgen_prelude::{Either, Uint8Array},
-};
+use napi_ohos::Result;
 
 use crate::{
     app::{ArkTs, Callback},
-    home::VirtualDevices,
-    values::{NativeMessage, PlatformCall, into_bytes, into_rows},
+    seam::{Message, Request},
+    values::{Bytes, PlatformCall, into_rows},
+    virtual_devices::VirtualDevices,
 };
 
 #[napi]
@@ -21,38 +19,53 @@ pub struct NativeBridge {
 
 #[napi]
 impl NativeBridge {
-    /// The reply to request 0 says that it has started. Neither callback may throw.
+    /// Neither callback may throw. Both are held until `acknowledgeStop`.
     #[napi(constructor, catch_unwind)]
     pub fn new(
         options: String,
-        home: Option<Either<String, Uint8Array>>,
+        home: Option<Bytes>,
         virtual_devices: Option<&VirtualDevices>,
         #[napi(ts_arg_type = "(error: Error | null, call: PlatformCall) => void")] on_call: Callback<
             PlatformCall,
         >,
-        #[napi(ts_arg_type = "(error: Error | null, message: NativeMessage) => void")] on_message: Callback<
-            NativeMessage,
+        #[napi(ts_arg_type = "(error: Error | null, message: Message) => void")] on_message: Callback<
+            Message,
         >,
     ) -> Result<Self> {
         let virtual_devices = virtual_devices.map(|shared| shared.devices.clone()).unwrap_or_default();
-        let setup = Setup { options, home: home.map(into_bytes), virtual_devices };
+        let setup = Setup { options, home: home.map(Vec::from), virtual_devices };
         Ok(Self { bridge: Bridge::start(setup, ArkTs { on_call, on_message })? })
     }
 
     #[napi(catch_unwind)]
-    pub fn request(&self, id: u32, method: String, name: String, payload: Either<String, Uint8Array>) {
-        self.bridge.request(Request { id, method, name, payload: into_bytes(payload) });
+    pub fn request(&self, id: u32, request: Request) {
+        self.bridge.request(id, request.into());
     }
 
     #[napi(catch_unwind)]
-    pub fn may_begin(&self, ask: u32) -> bool {
-        self.bridge.may_begin(ask)
+    pub fn close(&self) {
+        self.bridge.close();
     }
 
-    /// `text` is the handler's result as JSON or, if it threw, the message.
+    /// Says that `stopped` has arrived.
     #[napi(catch_unwind)]
-    pub fn answer(&self, ask: u32, threw: bool, text: String) {
-        self.bridge.answer(ask, if threw { Err(text) } else { Ok(text) });
+    pub fn acknowledge_stop(&self) {
+        self.bridge.acknowledge_stop();
+    }
+
+    #[napi(catch_unwind)]
+    pub fn may_begin(&self, run: u32) -> bool {
+        self.bridge.may_begin(run)
+    }
+
+    #[napi(catch_unwind)]
+    pub fn handler_returned(&self, run: u32, result_json: String) {
+        self.bridge.end_handler(run, HandlerEnd::Returned(result_json));
+    }
+
+    #[napi(catch_unwind)]
+    pub fn handler_threw(&self, run: u32, message: String) {
+        self.bridge.end_handler(run, HandlerEnd::Threw(message));
     }
 
     /// `rows` holds each key followed by its value.

@@ -1,17 +1,18 @@
-//! The values that cross to ArkTS. Anything of a user's crosses as a string, because a cyclic
-//! object would crash the conversion.
+//! Bytes, rows and platform calls, as they cross to and from ArkTS.
 
-use harmony_bridge::Message;
 use harmony_link::{Call, CallId, Row, STORE_ID};
 use napi_derive_ohos::napi;
 use napi_ohos::bindgen_prelude::{Either, Uint8Array};
 
-pub type Text = Either<String, Uint8Array>;
+#[napi(transparent, object_to_js = false)]
+pub struct Bytes(Either<String, Uint8Array>);
 
-pub fn into_bytes(text: Text) -> Vec<u8> {
-    match text {
-        Either::A(text) => text.into_bytes(),
-        Either::B(bytes) => bytes.to_vec(),
+impl From<Bytes> for Vec<u8> {
+    fn from(bytes: Bytes) -> Self {
+        match bytes.0 {
+            Either::A(text) => text.into_bytes(),
+            Either::B(array) => array.to_vec(),
+        }
     }
 }
 
@@ -22,58 +23,33 @@ pub fn into_rows(flat: Vec<String>) -> Vec<Row> {
         .collect()
 }
 
-#[napi(object, object_from_js = false)]
-#[derive(Default)]
-pub struct PlatformCall {
-    pub id: u32,
-    #[napi(ts_type = "'open' | 'neighbours' | 'read' | 'scan' | 'write'")]
-    pub kind: &'static str,
-    /// The store id to open, the key to read or the prefix to scan; for a write, the push's prefix or ''.
-    pub key: String,
-    /// For a write: each key followed by its value.
-    pub rows: Vec<String>,
-    /// For a write: who to push to afterwards, if anyone.
-    pub network_ids: Vec<String>,
+fn flatten(rows: &[Row]) -> Vec<String> {
+    rows.iter().flat_map(|row| [row.key.to_string(), row.value.to_string()]).collect()
+}
+
+/// A write's `rows` hold each key followed by its value. It then pushes to `networkIds`, if there are any.
+#[napi(discriminant = "kind", discriminant_case = "camelCase", object_from_js = false)]
+pub enum PlatformCall {
+    Open { id: u32, store_id: &'static str },
+    ListNeighbours { id: u32 },
+    Read { id: u32, key: String },
+    Scan { id: u32, prefix: String },
+    Write { id: u32, rows: Vec<String>, network_ids: Vec<String>, key_prefix: Option<&'static str> },
 }
 
 impl PlatformCall {
     pub fn new(id: CallId, call: Call) -> Self {
-        let plain = |kind, key: &str| Self { id, kind, key: key.to_owned(), ..Self::default() };
         match call {
-            Call::Open => plain("open", STORE_ID),
-            Call::ListNeighbours => plain("neighbours", ""),
-            Call::Read { key } => plain("read", &key),
-            Call::Scan { prefix } => plain("scan", &prefix),
-            Call::Write { rows, push } => Self {
-                rows: rows.iter().flat_map(|row| [row.key.to_string(), row.value.to_string()]).collect(),
-                network_ids: push.iter().flat_map(|push| push.network_ids.clone()).collect(),
-                ..plain("write", push.and_then(|push| push.key_prefix).unwrap_or_default())
+            Call::Open => Self::Open { id, store_id: STORE_ID },
+            Call::ListNeighbours => Self::ListNeighbours { id },
+            Call::Read { key } => Self::Read { id, key: key.to_string() },
+            Call::Scan { prefix } => Self::Scan { id, prefix },
+            Call::Write { rows, push } => Self::Write {
+                id,
+                rows: flatten(&rows),
+                key_prefix: push.as_ref().and_then(|push| push.key_prefix),
+                network_ids: push.map(|push| push.network_ids).unwrap_or_default(),
             },
         }
-    }
-}
-
-#[napi(object, object_from_js = false)]
-pub struct NativeMessage {
-    #[napi(ts_type = "'reply' | 'error' | 'stopped' | 'event' | 'ask' | 'withdrawn'")]
-    pub kind: &'static str,
-    /// The request that a reply or an error answers, or the ask.
-    pub id: u32,
-    /// The error's code, the event's name or the handler's key.
-    pub name: String,
-    pub text: String,
-}
-
-impl From<Message> for NativeMessage {
-    fn from(message: Message) -> Self {
-        let (kind, id, name, text) = match message {
-            Message::Reply(id, Ok(text)) => ("reply", id, String::new(), text),
-            Message::Reply(id, Err(error)) => ("error", id, error.code.to_owned(), error.message),
-            Message::Stopped(error) => ("stopped", 0, error.code.to_owned(), error.message),
-            Message::Event { name, text } => ("event", 0, name.to_owned(), text),
-            Message::Ask { id, handler, payload } => ("ask", id, handler, payload),
-            Message::Withdrawn(id) => ("withdrawn", id, String::new(), String::new()),
-        };
-        Self { kind, id, name, text }
     }
 }

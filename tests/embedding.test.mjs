@@ -6,6 +6,7 @@ import { startHome } from './host/home.mjs';
 import { initialize, rpc, send, session } from './support/http.mjs';
 import { HOUSEHOLD, scratch, scratchFile, until } from './support/hubs.mjs';
 import { loneBoard } from './support/lone-board.mjs';
+import { control as modelControls, scriptedModel } from './support/model.mjs';
 
 const ask = async (bridge, method, params) => JSON.parse(await bridge.handleMessage(JSON.stringify(rpc(method, params))));
 
@@ -80,7 +81,20 @@ test('the app approves, and only with true', async (t) => {
     await home.hub.onApproval((request) => (asked.push(request), answer()));
     assert.equal((await control('大门', 'unlock')).success, success);
   }
-  assert.deepEqual(asked, Array(3).fill({ device_id: 'door', device_name: '大门', action: 'unlock', caller: '(app)' }));
+  assert.deepEqual(asked, Array(3).fill({ device_id: 'door', device_name: '大门', room: '客厅', action: 'unlock', caller: '(app)' }));
+});
+
+test('the assistant is an operator, whose guarded commands reach the approver', async (t) => {
+  const save = ['save_scene', { name: 'open', actions: [{ device_id: 'door', action: 'unlock' }] }];
+  const model = await scriptedModel(t, [[save, ['read_audit', {}], modelControls('大门', 'unlock')], 'Done.']);
+  const { home } = await started(t, { home: HOUSEHOLD, hubOptions: { dataDir: scratch(), assistant: { baseUrl: model.baseUrl, model: 'm' } } });
+  const askers = [];
+  await home.hub.onApproval(async ({ caller }) => askers.push(caller) > 0);
+  const { outcomes } = await home.hub.ask('Open up');
+  assert.deepEqual([askers, outcomes.at(-1).outcome], [['(assistant)'], 'confirmed']);
+  const offered = model.chats[0].tools.map((tool) => tool.function.name);
+  assert.deepEqual(['control_device', 'save_scene', 'delete_scene', 'read_audit'].filter((name) => offered.includes(name)), ['control_device']);
+  assert.deepEqual((await home.hub.handleMCPCall('get_all_devices')).scenes, ['night', 'welcome']);
 });
 
 test('tools, resources and prompts come and go, and a bad handler harms no other call', async (t) => {

@@ -3,7 +3,7 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { DATASYNC_PERMISSION } from './host/kit/ability.mjs';
 import { SyncMode } from './host/kit/sync-queue.mjs';
-import { Bench, STORE_ID, UNMAPPED, settle } from './support/kit-bench.mjs';
+import { Bench, STORE_ID, UNMAPPED, openApp, settle } from './support/kit-bench.mjs';
 
 const valuesHeard = ({ changes }) =>
   changes.flatMap((change) => [...change.insertEntries, ...change.updateEntries]).map((entry) => entry.value.value);
@@ -208,11 +208,41 @@ test('a discovered board is listed once its user has consented to pairing', asyn
   const bind = () => new Promise((resolve) => devices.bindTarget(device.deviceId, { bindType: 1, targetPkgName: 'app' }, resolve));
   const listed = () => devices.getAvailableDeviceListSync().map(({ deviceName }) => deviceName);
 
-  assert.deepEqual([(await bind()).code, listed()], [11600103, []]);
+  const failure = await bind();
+  assert.deepEqual([Object.keys(failure), failure.code, listed()], [['code', 'reason', 'errInfo'], 0, []]);
   stranger.userConsents = true;
-  assert.deepEqual([await bind(), listed()], [null, ['stranger']]);
+  assert.deepEqual([await bind(), listed()], [undefined, ['stranger']]);
   devices.unbindTarget(device.deviceId);
   assert.deepEqual(listed(), []);
+});
+
+test("only a bundle's newest device manager is told of changes, and releasing any ends them all", async (t) => {
+  const bench = new Bench(t);
+  const { app, board, devices: older } = await bench.join('a');
+  const { distributedDeviceManager } = app.kits['@kit.DistributedServiceKit'];
+  const newer = distributedDeviceManager.createDeviceManager(board.bundleName);
+  const told = new Set();
+  older.on('deviceStateChange', () => told.add('older'));
+  newer.on('deviceStateChange', () => told.add('newer'));
+  await bench.join('b');
+  await settle();
+  assert.deepEqual([[...told], older.getAvailableDeviceListSync().length], [['newer'], 1]);
+
+  told.clear();
+  distributedDeviceManager.releaseDeviceManager(older);
+  await bench.join('c');
+  await settle();
+  assert.equal(told.size, 0);
+  assert.throws(() => newer.getAvailableDeviceListSync(), { code: 11600101 });
+});
+
+test('a board whose app is installed anew is no longer paired', async (t) => {
+  const [a, b] = await new Bench(t).joinAll('a', 'b');
+  assert.equal(a.devices.getAvailableDeviceListSync().length, 1);
+  b.app.sever();
+  b.board.reinstall();
+  const reinstalled = await openApp(b.board);
+  assert.deepEqual([a.devices.getAvailableDeviceListSync(), reinstalled.devices.getAvailableDeviceListSync()], [[], []]);
 });
 
 test('hilog hides arguments that are not public, and cuts tags and messages', async (t) => {

@@ -206,6 +206,7 @@ test('13. after removeDeviceData or a reinstall, old rows come again', async (t)
   b.board.reinstall();
   const reinstalled = await openApp(b.board);
   assert.deepEqual(await reinstalled.keys(), []);
+  b.board.setPaired(true);
   await a.push(reinstalled);
   assert.deepEqual(await reinstalled.keys(), ['old_command']);
 });

@@ -8,7 +8,7 @@ import path from 'node:path';
 /** @typedef {{ kind: string, name: string, def: string, js_doc?: string }} Definition */
 
 const TYPINGS = 'ets/src/main/cpp/types/libharmony_mcp/Index.d.ts';
-const HEADER = '// Generated from src/ by `node tools/typings.mjs`. Do not edit.\n';
+const HEADER = '// Generated from src/ and crates/bridge/src/seam.rs by `node tools/typings.mjs`. Do not edit.\n';
 
 /** @returns {Definition[]} */
 function record() {
@@ -30,12 +30,27 @@ function block(body) {
   return ['{', ...lines.filter(Boolean).map((line) => `  ${line}`), '}'].join('\n');
 }
 
+/**
+ * ArkTS has no anonymous object types, so each variant becomes an interface: `open` of `PlatformCall` is `OpenPlatformCall`.
+ * @param {Definition} union
+ */
+function taggedUnion({ name, def, js_doc: doc = '' }) {
+  const variants = [...def.matchAll(/\{ (kind: '(\w)(\w*)'.*?) \}/g)].map(([, fields, initial, rest]) => ({
+    type: `${initial.toUpperCase()}${rest}${name}`,
+    body: block(fields.replace(/, (?=\w+\??: )/g, '\n')),
+  }));
+  const alias = `${doc}export type ${name} =\n${variants.map(({ type }) => `  | ${type}\n`).join('')}`;
+  return [alias, ...variants.map(({ type, body }) => `export interface ${type} ${body}\n`)].join('\n');
+}
+
 /** @param {Definition[]} definitions */
 function render(definitions) {
   /** @param {string} name */
   const members = (name) => definitions.filter((item) => item.name === name).map((item) => item.def).join('\n');
   const items = definitions.filter(({ kind }) => kind !== 'impl').sort((a, b) => (a.name < b.name ? -1 : 1));
-  const declarations = items.map(({ kind, name, def, js_doc: doc = '' }) => {
+  const declarations = items.map((item) => {
+    const { kind, name, def, js_doc: doc = '' } = item;
+    if (kind === 'type') return def.includes('{ kind: ') ? taggedUnion(item) : `${doc}export type ${name} = ${def}\n`;
     if (kind === 'interface') return `${doc}export interface ${name} ${block(def)}\n`;
     if (kind === 'struct') return `${doc}export declare class ${name} ${block(members(name))}\n`;
     if (kind === 'fn') return `${doc}export declare ${def}\n`;

@@ -20,11 +20,15 @@ const bundles = new Map();
 /** @type {Record<string, any> | undefined} */
 let nativeExports;
 
+export function nativeFile() {
+  const targetDirectory = path.resolve(PROJECT_ROOT, process.env.CARGO_TARGET_DIR || 'target');
+  return path.resolve(process.env.HARMONY_MCP_NATIVE || path.join(targetDirectory, 'debug', NATIVE_MODULE));
+}
+
 /** The native library, which all boards share as it holds no global state. */
 export function loadNative() {
   if (nativeExports) return nativeExports;
-  const targetDirectory = path.resolve(PROJECT_ROOT, process.env.CARGO_TARGET_DIR || 'target');
-  const file = path.resolve(process.env.HARMONY_MCP_NATIVE || path.join(targetDirectory, 'debug', NATIVE_MODULE));
+  const file = nativeFile();
   if (!fs.existsSync(file)) throw new Error(`${file} is missing; build it with: cargo build -p harmony-mcp-napi`);
   /** @type {{ exports: Record<string, any> }} */
   const addon = { exports: {} };

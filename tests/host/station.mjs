@@ -87,8 +87,13 @@ export class Station {
       case 'jam': return this.#setDeviceFault({ failing: true });
       case 'reboot': return this.#restart(() => {});
       case 'down': return this.#restart(() => board.network.sleep(fault.ms));
-      case 'reinstall': return this.#restart(() => board.reinstall());
+      case 'reinstall': return this.#restart(() => this.#reinstallAndPair());
     }
+  }
+
+  #reinstallAndPair() {
+    this.board.reinstall();
+    this.board.setPaired(true);
   }
 
   #heal() {

@@ -7,55 +7,68 @@ use std::{
 };
 
 use harmony_link::{Event, Inbox};
+use parking_lot::Mutex;
 use tokio::sync::mpsc;
 
-use crate::{App, AskId, Error, Level, Message, RequestId, Setup, asks::Asks, board, logging};
+use crate::{
+    App, Error, HandlerEnd, Level, Message, Request, RunId, Setup, handlers::HandlerRuns, logging, requests,
+};
 
-/// The reply with this id says that the bridge has started.
-pub const STARTED: RequestId = 0;
+pub type RequestId = u32;
 
-/// `method` says what to do; `name` and `payload` are its arguments.
-pub struct Request {
-    pub id: RequestId,
-    pub method: String,
-    pub name: String,
-    pub payload: Vec<u8>,
+pub(crate) enum Input {
+    Request(RequestId, Request),
+    Close,
 }
 
 /// Dropping it closes the bridge.
 pub struct Bridge {
-    requests: mpsc::UnboundedSender<Request>,
+    inputs: mpsc::UnboundedSender<Input>,
     inbox: Inbox,
-    asks: Arc<Asks>,
+    runs: HandlerRuns,
+    /// Held until the stop is acknowledged: Ark can discard what is queued for a callback that is released.
+    app: Mutex<Option<Arc<dyn App>>>,
 }
 
 impl Bridge {
+    /// The first message is [`Message::Started`] or [`Message::Stopped`].
     pub fn start<A: App>(setup: Setup, app: A) -> std::io::Result<Self> {
-        let (requests, incoming) = mpsc::unbounded_channel();
+        let (inputs, incoming) = mpsc::unbounded_channel();
         let (inbox, mailbox) = Inbox::new();
         let app: Arc<dyn App> = Arc::new(app);
-        let asks = Arc::new(Asks::new(app.clone()));
-        let (logs, shared) = (logging::start(Level::INFO, A::log)?, asks.clone());
+        let runs = HandlerRuns::new(app.clone());
+        let bridge = Self { inputs, inbox, runs: runs.clone(), app: Mutex::new(Some(app.clone())) };
+        let logs = logging::start(Level::INFO, A::log)?;
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
         thread::Builder::new().name("harmony-mcp".into()).spawn(move || {
             let _logs = tracing::dispatcher::set_default(&logs);
-            let ended = catch_unwind(AssertUnwindSafe(|| {
-                runtime.block_on(board::run(setup, app.clone(), shared.clone(), mailbox, incoming))
-            }));
+            let serving = requests::serve(setup, app.clone(), runs.clone(), mailbox, incoming);
+            let ended = catch_unwind(AssertUnwindSafe(|| runtime.block_on(serving)));
             drop(runtime);
-            shared.disconnect();
-            let error = ended
-                .unwrap_or_else(|panic| Err(Error::panicked(&*panic)))
-                .err()
-                .unwrap_or_else(Error::closed);
-            app.tell(Message::Stopped(error));
+            runs.disconnect();
+            let Error { code, message } = match ended {
+                Ok(Ok(())) => Error::closed(),
+                Ok(Err(error)) => error,
+                Err(panic) => Error::panicked(&*panic),
+            };
+            app.tell(Message::Stopped { code, message });
         })?;
-        Ok(Self { requests, inbox, asks })
+        Ok(bridge)
     }
 
-    /// The answer is a [`Message::Reply`], unless [`Message::Stopped`] comes first.
-    pub fn request(&self, request: Request) {
-        let _ = self.requests.send(request);
+    /// Requests begin in the order they are made. Each is answered, unless [`Message::Stopped`] comes first.
+    pub fn request(&self, id: RequestId, request: Request) {
+        let _ = self.inputs.send(Input::Request(id, request));
+    }
+
+    /// Stops once the earlier requests have been answered.
+    pub fn close(&self) {
+        let _ = self.inputs.send(Input::Close);
+    }
+
+    /// [`Message::Stopped`] has arrived, so the app's callbacks may go.
+    pub fn acknowledge_stop(&self) {
+        self.app.lock().take();
     }
 
     pub fn deliver(&self, event: Event) {
@@ -63,12 +76,11 @@ impl Bridge {
     }
 
     /// Whether a handler may still be started. Ask on the thread that runs it, at the last moment.
-    pub fn may_begin(&self, ask: AskId) -> bool {
-        self.asks.may_begin(ask)
+    pub fn may_begin(&self, run: RunId) -> bool {
+        self.runs.may_begin(run)
     }
 
-    /// A handler's result as JSON, or the message of what it threw.
-    pub fn answer(&self, ask: AskId, result: Result<String, String>) {
-        self.asks.answer(ask, result);
+    pub fn end_handler(&self, run: RunId, end: HandlerEnd) {
+        self.runs.end(run, end);
     }
 }

@@ -39,7 +39,7 @@ impl Error {
         Self::new("closed", "the bridge was closed")
     }
 
-    pub(crate) fn panicked(payload: &(dyn std::any::Any + Send)) -> Self {
+    pub fn panicked(payload: &(dyn std::any::Any + Send)) -> Self {
         let text = payload
             .downcast_ref::<&str>()
             .copied()

@@ -3,21 +3,24 @@
 
 mod access;
 mod app;
-mod asks;
 #[cfg_attr(not(feature = "agent"), path = "no_assistant.rs")]
 mod assistant;
 mod board;
 mod bridge;
 mod devices;
 mod error;
+mod handlers;
 mod logging;
 mod offers;
 mod options;
+mod requests;
+mod seam;
 
-pub use app::{App, Message, RequestId};
-pub use asks::AskId;
+pub use app::App;
 pub use assistant::read_assistant_options;
-pub use bridge::{Bridge, Request, STARTED};
+pub use bridge::{Bridge, RequestId};
 pub use error::Error;
+pub use handlers::{HandlerEnd, RunId};
 pub use logging::{Level, as_printf_format};
 pub use options::{Setup, board_ids};
+pub use seam::{Bytes, Message, Request};

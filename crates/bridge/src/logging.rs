@@ -17,9 +17,11 @@ pub fn as_printf_format(text: &str) -> String {
 /// The thread ends when the dispatcher is dropped.
 pub(crate) fn start(level: Level, write: fn(Level, &str)) -> io::Result<Dispatch> {
     let (queue, lines) = crossbeam_channel::bounded::<(Level, String)>(BACKLOG);
-    thread::Builder::new()
-        .name("harmony-log".into())
-        .spawn(move || lines.iter().for_each(|(level, text)| write(level, text.trim_end())))?;
+    thread::Builder::new().name("harmony-log".into()).spawn(move || {
+        for (level, text) in lines {
+            write(level, text.trim_end());
+        }
+    })?;
     let layer = tracing_subscriber::fmt::layer()
         .without_time()
         .with_level(false)
@@ -31,24 +33,27 @@ pub(crate) fn start(level: Level, write: fn(Level, &str)) -> io::Result<Dispatch
 
 struct Queue(Sender<(Level, String)>);
 
-struct Line<'a>(&'a Queue, Level);
+struct Line<'a> {
+    queue: &'a Sender<(Level, String)>,
+    level: Level,
+}
 
 impl<'a> MakeWriter<'a> for Queue {
     type Writer = Line<'a>;
 
     fn make_writer(&'a self) -> Line<'a> {
-        Line(self, Level::INFO)
+        Line { queue: &self.0, level: Level::INFO }
     }
 
     fn make_writer_for(&'a self, metadata: &Metadata<'_>) -> Line<'a> {
-        Line(self, *metadata.level())
+        Line { queue: &self.0, level: *metadata.level() }
     }
 }
 
 impl io::Write for Line<'_> {
     /// Each event is one write. When the queue is full the line is dropped.
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        let _ = self.0.0.try_send((self.1, String::from_utf8_lossy(bytes).into_owned()));
+        let _ = self.queue.try_send((self.level, String::from_utf8_lossy(bytes).into_owned()));
         Ok(bytes.len())
     }
 

@@ -4,18 +4,18 @@ use std::{sync::Arc, time::Duration};
 
 use futures::FutureExt;
 use harmony_server::{
-    Approver, Entry, Invocation, Role,
+    Approver, Entry, Invocation, Registry, Role,
     rmcp::{
         ErrorData,
-        model::{self, GetPromptResponse, GetPromptResult, PromptMessage, ResourceContents},
+        model::{self, GetPromptResponse, GetPromptResult, JsonObject, PromptMessage, ResourceContents},
     },
 };
-use serde::{Deserialize, de::DeserializeOwned};
-use serde_json::{Value, json};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use crate::{
     Error,
-    asks::{Asks, Unanswered},
+    handlers::{Handler, HandlerResult},
 };
 
 /// An MCP definition, with who may use it and how long its handler has.
@@ -29,87 +29,92 @@ struct Offer<D> {
     timeout_ms: Option<u32>,
 }
 
-/// Builds an entry whose handler asks ArkTS, and whose answer `shape` makes from the result.
-fn entry<D: DeserializeOwned, T: 'static>(
-    asks: &Arc<Asks>,
-    handler: String,
-    offer: &[u8],
-    shape: fn(Result<Value, String>) -> T,
-) -> Result<Entry<D, T>, Error> {
-    let (Offer { definition, role, timeout_ms }, asks) = (serde_json::from_slice(offer)?, asks.clone());
-    let entry = Entry::new(definition, move |call: Invocation| {
-        let (asks, handler) = (asks.clone(), handler.clone());
-        let payload = json!({ "arguments": call.arguments, "caller": { "name": call.caller.name, "role": call.caller.role } });
-        async move {
-            shape(asks.ask(handler, payload, None).await.map_err(|failure| match failure {
-                Unanswered::Threw(message) => message,
-                Unanswered::Late => "The app is closing.".to_owned(),
-            }))
-        }
+/// `Invocation` in ArkTS.
+#[derive(Serialize)]
+struct HandlerCall<'a> {
+    arguments: &'a JsonObject,
+    caller: CallerInfo<'a>,
+}
+
+#[derive(Serialize)]
+struct CallerInfo<'a> {
+    name: &'a str,
+    role: Role,
+}
+
+/// Builds an entry that runs `handler`, and whose answer `shape` makes from the result.
+fn entry<D, T: 'static>(handler: Handler, offer: Offer<D>, shape: fn(HandlerResult) -> T) -> Entry<D, T> {
+    let entry = Entry::new(offer.definition, move |call: Invocation| {
+        let caller = CallerInfo { name: &call.caller.name, role: call.caller.role };
+        handler.run(&HandlerCall { arguments: &call.arguments, caller }, None).result().map(shape)
     });
-    let entry = entry.for_role(role);
-    Ok(match timeout_ms {
+    let entry = entry.for_role(offer.role);
+    match offer.timeout_ms {
         Some(ms) => entry.with_timeout(Duration::from_millis(ms.into())),
         None => entry,
-    })
+    }
 }
 
-fn as_text(value: Value) -> String {
-    if let Value::String(text) = value { text } else { value.to_string() }
-}
-
-/// An object is the result, with `success` true unless it says otherwise; anything else is its `result`.
 #[cfg(feature = "app-tools")]
-pub(crate) fn tool(asks: &Arc<Asks>, handler: String, offer: &[u8]) -> Result<harmony_server::Tool, Error> {
-    let mut offer: serde_json::Map<String, Value> = serde_json::from_slice(offer)?;
+pub(crate) fn add_tool(registry: &Registry, handler: Handler, offer_json: &str) -> Result<(), Error> {
+    let mut offer: JsonObject = serde_json::from_str(offer_json)?;
     // ArkTS has no untyped object literals, so a schema is easier to write there as text.
     if let Some(Value::String(schema)) = offer.get("inputSchema") {
         offer.insert("inputSchema".to_owned(), serde_json::from_str(schema)?);
     }
-    entry(asks, handler, &serde_json::to_vec(&offer)?, |result| {
-        let mut object = match result {
-            Ok(object @ Value::Object(_)) => object,
-            Ok(other) => json!({ "result": other }),
-            Err(message) => {
-                json!({ "success": false, "code": harmony_home::Code::DeviceError, "error": message })
-            }
-        };
-        object["success"] = (object["success"] != false).into();
-        object.into()
-    })
+    let tool = entry(handler, serde_json::from_value(offer.into())?, tool_answer);
+    registry.add_tool(tool).map_err(Error::bad_request)
 }
 
-pub(crate) fn resource(
-    asks: &Arc<Asks>,
-    handler: String,
-    offer: &[u8],
-) -> Result<harmony_server::Resource, Error> {
-    entry(asks, handler, offer, |result| {
-        result
-            .map(|value| vec![ResourceContents::text(as_text(value), "")])
-            .map_err(|message| ErrorData::internal_error(message, None))
-    })
+#[cfg(not(feature = "app-tools"))]
+pub(crate) fn add_tool(_: &Registry, _: Handler, _: &str) -> Result<(), Error> {
+    Err(Error::not_built("app-tools"))
 }
 
-pub(crate) fn prompt(
-    asks: &Arc<Asks>,
-    handler: String,
-    offer: &[u8],
-) -> Result<harmony_server::Prompt, Error> {
-    entry(asks, handler, offer, |result| {
-        let text = as_text(result.map_err(|message| ErrorData::internal_error(message, None))?);
-        Ok(GetPromptResponse::from(GetPromptResult::new(vec![PromptMessage::new_text(
-            model::Role::User,
-            text,
-        )])))
-    })
+/// An object is the result, with `success` true unless it says otherwise; anything else is its `result`.
+#[cfg(feature = "app-tools")]
+fn tool_answer(result: HandlerResult) -> harmony_server::Answer {
+    use serde_json::json;
+
+    let mut object = match result {
+        Ok(object @ Value::Object(_)) => object,
+        Ok(other) => json!({ "result": other }),
+        Err(error) => {
+            json!({ "success": false, "code": harmony_home::Code::DeviceError, "error": error.to_string() })
+        }
+    };
+    object["success"] = (object["success"] != false).into();
+    object.into()
+}
+
+pub(crate) fn add_resource(registry: &Registry, handler: Handler, offer_json: &str) -> Result<(), Error> {
+    let contents = |result| Ok(vec![ResourceContents::text(as_text(result)?, "")]);
+    registry
+        .add_resource(entry(handler, serde_json::from_str(offer_json)?, contents))
+        .map_err(Error::bad_request)
+}
+
+pub(crate) fn add_prompt(registry: &Registry, handler: Handler, offer_json: &str) -> Result<(), Error> {
+    let response = |result| {
+        let message = PromptMessage::new_text(model::Role::User, as_text(result)?);
+        Ok(GetPromptResponse::from(GetPromptResult::new(vec![message])))
+    };
+    registry
+        .add_prompt(entry(handler, serde_json::from_str(offer_json)?, response))
+        .map_err(Error::bad_request)
+}
+
+fn as_text(result: HandlerResult) -> Result<String, ErrorData> {
+    match result {
+        Ok(Value::String(text)) => Ok(text),
+        Ok(other) => Ok(other.to_string()),
+        Err(error) => Err(ErrorData::internal_error(error.to_string(), None)),
+    }
 }
 
 /// Only `true` approves.
-pub(crate) fn approver(asks: &Arc<Asks>, handler: String) -> Approver {
-    let asks = asks.clone();
+pub(crate) fn approver(handler: Handler) -> Approver {
     Arc::new(move |question| {
-        let (asks, handler) = (asks.clone(), handler.clone());
-        async move { matches!(asks.ask(handler, json!(question), None).await, Ok(Value::Bool(true))) }.boxed()
+        handler.run(&question, None).result().map(|result| matches!(result, Ok(Value::Bool(true)))).boxed()
     })
 }

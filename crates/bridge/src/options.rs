@@ -56,12 +56,31 @@ fn read_home(bytes: Option<&[u8]>, name: Option<&str>) -> Result<Home, Error> {
 
 /// Checks a home file, and gives its boards' ids as JSON.
 pub fn board_ids(home: Option<&[u8]>, name: Option<&str>) -> Result<String, Error> {
-    Ok(read_home(home, name)?
-        .boards
-        .into_iter()
-        .map(|board| board.id)
-        .collect::<serde_json::Value>()
-        .to_string())
+    let home = read_home(home, name)?;
+    let ids: Vec<_> = home.boards.iter().map(|board| &board.id).collect();
+    Ok(serde_json::to_string(&ids)?)
+}
+
+impl Options {
+    fn is_whole_home(&self) -> bool {
+        self.role.is_none() && self.board_id.is_none()
+    }
+
+    /// The id under which this board announces devices, if it does.
+    fn board_id(&self) -> Result<Option<String>, Error> {
+        match &self.board_id {
+            None if self.is_whole_home() => Ok(Some(LONE_BOARD.to_owned())),
+            None if self.role == Some(Role::Node) => Err(Error::bad_config("a node needs a boardId")),
+            Some(id) if id.trim().is_empty() || id.len() > 128 => {
+                Err(Error::bad_config("boardId must have 1 to 128 bytes"))
+            }
+            id => Ok(id.clone()),
+        }
+    }
+
+    fn hosts(&self, board: &Board) -> bool {
+        self.is_whole_home() || self.board_id.as_ref() == Some(&board.id)
+    }
 }
 
 impl Setup {
@@ -73,24 +92,14 @@ impl Setup {
         if !(1..=MAX_TIMEOUT_MS).contains(&timeout_ms) {
             return Err(Error::bad_config(format!("timeoutMs must be from 1 to {MAX_TIMEOUT_MS}")));
         }
-        let (board_id, hosted) = match (options.role, options.board_id) {
-            (None, None) => (Some(LONE_BOARD.to_owned()), home.boards.clone()),
-            (Some(Role::Hub), None) => (None, Vec::new()),
-            (Some(Role::Node), None) => return Err(Error::bad_config("a node needs a boardId")),
-            (_, Some(id)) if id.trim().is_empty() || id.len() > 128 => {
-                return Err(Error::bad_config("boardId must have 1 to 128 bytes"));
-            }
-            (_, Some(id)) => {
-                let own: Vec<Board> = home.boards.iter().filter(|board| board.id == id).cloned().collect();
-                if own.is_empty() && self.home.is_some() {
-                    tracing::warn!(
-                        "the home file has no board {}, so this one starts with no devices",
-                        quoted(&id)
-                    );
-                }
-                (Some(id), own)
-            }
-        };
+        let board_id = options.board_id()?;
+        let hosted: Vec<Board> = home.boards.iter().filter(|board| options.hosts(board)).cloned().collect();
+        if let Some(id) = &options.board_id
+            && hosted.is_empty()
+            && self.home.is_some()
+        {
+            tracing::warn!("the home file has no board {}, so this one starts with no devices", quoted(id));
+        }
         let hub_of = (options.role != Some(Role::Node)).then(|| home.clone());
         Ok(Plan {
             home,

@@ -147,11 +147,13 @@ export class Board extends EventEmitter {
     });
   }
 
+  /** From OpenHarmony 5.1, the app's pairings go with it. */
   reinstall() {
     this.data.wipe();
     this.grantedPermissions.clear();
     this.refusedPermissions.clear();
     this.#reconnect(() => {
+      this.paired = false;
       this.uuid = this.network.newId();
       this.networkId = this.network.issueNetworkId(this);
     });

@@ -7,79 +7,105 @@ import { Listeners } from './listeners.mjs';
  * @import { App } from './app.mjs'
  * @import { Board } from './board.mjs'
  * @import { Listener } from './listeners.mjs'
+ * @typedef {{ newest?: Listeners, cancelDiscoveryTimeout?: () => void }} Registration  a process has one for each bundle name
  */
 
 export const DeviceStateChange = Object.freeze({ UNKNOWN: 0, AVAILABLE: 1, UNAVAILABLE: 2 });
 
 const DISCOVERY_LASTS_MS = 120_000;
+/** `code` is the stage that the pairing had reached, of which the first is 0. */
+const PEER_REFUSED = { code: 0, reason: 96929763, errInfo: 'the other device refused' };
 
 /** @param {App} app */
 export function distributedServiceKit(app) {
-  /** @type {WeakMap<object, () => void>} */
-  const releasers = new WeakMap();
+  const { board } = app;
+  /** @type {Map<string, Registration>} */
+  const registrations = new Map();
+  /** @type {WeakMap<object, Registration>} */
+  const registrationOf = new WeakMap();
 
-  const functions = app.board.calls.watch({
+  /** @type {(event: string, data: unknown) => void} */
+  const emit = (event, data) => registrations.forEach(({ newest }) => newest?.emit(event, data));
+  /** @type {(action: number, peer: Board) => void} */
+  const onPeerChange = (action, peer) => emit('deviceStateChange', { action, device: describe(board, peer) });
+  const onDeath = () => emit('serviceDie', {});
+  board.on('peerChange', onPeerChange).on('deviceManagerDeath', onDeath);
+  app.hold(() => {
+    board.off('peerChange', onPeerChange).off('deviceManagerDeath', onDeath);
+    registrations.forEach(unregister);
+  });
+
+  const functions = board.calls.watch({
     /** @param {string} bundleName */
     createDeviceManager(bundleName) {
       checkArgument(typeof bundleName === 'string' && bundleName !== '', 'the bundle name must be a string');
-      const { manager, release } = createDeviceManager(app);
-      releasers.set(manager, release);
+      const registration = registrations.get(bundleName) ?? {};
+      registrations.set(bundleName, registration);
+      const manager = createDeviceManager(app, registration);
+      registrationOf.set(manager, registration);
       return manager;
     },
     /** @param {object} manager */
     releaseDeviceManager(manager) {
-      const release = releasers.get(manager);
-      checkArgument(release, 'the argument must be a device manager');
-      release();
+      const registration = registrationOf.get(manager);
+      checkArgument(registration, 'the argument must be a device manager');
+      unregister(registration);
     },
   });
   return { distributedDeviceManager: Object.freeze({ DeviceStateChange, ...functions }) };
 }
 
-/** @param {App} app */
-function createDeviceManager(app) {
+/**
+ * Ends every manager of the bundle, until another is made.
+ * @param {Registration} registration
+ */
+function unregister(registration) {
+  endDiscovery(registration);
+  registration.newest?.clear();
+  registration.newest = undefined;
+}
+
+/** @param {Registration} registration */
+function endDiscovery(registration) {
+  registration.cancelDiscoveryTimeout?.();
+  registration.cancelDiscoveryTimeout = undefined;
+}
+
+/**
+ * Each installation of an app has its own id for a device.
+ * @type {(board: Board, device: Board) => string}
+ */
+const deviceIdOf = (board, device) => createHash('sha256').update(board.uuid + device.uuid).digest('hex');
+/** @type {(board: Board, device: Board) => object} */
+const identify = (board, device) => ({ deviceId: deviceIdOf(board, device), deviceName: device.name, deviceType: 'UNKNOWN' });
+/** @type {(board: Board, device: Board) => object} */
+const describe = (board, device) => ({ ...identify(board, device), networkId: device.networkId });
+
+/**
+ * @param {App} app
+ * @param {Registration} registration
+ */
+function createDeviceManager(app, registration) {
   const { board } = app;
   const listeners = new Listeners(app, ['deviceStateChange', 'discoverSuccess', 'discoverFailure', 'serviceDie']);
-  let released = false;
-  /** @type {(() => void) | undefined} */
-  let cancelDiscoveryTimeout;
-
-  /**
-   * Each installation of an app has its own id for a device.
-   * @param {Board} device
-   */
-  const deviceIdOf = (device) => createHash('sha256').update(board.uuid + device.uuid).digest('hex');
-  /** @param {Board} device */
-  const identify = (device) => ({ deviceId: deviceIdOf(device), deviceName: device.name, deviceType: 'UNKNOWN' });
-  /** @param {Board} device */
-  const describe = (device) => ({ ...identify(device), networkId: device.networkId });
+  registration.newest = listeners;
   const nearby = () => board.network.boards.filter((other) => other !== board && board.link.present && other.link.present);
 
   function checkUsable() {
     if (!board.maySync) throw businessError(Code.NO_PERMISSION, 'Permission verification failed.');
-    if (released || app.severed) throw businessError(Code.DEVICE_MANAGER_FAILED, 'Failed to execute the function.');
+    if (!registration.newest || app.severed) throw businessError(Code.DEVICE_MANAGER_FAILED, 'Failed to execute the function.');
   }
 
   /** @param {string} deviceId */
   function findNearby(deviceId) {
     checkArgument(typeof deviceId === 'string', 'the device id must be a string');
-    return nearby().find((other) => deviceIdOf(other) === deviceId);
+    return nearby().find((other) => deviceIdOf(board, other) === deviceId);
   }
 
-  function endDiscovery() {
-    cancelDiscoveryTimeout?.();
-    cancelDiscoveryTimeout = undefined;
-  }
-
-  /** @type {(action: number, peer: Board) => void} */
-  const onPeerChange = (action, peer) => listeners.emit('deviceStateChange', { action, device: describe(peer) });
-  const onDeath = () => listeners.emit('serviceDie', {});
-  board.on('peerChange', onPeerChange).on('deviceManagerDeath', onDeath);
-
-  const manager = board.calls.watch({
+  return board.calls.watch({
     getAvailableDeviceListSync() {
       checkUsable();
-      return board.peers().map(describe);
+      return board.peers().map((peer) => describe(board, peer));
     },
     getLocalDeviceNetworkId() {
       checkUsable();
@@ -87,7 +113,7 @@ function createDeviceManager(app) {
     },
     getLocalDeviceId() {
       checkUsable();
-      return deviceIdOf(board);
+      return deviceIdOf(board, board);
     },
     /** @type {(event: string, listener: Listener) => void} */
     on(event, listener) {
@@ -100,18 +126,18 @@ function createDeviceManager(app) {
     startDiscovering(parameters) {
       checkUsable();
       checkArgument(parameters?.discoverTargetType === 1, 'discoverTargetType must be 1');
-      if (cancelDiscoveryTimeout) throw businessError(Code.DISCOVERY_UNAVAILABLE, 'Discovery unavailable.');
-      cancelDiscoveryTimeout = board.network.after(DISCOVERY_LASTS_MS, endDiscovery);
-      for (const other of nearby()) listeners.emit('discoverSuccess', { device: identify(other) });
+      if (registration.cancelDiscoveryTimeout) throw businessError(Code.DISCOVERY_UNAVAILABLE, 'Discovery unavailable.');
+      registration.cancelDiscoveryTimeout = board.network.after(DISCOVERY_LASTS_MS, () => endDiscovery(registration));
+      for (const other of nearby()) registration.newest?.emit('discoverSuccess', { device: identify(board, other) });
     },
     stopDiscovering() {
       checkUsable();
-      endDiscovery();
+      endDiscovery(registration);
     },
     /**
      * @param {string} deviceId
      * @param {{ bindType: number, targetPkgName: string }} parameters
-     * @param {(error: Error | null, result?: { deviceId: string }) => void} callback
+     * @param {(failure?: typeof PEER_REFUSED, result?: { deviceId: string }) => void} callback
      */
     bindTarget(deviceId, parameters, callback) {
       checkUsable();
@@ -119,12 +145,12 @@ function createDeviceManager(app) {
       checkArgument(typeof callback === 'function', 'the callback must be a function');
       const target = findNearby(deviceId);
       if (!target?.userConsents) {
-        app.notify(() => callback(businessError(Code.AUTHENTICATION_UNAVAILABLE, 'Authentication unavailable.')));
+        app.notify(() => callback({ ...PEER_REFUSED }));
         return;
       }
       board.setPaired(true);
       target.setPaired(true);
-      app.notify(() => callback(null, { deviceId }));
+      app.notify(() => callback(undefined, { deviceId }));
     },
     /** @param {string} deviceId */
     unbindTarget(deviceId) {
@@ -134,12 +160,4 @@ function createDeviceManager(app) {
       target.setPaired(false);
     },
   });
-
-  const release = app.hold(() => {
-    released = true;
-    endDiscovery();
-    listeners.clear();
-    board.off('peerChange', onPeerChange).off('deviceManagerDeath', onDeath);
-  });
-  return { manager, release };
 }

@@ -1,15 +1,25 @@
 import { common } from '@kit.AbilityKit';
-import { NativeBridge, NativeMessage, PlatformCall } from 'libharmony_mcp.so';
+import { Message, NativeBridge, PlatformCall, Request, RunHandlerMessage } from 'libharmony_mcp.so';
 import { BridgeError, asBridgeError, describe } from './BridgeError';
+import { unhandled } from './Exhaustive';
 import { Neighbours } from './Neighbours';
 import { Platform, warn } from './Platform';
 import { BridgeOptions } from './Types';
 
+/** No request has this id, so the wait for the start is kept under it. */
 const STARTED = 0;
 const ID_RANGE = 0xffffffff;
 
 /** Takes JSON text. `withdrawn` settles if Rust stops waiting for the answer. */
 export type RawHandler = (payload: string, withdrawn: Promise<void>) => Promise<Object | void>;
+
+/** What outlives one run of the bridge. */
+export class Listeners {
+  onPushed?: (message: string) => void = undefined;
+  onChange?: () => void = undefined;
+  /** Who reads the model's words, for each open `ask`. */
+  readonly readers: Map<number, (text: string) => void> = new Map();
+}
 
 interface Waiter {
   resolve: (text: string) => void;
@@ -33,7 +43,7 @@ export class Channel {
   readonly neighbours: Neighbours;
   private readonly native: NativeBridge;
   private readonly platform: Platform;
-  private readonly listeners: Map<string, (text: string) => void>;
+  private readonly listeners: Listeners;
   private readonly waiters: Map<number, Waiter> = new Map();
   private readonly handlers: Map<string, RawHandler> = new Map();
   private readonly withdrawals: Map<number, () => void> = new Map();
@@ -41,7 +51,7 @@ export class Channel {
   private onStopped: (cause: BridgeError) => void = () => {};
   private stoppedBy?: BridgeError = undefined;
 
-  constructor(context: common.Context, options: BridgeOptions, listeners: Map<string, (text: string) => void>) {
+  constructor(context: common.Context, options: BridgeOptions, listeners: Listeners) {
     this.listeners = listeners;
     const withoutObjects = (key: string, item: Object): Object | undefined =>
       key === 'home' || key === 'virtualDevices' ? undefined : item;
@@ -54,7 +64,7 @@ export class Channel {
           this.platform.perform(call);
         }
       },
-      (error: Error | null, message: NativeMessage): void => {
+      (error: Error | null, message: Message): void => {
         if (!error) {
           this.receive(message).catch((thrown: Object) => warn(`a listener threw: ${describe(thrown)}`));
         }
@@ -66,14 +76,14 @@ export class Channel {
     this.stopped = new Promise<BridgeError>((resolve) => this.onStopped = resolve);
   }
 
-  request(method: string, name: string = '', payload: string | Uint8Array = ''): Promise<string> {
+  request(request: Request): Promise<string> {
     return new Promise<string>((resolve, reject) => {
       this.lastId = this.lastId % ID_RANGE + 1;
       try {
         if (this.stoppedBy) {
           throw this.stoppedBy as Error;
         }
-        this.native.request(this.lastId, method, name, payload);
+        this.native.request(this.lastId, request);
         this.waiters.set(this.lastId, { resolve, reject });
       } catch (thrown) {
         reject(asBridgeError(thrown, 'bad_request'));
@@ -82,14 +92,13 @@ export class Channel {
   }
 
   /** Makes a request that hands Rust a handler under `key`. If Rust refuses, the earlier handler stays. */
-  async offer(method: string, key: string, handler: RawHandler, definition?: Object): Promise<void> {
-    const payload = toJson(definition);
+  async offer(key: string, handler: RawHandler, request: Request): Promise<void> {
     const isNew = !this.handlers.has(key);
     if (isNew) {
       this.handlers.set(key, handler);
     }
     try {
-      await this.request(method, key, payload);
+      await this.request(request);
       this.handlers.set(key, handler);
     } catch (thrown) {
       if (isNew) {
@@ -99,8 +108,8 @@ export class Channel {
     }
   }
 
-  async withdraw(method: string, key: string, name: string): Promise<void> {
-    await this.request(method, name);
+  async withdraw(key: string, request: Request): Promise<void> {
+    await this.request(request);
     this.handlers.delete(key);
   }
 
@@ -110,49 +119,69 @@ export class Channel {
   }
 
   async close(): Promise<void> {
-    this.native.request(STARTED, 'close', '', '');
+    this.native.close();
     await this.stopped;
   }
 
-  private async receive(message: NativeMessage): Promise<void> {
-    if (message.kind === 'event') {
-      await this.listeners.get(message.name)?.(message.text);
-    } else if (message.kind === 'ask') {
-      await this.answer(message).finally(() => this.withdrawals.delete(message.id));
-    } else if (message.kind === 'withdrawn') {
-      this.withdrawals.get(message.id)?.();
-      this.withdrawals.delete(message.id);
-    } else if (message.kind === 'stopped') {
-      this.stop(new BridgeError(message.name, message.text));
-    } else {
-      const waiter = this.waiters.get(message.id);
-      this.waiters.delete(message.id);
-      message.kind === 'reply' ? waiter?.resolve(message.text) : waiter?.reject(new BridgeError(message.name, message.text));
+  private async receive(message: Message): Promise<void> {
+    switch (message.kind) {
+      case 'replied':
+        return this.takeWaiter(message.request)?.resolve(message.text);
+      case 'failed':
+        return this.takeWaiter(message.request)?.reject(new BridgeError(message.code, message.message));
+      case 'started':
+        return this.takeWaiter(STARTED)?.resolve('');
+      case 'stopped':
+        return this.stop(new BridgeError(message.code, message.message));
+      case 'pushed':
+        return this.listeners.onPushed?.(message.text);
+      case 'homeChanged':
+        return this.listeners.onChange?.();
+      case 'words':
+        return this.listeners.readers.get(message.reader)?.(message.text);
+      case 'runHandler':
+        return this.runHandler(message);
+      case 'withdrawn':
+        return this.withdrawals.get(message.run)?.();
+      default:
+        return unhandled(message);
     }
   }
 
-  private async answer(ask: NativeMessage): Promise<void> {
+  private takeWaiter(id: number): Waiter | undefined {
+    const waiter = this.waiters.get(id);
+    this.waiters.delete(id);
+    return waiter;
+  }
+
+  private async runHandler(call: RunHandlerMessage): Promise<void> {
     // This thread may have been busy for a while, so the deadline is checked here.
-    if (!this.native.mayBegin(ask.id)) {
+    if (!this.native.mayBegin(call.run)) {
       return;
     }
-    const withdrawn = new Promise<void>((resolve) => this.withdrawals.set(ask.id, resolve));
+    const withdrawn = new Promise<void>((resolve) => this.withdrawals.set(call.run, (): void => {
+      this.withdrawals.delete(call.run);
+      resolve();
+    }));
     let result: Object | undefined;
     try {
-      result = await this.handlers.get(ask.name)!(ask.text, withdrawn) as Object | undefined;
+      result = await this.handlers.get(call.handler)!(call.argumentJson, withdrawn) as Object | undefined;
     } catch (thrown) {
-      this.native.answer(ask.id, true, describe(thrown));
+      this.native.handlerThrew(call.run, describe(thrown));
       return;
+    } finally {
+      this.withdrawals.delete(call.run);
     }
     try {
-      this.native.answer(ask.id, false, toJson(result));
+      this.native.handlerReturned(call.run, toJson(result));
     } catch (thrown) {
       // The handler did its work, so this is not reported as a refusal.
-      this.native.answer(ask.id, false, describe(thrown));
+      this.native.handlerReturned(call.run, describe(thrown));
     }
   }
 
   private stop(error: BridgeError): void {
+    this.native.acknowledgeStop();
     this.stoppedBy = error;
     this.platform.close();
     this.waiters.forEach((waiter: Waiter): void => waiter.reject(error));

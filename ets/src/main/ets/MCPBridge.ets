@@ -2,7 +2,7 @@ import { abilityAccessCtrl, common, Permissions } from '@kit.AbilityKit';
 import { util } from '@kit.ArkTS';
 import { listBoards as listNativeBoards, readAssistantOptions as readNativeOptions } from 'libharmony_mcp.so';
 import { BridgeError, asBridgeError } from './BridgeError';
-import { Channel, RawHandler, toJson } from './Channel';
+import { Channel, Listeners, RawHandler, toJson } from './Channel';
 import {
   ApprovalRequest,
   AssistantOptions,
@@ -27,15 +27,11 @@ import {
 } from './Types';
 
 const DATASYNC: Permissions = 'ohos.permission.DISTRIBUTED_DATASYNC';
+const APPROVER = 'approver';
 
 interface Invocation {
   arguments: Record<string, Object>;
   caller: CallerInfo;
-}
-
-interface Words {
-  ask: string;
-  text: string;
 }
 
 interface EncodedAudio {
@@ -68,25 +64,20 @@ export function readAssistantOptions(file: string | Uint8Array, name: string): P
 export class MCPBridge implements SpeechEngine {
   private readonly context?: common.Context;
   private readonly options: BridgeOptions;
-  private readonly listeners: Map<string, (text: string) => void> = new Map();
+  private readonly listeners: Listeners = new Listeners();
   /** Set from `init` until `close`. */
   private opening?: Promise<void> = undefined;
   private channel?: Channel = undefined;
   private isReady: boolean = false;
   private closing?: Promise<void> = undefined;
   private closures: number = 0;
-  private readonly readers: Map<string, (text: string) => void> = new Map();
-  private asks: number = 0;
+  private lastReader: number = 0;
   private failureListener?: (error: BridgeError) => void = undefined;
 
   /** Without a context it uses the current page's, and the app must have the permission already. */
   constructor(context?: common.Context, options?: BridgeOptions) {
     this.context = context;
     this.options = options ?? {};
-    this.listeners.set('words', (json: string): void => {
-      const words = JSON.parse(json) as Words;
-      this.readers.get(words.ask)?.(words.text);
-    });
   }
 
   /** Asks for the permission, opens the store and starts. It may be called again after a failure or `close`. */
@@ -115,7 +106,7 @@ export class MCPBridge implements SpeechEngine {
 
   async handleMCPCall(name: string, args?: Object | null): Promise<ToolResult> {
     try {
-      return JSON.parse(await this.running().request('call', name, toJson(args))) as ToolResult;
+      return JSON.parse(await this.running().request({ kind: 'callTool', name, argumentsJson: toJson(args) })) as ToolResult;
     } catch (thrown) {
       const error = asBridgeError(thrown, 'internal');
       return { success: false, outcome: error.code === 'internal' ? 'unknown' : 'refused', code: error.code, error: error.message };
@@ -129,29 +120,29 @@ export class MCPBridge implements SpeechEngine {
 
   /** Takes one raw MCP message and gives its reply, or '' where none is due. */
   async handleMessage(message: string | Uint8Array): Promise<string> {
-    return this.running().request('message', '', message);
+    return this.running().request({ kind: 'handleMessage', message });
   }
 
   /** Listens for the MCP messages that the server starts: notifications, and requests for approval. */
   onMessage(listener: (message: string) => void): void {
-    this.listeners.set('mcp', listener);
+    this.listeners.onPushed = listener;
   }
 
   /** Says that the client of `handleMessage` will send no more, which ends its long-lived requests. */
   endMessages(): void {
     if (this.isReady) {
-      this.running().request('end_messages').catch((): void => {});
+      this.running().request({ kind: 'endMessages' }).catch((): void => {});
     }
   }
 
   async readResource(uri: string): Promise<string> {
-    return this.running().request('read', uri);
+    return this.running().request({ kind: 'readResource', uri });
   }
 
   /** Calls `listener` after devices, their states or boards have changed. */
   async onChange(listener: () => void): Promise<void> {
-    this.listeners.set('change', listener);
-    await this.running().request('watch');
+    this.listeners.onChange = listener;
+    await this.running().request({ kind: 'watchChanges' });
   }
 
   /**
@@ -160,50 +151,54 @@ export class MCPBridge implements SpeechEngine {
    */
   async onApproval(approver: (request: ApprovalRequest, withdrawn: Promise<void>) => Promise<boolean>): Promise<void> {
     const ask: RawHandler = (json, withdrawn) => approver(JSON.parse(json) as ApprovalRequest, withdrawn);
-    await this.running().offer('set_approver', 'approver', ask);
+    await this.running().offer(APPROVER, ask, { kind: 'setApprover', handler: APPROVER });
   }
 
   async registerDevice(device: DeviceDescription, handler: DeviceHandler): Promise<void> {
     const run: RawHandler = (json) => handler(JSON.parse(json) as DeviceCommand);
-    await this.running().offer('add_device', `device:${device?.id}`, run, device);
+    const key = `device:${device?.id}`;
+    await this.running().offer(key, run, { kind: 'addDevice', handler: key, deviceJson: toJson(device) });
   }
 
   /** Reports a change made at the device: the fields that changed, or null when it cannot be reached. */
   async reportState(deviceId: string, state: DeviceState | null): Promise<void> {
-    await this.running().request('report', deviceId, toJson(state));
+    await this.running().request({ kind: 'reportState', deviceId, stateJson: toJson(state) });
   }
 
   async removeDevice(deviceId: string): Promise<void> {
-    await this.running().withdraw('remove_device', `device:${deviceId}`, deviceId);
+    await this.running().withdraw(`device:${deviceId}`, { kind: 'removeDevice', deviceId });
   }
 
   async registerTool(tool: ToolDefinition, handler: Handler): Promise<void> {
-    await this.running().offer('add_tool', `tool:${tool?.name}`, adapt(handler), tool);
+    const key = `tool:${tool?.name}`;
+    await this.running().offer(key, adapt(handler), { kind: 'addTool', handler: key, toolJson: toJson(tool) });
   }
 
   async removeTool(name: string): Promise<void> {
-    await this.running().withdraw('remove_tool', `tool:${name}`, name);
+    await this.running().withdraw(`tool:${name}`, { kind: 'removeTool', name });
   }
 
   async registerResource(resource: ResourceDefinition, handler: Handler): Promise<void> {
-    await this.running().offer('add_resource', `resource:${resource?.uri}`, adapt(handler), resource);
+    const key = `resource:${resource?.uri}`;
+    await this.running().offer(key, adapt(handler), { kind: 'addResource', handler: key, resourceJson: toJson(resource) });
   }
 
   /** Tells the clients that subscribed to a resource to read it again. */
   async resourceChanged(uri: string): Promise<void> {
-    await this.running().request('resource_changed', uri);
+    await this.running().request({ kind: 'resourceChanged', uri });
   }
 
   async removeResource(uri: string): Promise<void> {
-    await this.running().withdraw('remove_resource', `resource:${uri}`, uri);
+    await this.running().withdraw(`resource:${uri}`, { kind: 'removeResource', uri });
   }
 
   async registerPrompt(prompt: PromptDefinition, handler: Handler): Promise<void> {
-    await this.running().offer('add_prompt', `prompt:${prompt?.name}`, adapt(handler), prompt);
+    const key = `prompt:${prompt?.name}`;
+    await this.running().offer(key, adapt(handler), { kind: 'addPrompt', handler: key, promptJson: toJson(prompt) });
   }
 
   async removePrompt(name: string): Promise<void> {
-    await this.running().withdraw('remove_prompt', `prompt:${name}`, name);
+    await this.running().withdraw(`prompt:${name}`, { kind: 'removePrompt', name });
   }
 
   async pairedBoards(): Promise<NearbyBoard[]> {
@@ -226,57 +221,57 @@ export class MCPBridge implements SpeechEngine {
 
   /** Starts the HTTP listener, in place of any earlier one, and gives the URL of its MCP endpoint. */
   async listen(options?: ListenOptions): Promise<string> {
-    return this.running().request('listen', '', toJson(options));
+    return this.running().request({ kind: 'listen', optionsJson: toJson(options) });
   }
 
   async stopListening(): Promise<void> {
-    await this.running().request('stop_listening');
+    await this.running().request({ kind: 'stopListening' });
   }
 
   /** Gives the secret, which cannot be had again. */
   async createToken(name: string, grant: TokenGrant): Promise<string> {
-    return this.running().request('create_token', name, toJson(grant));
+    return this.running().request({ kind: 'createToken', name, grantJson: toJson(grant) });
   }
 
   async listTokens(): Promise<TokenInfo[]> {
-    return JSON.parse(await this.running().request('list_tokens')) as TokenInfo[];
+    return JSON.parse(await this.running().request({ kind: 'listTokens' })) as TokenInfo[];
   }
 
   async revokeToken(name: string): Promise<void> {
-    await this.running().request('revoke_token', name);
+    await this.running().request({ kind: 'revokeToken', name });
   }
 
   /** Sets the model and the speech server, and starts a new conversation. */
   async configureAssistant(options: AssistantOptions): Promise<void> {
-    await this.running().request('configure_assistant', '', toJson(options));
+    await this.running().request({ kind: 'configureAssistant', optionsJson: toJson(options) });
   }
 
   /** Has the model carry out a request. `onText` gets its words as they come. */
   async ask(text: string, onText?: (text: string) => void): Promise<AssistantReply> {
-    const ask = `${++this.asks}`;
-    this.readers.set(ask, onText ?? ((): void => {}));
+    const reader = ++this.lastReader;
+    this.listeners.readers.set(reader, onText ?? ((): void => {}));
     try {
-      return JSON.parse(await this.running().request('ask', ask, text)) as AssistantReply;
+      return JSON.parse(await this.running().request({ kind: 'ask', reader, text })) as AssistantReply;
     } finally {
-      this.readers.delete(ask);
+      this.listeners.readers.delete(reader);
     }
   }
 
   /** Stops every open `ask`. Each still resolves, with the outcomes of what had been sent. */
   async cancelAsk(): Promise<void> {
-    await this.running().request('cancel_ask');
+    await this.running().request({ kind: 'cancelAsk' });
   }
 
   async forgetConversation(): Promise<void> {
-    await this.running().request('forget');
+    await this.running().request({ kind: 'forgetConversation' });
   }
 
   async recognize(audio: Audio): Promise<string> {
-    return this.running().request('recognize', `${audio?.sampleRate}`, audio?.pcm);
+    return this.running().request({ kind: 'recognize', sampleRate: Number(audio?.sampleRate), pcm: audio?.pcm ?? '' });
   }
 
   async synthesize(text: string): Promise<Audio> {
-    const audio = JSON.parse(await this.running().request('synthesize', '', text)) as EncodedAudio;
+    const audio = JSON.parse(await this.running().request({ kind: 'synthesize', text })) as EncodedAudio;
     return { sampleRate: audio.sampleRate, pcm: new util.Base64Helper().decodeSync(audio.base64) };
   }
 

@@ -1,14 +1,26 @@
 import { common } from '@kit.AbilityKit';
-import { BusinessError } from '@kit.BasicServicesKit';
 import { distributedDeviceManager } from '@kit.DistributedServiceKit';
 import { NativeBridge } from 'libharmony_mcp.so';
-import { asBridgeError } from './BridgeError';
+import { BridgeError, asBridgeError } from './BridgeError';
 import { NearbyBoard } from './Types';
 
 type Manager = distributedDeviceManager.DeviceManager;
 
 const DISCOVER_DEVICES: Record<string, number> = { 'discoverTargetType': 1 };
 const BIND_BY_PIN = 1;
+
+/** What a failed pairing gives in place of the declared BusinessError. `code` is how far it got, and may be 0. */
+interface PairingFailure {
+  code: number;
+  reason?: number;
+  errInfo?: string;
+  message?: string;
+}
+
+function pairingError(failure: PairingFailure): BridgeError {
+  const cause = failure.errInfo || failure.message || 'no reason was given';
+  return new BridgeError('platform_error', `pairing failed (${failure.reason ?? failure.code}): ${cause}`);
+}
 
 function asBoard(device: distributedDeviceManager.DeviceBasicInfo): NearbyBoard {
   return { id: device.deviceId, name: device.deviceName };
@@ -27,14 +39,20 @@ export class Neighbours {
   }
 
   report(): void {
-    const manager = this.manager ?? this.connect();
-    const listed = manager.getAvailableDeviceListSync();
-    this.native.neighboursListed(
-      manager.getLocalDeviceId(),
-      manager.getLocalDeviceNetworkId(),
-      listed.map((device): string => device.networkId ?? ''),
-      listed.map((device): string => device.deviceName)
-    );
+    try {
+      const manager = this.manager ?? this.connect();
+      const listed = manager.getAvailableDeviceListSync();
+      this.native.neighboursListed(
+        manager.getLocalDeviceId(),
+        manager.getLocalDeviceNetworkId(),
+        listed.map((device): string => device.networkId ?? ''),
+        listed.map((device): string => device.deviceName)
+      );
+    } catch (thrown) {
+      // When the app releases a manager of its own, this one dies with it and is not told.
+      this.forgetManager();
+      throw thrown as Error;
+    }
   }
 
   paired(): NearbyBoard[] {
@@ -65,7 +83,7 @@ export class Neighbours {
     const bundleName = this.context.applicationInfo.name;
     const binding: Record<string, Object> = { 'bindType': BIND_BY_PIN, 'targetPkgName': bundleName, 'appName': bundleName };
     return new Promise<void>((resolve, reject) => this.use((manager): void =>
-      manager.bindTarget(id, binding, (error: BusinessError): void => error?.code ? reject(asBridgeError(error, 'platform_error')) : resolve())));
+      manager.bindTarget(id, binding, (failure?: PairingFailure): void => failure ? reject(pairingError(failure)) : resolve())));
   }
 
   release(): void {
@@ -84,13 +102,17 @@ export class Neighbours {
     }
   }
 
+  /** The next use makes a new one. */
+  private forgetManager(): void {
+    this.manager = undefined;
+    this.isDiscovering = false;
+  }
+
   private connect(): Manager {
     const manager = distributedDeviceManager.createDeviceManager(this.context.applicationInfo.name);
     manager.on('deviceStateChange', (): void => this.native.neighboursChanged());
     manager.on('serviceDie', (): void => {
-      // A manager does not outlive its service, so the next use makes a new one.
-      this.manager = undefined;
-      this.isDiscovering = false;
+      this.forgetManager();
       this.native.serviceDied();
     });
     this.manager = manager;

@@ -1,8 +1,9 @@
 import { common } from '@kit.AbilityKit';
 import { distributedKVStore } from '@kit.ArkData';
 import { hilog } from '@kit.PerformanceAnalysisKit';
-import { NativeBridge, PlatformCall } from 'libharmony_mcp.so';
+import { NativeBridge, PlatformCall, WritePlatformCall } from 'libharmony_mcp.so';
 import { describe } from './BridgeError';
+import { unhandled } from './Exhaustive';
 import { Neighbours } from './Neighbours';
 
 const KEY_NOT_FOUND = 15100004;
@@ -49,18 +50,23 @@ export class Platform {
     if (this.isClosed) {
       throw new Error('the bridge was closed');
     }
-    if (call.kind === 'open') {
-      await this.open(call.key);
-    } else if (call.kind === 'neighbours') {
-      this.neighbours.report();
-    } else if (call.kind === 'read') {
-      return this.read(call.key);
-    } else if (call.kind === 'scan') {
-      return flatten(await this.store!.getEntries(call.key));
-    } else {
-      await this.write(call);
+    switch (call.kind) {
+      case 'open':
+        await this.open(call.storeId);
+        return [];
+      case 'listNeighbours':
+        this.neighbours.report();
+        return [];
+      case 'read':
+        return this.read(call.key);
+      case 'scan':
+        return flatten(await this.store!.getEntries(call.prefix));
+      case 'write':
+        await this.write(call);
+        return [];
+      default:
+        return unhandled(call);
     }
-    return [];
   }
 
   private async open(storeId: string): Promise<void> {
@@ -102,7 +108,7 @@ export class Platform {
     }
   }
 
-  private async write(call: PlatformCall): Promise<void> {
+  private async write(call: WritePlatformCall): Promise<void> {
     const store = this.store!;
     const entries: distributedKVStore.Entry[] = [];
     for (let at = 0; at < call.rows.length; at += 2) {
@@ -114,10 +120,10 @@ export class Platform {
     if (call.networkIds.length === 0) {
       return;
     }
-    if (call.key === '') {
+    if (call.keyPrefix === undefined) {
       store.sync(call.networkIds, distributedKVStore.SyncMode.PUSH_ONLY);
     } else {
-      store.sync(call.networkIds, new distributedKVStore.Query().prefixKey(call.key), distributedKVStore.SyncMode.PUSH_ONLY);
+      store.sync(call.networkIds, new distributedKVStore.Query().prefixKey(call.keyPrefix), distributedKVStore.SyncMode.PUSH_ONLY);
     }
   }
 }

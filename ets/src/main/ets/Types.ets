@@ -65,6 +65,14 @@ export interface ToolResult {
   device_id?: string;
   device_name?: string;
   state?: DeviceState;
+  /** On `confirmed`: a gateway says so, and the device cannot be asked. Absent, it is the device's own word. */
+  evidence?: 'gateway';
+  /** On `confirmed`: the changed fields as they were. */
+  previous?: DeviceState;
+  /** On `unknown`: a gateway or a sleeping device may still hold the command. Absent, it will not start now. */
+  may_still_run?: boolean;
+  /** The stored answer to an `idempotency_key`; nothing ran now. */
+  repeat?: boolean;
   virtual?: boolean;
   online?: boolean;
   age_ms?: number | null;
@@ -107,6 +115,7 @@ export type DeviceHandler = (command: DeviceCommand) => Promise<DeviceState | vo
 export interface ApprovalRequest {
   device_id: string;
   device_name: string;
+  room?: string;
   action: string;
   value?: number;
   mode?: string;

@@ -1,12 +1,78 @@
-// Generated from src/ by `node tools/typings.mjs`. Do not edit.
+// Generated from src/ and crates/bridge/src/seam.rs by `node tools/typings.mjs`. Do not edit.
+
+export type Bytes = string | Uint8Array
+
+export type Message =
+  | StartedMessage
+  | RepliedMessage
+  | FailedMessage
+  | StoppedMessage
+  | PushedMessage
+  | HomeChangedMessage
+  | WordsMessage
+  | RunHandlerMessage
+  | WithdrawnMessage
+
+export interface StartedMessage {
+  kind: 'started'
+}
+
+export interface RepliedMessage {
+  kind: 'replied'
+  request: number
+  text: string
+}
+
+export interface FailedMessage {
+  kind: 'failed'
+  request: number
+  code: string
+  message: string
+}
+
+export interface StoppedMessage {
+  kind: 'stopped'
+  code: string
+  message: string
+}
+
+export interface PushedMessage {
+  kind: 'pushed'
+  text: string
+}
+
+export interface HomeChangedMessage {
+  kind: 'homeChanged'
+}
+
+export interface WordsMessage {
+  kind: 'words'
+  reader: number
+  text: string
+}
+
+export interface RunHandlerMessage {
+  kind: 'runHandler'
+  run: number
+  handler: string
+  argumentJson: string
+}
+
+export interface WithdrawnMessage {
+  kind: 'withdrawn'
+  run: number
+}
 
 export declare class NativeBridge {
-  /** The reply to request 0 says that it has started. Neither callback may throw. */
-  constructor(options: string, home: string | Uint8Array | undefined | null, virtualDevices: VirtualDevices | undefined | null, onCall: (error: Error | null, call: PlatformCall) => void, onMessage: (error: Error | null, message: NativeMessage) => void)
-  request(id: number, method: string, name: string, payload: string | Uint8Array): void
-  mayBegin(ask: number): boolean
-  /** `text` is the handler's result as JSON or, if it threw, the message. */
-  answer(ask: number, threw: boolean, text: string): void
+  /** Neither callback may throw. Both are held until `acknowledgeStop`. */
+  constructor(options: string, home: Bytes | undefined | null, virtualDevices: VirtualDevices | undefined | null, onCall: (error: Error | null, call: PlatformCall) => void, onMessage: (error: Error | null, message: Message) => void)
+  request(id: number, request: Request): void
+  close(): void
+  /** Says that `stopped` has arrived. */
+  acknowledgeStop(): void
+  mayBegin(run: number): boolean
+  handlerReturned(run: number, resultJson: string): void
+  handlerThrew(run: number, message: string): void
   /** `rows` holds each key followed by its value. */
   callSucceeded(call: number, rows: Array<string>): void
   callFailed(call: number, cause: string): void
@@ -17,24 +83,221 @@ export declare class NativeBridge {
   serviceDied(): void
 }
 
-export interface NativeMessage {
-  kind: 'reply' | 'error' | 'stopped' | 'event' | 'ask' | 'withdrawn'
-  /** The request that a reply or an error answers, or the ask. */
+/** A write's `rows` hold each key followed by its value. It then pushes to `networkIds`, if there are any. */
+export type PlatformCall =
+  | OpenPlatformCall
+  | ListNeighboursPlatformCall
+  | ReadPlatformCall
+  | ScanPlatformCall
+  | WritePlatformCall
+
+export interface OpenPlatformCall {
+  kind: 'open'
   id: number
-  /** The error's code, the event's name or the handler's key. */
+  storeId: string
+}
+
+export interface ListNeighboursPlatformCall {
+  kind: 'listNeighbours'
+  id: number
+}
+
+export interface ReadPlatformCall {
+  kind: 'read'
+  id: number
+  key: string
+}
+
+export interface ScanPlatformCall {
+  kind: 'scan'
+  id: number
+  prefix: string
+}
+
+export interface WritePlatformCall {
+  kind: 'write'
+  id: number
+  rows: Array<string>
+  networkIds: Array<string>
+  keyPrefix?: string
+}
+
+export type Request =
+  | CallToolRequest
+  | HandleMessageRequest
+  | EndMessagesRequest
+  | ReadResourceRequest
+  | WatchChangesRequest
+  | SetApproverRequest
+  | AddDeviceRequest
+  | ReportStateRequest
+  | RemoveDeviceRequest
+  | AddToolRequest
+  | RemoveToolRequest
+  | AddResourceRequest
+  | ResourceChangedRequest
+  | RemoveResourceRequest
+  | AddPromptRequest
+  | RemovePromptRequest
+  | ListenRequest
+  | StopListeningRequest
+  | CreateTokenRequest
+  | ListTokensRequest
+  | RevokeTokenRequest
+  | ConfigureAssistantRequest
+  | AskRequest
+  | CancelAskRequest
+  | ForgetConversationRequest
+  | RecognizeRequest
+  | SynthesizeRequest
+  | DebugPanicRequest
+  | DebugStopLinkRequest
+
+export interface CallToolRequest {
+  kind: 'callTool'
   name: string
+  argumentsJson: string
+}
+
+export interface HandleMessageRequest {
+  kind: 'handleMessage'
+  message: Bytes
+}
+
+export interface EndMessagesRequest {
+  kind: 'endMessages'
+}
+
+export interface ReadResourceRequest {
+  kind: 'readResource'
+  uri: string
+}
+
+export interface WatchChangesRequest {
+  kind: 'watchChanges'
+}
+
+export interface SetApproverRequest {
+  kind: 'setApprover'
+  handler: string
+}
+
+export interface AddDeviceRequest {
+  kind: 'addDevice'
+  handler: string
+  deviceJson: string
+}
+
+export interface ReportStateRequest {
+  kind: 'reportState'
+  deviceId: string
+  stateJson: string
+}
+
+export interface RemoveDeviceRequest {
+  kind: 'removeDevice'
+  deviceId: string
+}
+
+export interface AddToolRequest {
+  kind: 'addTool'
+  handler: string
+  toolJson: string
+}
+
+export interface RemoveToolRequest {
+  kind: 'removeTool'
+  name: string
+}
+
+export interface AddResourceRequest {
+  kind: 'addResource'
+  handler: string
+  resourceJson: string
+}
+
+export interface ResourceChangedRequest {
+  kind: 'resourceChanged'
+  uri: string
+}
+
+export interface RemoveResourceRequest {
+  kind: 'removeResource'
+  uri: string
+}
+
+export interface AddPromptRequest {
+  kind: 'addPrompt'
+  handler: string
+  promptJson: string
+}
+
+export interface RemovePromptRequest {
+  kind: 'removePrompt'
+  name: string
+}
+
+export interface ListenRequest {
+  kind: 'listen'
+  optionsJson: string
+}
+
+export interface StopListeningRequest {
+  kind: 'stopListening'
+}
+
+export interface CreateTokenRequest {
+  kind: 'createToken'
+  name: string
+  grantJson: string
+}
+
+export interface ListTokensRequest {
+  kind: 'listTokens'
+}
+
+export interface RevokeTokenRequest {
+  kind: 'revokeToken'
+  name: string
+}
+
+export interface ConfigureAssistantRequest {
+  kind: 'configureAssistant'
+  optionsJson: string
+}
+
+export interface AskRequest {
+  kind: 'ask'
+  reader: number
+  text: Bytes
+}
+
+export interface CancelAskRequest {
+  kind: 'cancelAsk'
+}
+
+export interface ForgetConversationRequest {
+  kind: 'forgetConversation'
+}
+
+export interface RecognizeRequest {
+  kind: 'recognize'
+  sampleRate: number
+  pcm: Bytes
+}
+
+export interface SynthesizeRequest {
+  kind: 'synthesize'
+  text: Bytes
+}
+
+export interface DebugPanicRequest {
+  kind: 'debugPanic'
   text: string
 }
 
-export interface PlatformCall {
-  id: number
-  kind: 'open' | 'neighbours' | 'read' | 'scan' | 'write'
-  /** The store id to open, the key to read or the prefix to scan; for a write, the push's prefix or ''. */
-  key: string
-  /** For a write: each key followed by its value. */
-  rows: Array<string>
-  /** For a write: who to push to afterwards, if anyone. */
-  networkIds: Array<string>
+export interface DebugStopLinkRequest {
+  kind: 'debugStopLink'
 }
 
 /** Simulated hardware. Its devices keep their state for as long as this object lives. */
@@ -47,6 +310,6 @@ export declare class VirtualDevices {
   setFault(boardId: string, delayMs: number, failing: boolean): void
 }
 
-export declare function listBoards(home?: string | Uint8Array | undefined | null, homeName?: string | undefined | null): Promise<string>
+export declare function listBoards(home?: Bytes | undefined | null, homeName?: string | undefined | null): Promise<string>
 
-export declare function readAssistantOptions(file: string | Uint8Array, name: string): Promise<string>
+export declare function readAssistantOptions(file: Bytes, name: string): Promise<string>
