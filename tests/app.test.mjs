@@ -44,7 +44,7 @@ test('two boards are set up and paired, and the hub commands the node and passes
   await hub.tap('Find boards');
   nodeBoard.userConsents = false;
   await hub.tap('Pair');
-  await hub.shows(/Authentication unavailable/);
+  await hub.shows(/pairing failed .*refused/);
   nodeBoard.userConsents = true;
   await hub.tap('Pair');
   await hub.shows(/back\nOnline/);
@@ -87,7 +87,7 @@ test('each device shows its own controls, and a lock waits for the person, in Ch
   assert.equal(screen.model.home.view().cards.find((card) => card.id === 'ac').mode, 'cool');
 
   await screen.tap('welcome · 欢迎模式');
-  await screen.shows(/\(app\) 请求批准\n大门 · 开锁/);
+  await screen.shows(/\(app\) 请求批准\n客厅 · 大门 · 开锁/);
   await screen.tap('拒绝');
   await screen.shows(/部分完成/);
   await screen.shows(/已上锁[^]*未执行/, 'door');
@@ -119,11 +119,97 @@ test('a question that is withdrawn leaves the screen', async (t) => {
   await until(() => !screen.text().includes('asks for approval'));
 });
 
+const lock = (id, room) => ({ id, name: 'Door', kind: 'lock', room });
+const TWO_DOORS = {
+  boards: [{ id: 'front', devices: [lock('hall_door', 'Hall'), lock('yard_door', 'Yard'), { id: 'lamp', kind: 'light' }] }],
+  scenes: { welcome: { actions: [{ device_id: 'hall_door', action: 'unlock' }, { device_id: 'lamp', action: 'on' }] } },
+};
+const twoDoors = (t) => setUp(t, boards(t)('front'), 'Hub', scratchFile('home.json5', TWO_DOORS));
+const questionsOn = (screen) => screen.text().match(/(?<=asks for approval\n).*/g)?.map((line) => line.trim()) ?? [];
+
+test('questions keep their order and name the room, and a double tap on Approve opens one door', async (t) => {
+  const screen = await twoDoors(t);
+  await screen.tap('Unlock', 'yard_door');
+  await screen.tap('Unlock', 'hall_door');
+  await until(() => questionsOn(screen).length === 2);
+  assert.deepEqual(questionsOn(screen), ['Yard · Door · Unlock', 'Hall · Door · Unlock']);
+  await until(() => screen.canTap('welcome'));
+
+  const [, second] = screen.model.approvals.view();
+  await screen.tap('Approve');
+  assert.deepEqual([screen.canTap('Approve'), screen.canTap('Decline'), screen.canTap('welcome')], [false, true, false]);
+  screen.model.approvals.answer(second.id, true);
+  await screen.shows(/Unlocked/, 'yard_door');
+  assert.deepEqual(questionsOn(screen), ['Hall · Door · Unlock']);
+  await screen.tap('Decline');
+  await screen.shows(/Locked[^]*Not done/, 'hall_door');
+});
+
+test('a question that has just appeared cannot be approved, nor can what it has moved be tapped', async (t) => {
+  const screen = await twoDoors(t);
+  await screen.find('Button', 'welcome');
+  const approved = screen.model.approvals.ask({ caller: 'tv', device_name: 'Door', action: 'unlock' }, new Promise(() => {}));
+  assert.deepEqual([screen.canTap('Approve'), screen.canTap('welcome'), screen.canTap('Turn on', 'lamp')], [false, false, false]);
+  await screen.tap('Approve');
+  assert.equal(await approved, true);
+});
+
+test('repeated taps make one question', async (t) => {
+  const screen = await twoDoors(t);
+  const asked = t.mock.method(screen.model.approvals, 'ask');
+  for (const [label, id] of [['Unlock', 'yard_door'], ['welcome']]) {
+    const { onClick } = await screen.find('Button', label, id);
+    for (let tap = 0; tap < 5; tap++) onClick();
+    await screen.tap('Approve');
+    await screen.shows(/Unlocked[^]*Confirmed/, id ?? 'hall_door');
+  }
+  assert.deepEqual([asked.mock.callCount(), questionsOn(screen)], [2, []]);
+});
+
+test('a swipe over a slider does not move it, and Off just after a slider leaves the lamp off', async (t) => {
+  const screen = await twoDoors(t);
+  const slider = await screen.find('Slider', undefined, 'lamp');
+  const off = await screen.find('Button', 'Turn off', 'lamp');
+  assert.equal(slider.sliderInteractionMode, 'SLIDE_ONLY');
+  slider.onChange(40, 'Moving');
+  assert.doesNotMatch(screen.text('lamp'), /Waiting/);
+  slider.onChange(80, 'End');
+  off.onClick();
+  await screen.shows(/Off\n[^]*Confirmed/, 'lamp');
+  await screen.tap('Activity');
+  await screen.shows(/lamp Turn off \nConfirmed.*\nlamp Brightness 80\nConfirmed/);
+});
+
+test("a card and a scene say when a command may still run, or has only a gateway's word", async (t) => {
+  const screen = await twoDoors(t);
+  await screen.find('Button', 'welcome');
+  const call = t.mock.method(screen.model.session.bridge, 'handleMCPCall');
+  const confirmed = { outcome: 'confirmed' };
+  const byGateway = { outcome: 'confirmed', evidence: 'gateway' };
+  const held = { outcome: 'unknown', may_still_run: true };
+  for (const [result, shown] of [[byGateway, /says its gateway/], [held, /or may still happen/], [{ outcome: 'unknown' }, /may have been done $/]]) {
+    call.mock.mockImplementation(async () => result);
+    await screen.model.home.command('lamp', 'on');
+    assert.match(screen.text('lamp'), shown);
+  }
+  const scenes = [
+    [[confirmed, byGateway], /^welcome\nDone, says its gateway/m],
+    [[confirmed, held], /^welcome\n.*may still happen/m],
+    [[confirmed, { outcome: 'offline' }], /^welcome\nPartly done/m],
+    [[{ outcome: 'refused' }, { outcome: 'offline' }], /^welcome\nNot done/m],
+  ];
+  for (const [details, shown] of scenes) {
+    call.mock.mockImplementation(async () => ({ details }));
+    await screen.model.home.runScene('welcome');
+    assert.match(screen.text(), shown);
+  }
+});
+
 test('a touch that does not move a slider sends nothing, and a bridge that a bug stops is started again', async (t) => {
   const screen = await setUp(t, boards(t)('front'), 'Hub', HOUSEHOLD);
   (await screen.find('Slider', undefined, 'ac')).onChange(26, 'End');
   assert.doesNotMatch(screen.text('ac'), /Waiting/);
-  screen.model.session.bridge.channel.request('stop_link').catch(() => {});
+  screen.model.session.bridge.channel.request({ kind: 'debugStopLink' }).catch(() => {});
   await screen.shows(/the library has a bug/);
   await screen.tap('Turn on', 'ac');
   await screen.shows(/Confirmed/, 'ac');

@@ -14,6 +14,7 @@ export function readStrings(language) {
 }
 
 const flatten = (node) => [node, ...node.children.flatMap(flatten)];
+const isEnabled = (node) => !node || (node.attributes.enabled !== false && isEnabled(node.parent));
 const textOf = (node) => flatten(node).map(({ argument }) => (typeof argument === 'string' ? argument : '')).join('');
 
 class Screen {
@@ -58,7 +59,7 @@ class Screen {
   }
 
   #add(type, argument) {
-    const node = { type, argument, attributes: {}, children: [] };
+    const node = { type, argument, attributes: {}, children: [], parent: this.#parent };
     this.#parent.children.push(node);
     const children = (build) => {
       const outer = this.#parent;
@@ -90,9 +91,14 @@ class Screen {
 
   /** The attributes of the first enabled component of this type whose label or placeholder matches. */
   async find(type, label, id) {
-    const matches = (node) => node.type === type && node.attributes.enabled !== false && [undefined, node.argument, node.argument?.placeholder].includes(label);
+    const matches = (node) => node.type === type && isEnabled(node) && [undefined, node.argument, node.argument?.placeholder].includes(label);
     const found = until(() => this.#draw(id).find(matches)).catch(() => assert.fail(`no ${type} ${label} in:\n${this.text(id)}`));
     return (await found).attributes;
+  }
+
+  /** Whether a tap on a button with this label would do anything now. */
+  canTap(label, id) {
+    return this.#draw(id).some((node) => node.type === 'Button' && node.argument === label && isEnabled(node));
   }
 
   async tap(label, id) {

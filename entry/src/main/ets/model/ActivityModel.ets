@@ -1,17 +1,17 @@
 import { ToolResult } from 'harmony-mcp';
+import { Verdict } from './Ending';
 import { Model } from './Model';
 import { Session } from './Session';
 
 const READ_AUDIT: Record<string, number> = { 'limit': 200 };
 const MOST_SHOWN = 50;
 
-export interface AuditEntry {
+export interface AuditEntry extends Verdict {
   time: string;
   caller: string;
   tool: string;
   arguments: Record<string, Object>;
   device_id?: string;
-  outcome: string;
 }
 
 interface Audit extends ToolResult {

@@ -27,6 +27,8 @@ export interface AppView {
   phase: Phase;
   isHub: boolean;
   boardId: string;
+  /** While it is true, a tap would land on a control that the person did not aim at. */
+  hasMoved: boolean;
   problem: string;
 }
 
@@ -35,7 +37,7 @@ export class AppModel extends Model<AppView> {
   readonly session: Session;
   readonly setup: SetupModel;
   readonly home: HomeModel;
-  readonly approvals: ApprovalsModel = new ApprovalsModel();
+  readonly approvals: ApprovalsModel = new ApprovalsModel((): void => this.publish());
   readonly chat: ChatModel;
   readonly activity: ActivityModel;
   readonly boards: BoardsModel;
@@ -61,7 +63,13 @@ export class AppModel extends Model<AppView> {
   }
 
   view(): AppView {
-    return { phase: this.phase, isHub: this.session.isHub, boardId: this.session.settings.current.boardId, problem: this.problem };
+    return {
+      phase: this.phase,
+      isHub: this.session.isHub,
+      boardId: this.session.settings.current.boardId,
+      hasMoved: this.approvals.hasMoved,
+      problem: this.problem
+    };
   }
 
   async start(): Promise<void> {
@@ -155,6 +163,8 @@ export class AppModel extends Model<AppView> {
   private enter(phase: Phase, problem: string): void {
     this.phase = phase;
     this.problem = problem;
+    // The tabs above the questions are shown in one phase only.
+    this.approvals.allMoved();
     this.publish();
   }
 }

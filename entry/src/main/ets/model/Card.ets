@@ -1,4 +1,5 @@
-import { DeviceInfo, Range, ToolResult } from 'harmony-mcp';
+import { DeviceInfo, Range } from 'harmony-mcp';
+import { Ending } from './Ending';
 
 /** The actions that switch a device. The first pair that it has is used. */
 const SWITCHES = [['unlock', 'lock'], ['open', 'close'], ['on', 'off']];
@@ -16,12 +17,6 @@ export interface Reading {
   text: string;
 }
 
-/** How a command ended. `outcome` is also `waiting`, or `mixed` for a scene that partly ran. */
-export interface Ending {
-  outcome: string;
-  error: string;
-}
-
 /** One device, with the controls that it describes. */
 export interface Card {
   id: string;
@@ -36,11 +31,6 @@ export interface Card {
   mode?: string;
   readings: Reading[];
   last?: Ending;
-}
-
-export function endingOf(result: ToolResult): Ending {
-  const outcomes = (result.details ?? [result]).map((detail): string => detail.outcome ?? 'refused');
-  return { outcome: outcomes.every((outcome) => outcome === outcomes[0]) ? outcomes[0] : 'mixed', error: result.error ?? '' };
 }
 
 export function cardOf(device: DeviceInfo, last?: Ending): Card {

@@ -1,5 +1,6 @@
-import { DeviceInfo } from 'harmony-mcp';
-import { Card, Dial, Ending, cardOf, endingOf } from './Card';
+import { DeviceInfo, ToolResult } from 'harmony-mcp';
+import { Card, Dial, cardOf } from './Card';
+import { Ending, endingOf } from './Ending';
 import { Model } from './Model';
 import { Session } from './Session';
 
@@ -11,6 +12,15 @@ interface Devices {
 
 interface SceneInfo {
   aliases?: string[];
+}
+
+/** A tap that has been sent. */
+interface Tap {
+  /** Later taps have higher numbers. */
+  number: number;
+  /** The same for two taps that ask for the same. */
+  wish: string;
+  isWaiting: boolean;
 }
 
 export interface SceneButton {
@@ -33,8 +43,10 @@ export class HomeModel extends Model<HomeView> {
   private devices: DeviceInfo[] = [];
   private scenes: SceneButton[] = [];
   private readonly endings: Map<string, Ending> = new Map();
-  /** Each device's latest command. An earlier one that ends later must not speak for it. */
-  private readonly turns: Map<string, number> = new Map();
+  /** The latest tap on each device. An earlier one that ends later must not speak for it. */
+  private readonly deviceTaps: Map<string, Tap> = new Map();
+  private sceneTap?: Tap = undefined;
+  private tapCount: number = 0;
   private lastScene?: Ending = undefined;
 
   constructor(session: Session) {
@@ -61,15 +73,17 @@ export class HomeModel extends Model<HomeView> {
   }
 
   async command(id: string, action: string, value?: number, mode?: string): Promise<void> {
-    const turn = (this.turns.get(id) ?? 0) + 1;
-    this.turns.set(id, turn);
+    const args: Record<string, Object | undefined> = { 'device_id': id, 'action': action, 'value': value, 'mode': mode };
+    const tap = this.tapUnlessRepeated(JSON.stringify(args), this.deviceTaps.get(id));
+    if (!tap) {
+      return;
+    }
+    this.deviceTaps.set(id, tap);
     this.endings.set(id, WAITING);
     this.publish();
-    const args: Record<string, Object | undefined> = { 'device_id': id, 'action': action, 'value': value, 'mode': mode };
     const result = await this.session.bridge.handleMCPCall('control_device', args);
-    if (turn === this.turns.get(id)) {
-      this.endings.set(id, endingOf(result));
-    }
+    tap.isWaiting = false;
+    this.showEnding(id, tap, result);
     await this.refresh();
   }
 
@@ -82,12 +96,36 @@ export class HomeModel extends Model<HomeView> {
   }
 
   async runScene(name: string): Promise<void> {
+    const tap = this.tapUnlessRepeated(name, this.sceneTap);
+    if (!tap) {
+      return;
+    }
+    this.sceneTap = tap;
     this.lastScene = WAITING;
     this.publish();
     const args: Record<string, string> = { 'scene_name': name };
     const result = await this.session.bridge.handleMCPCall('activate_scene', args);
-    this.lastScene = endingOf(result);
-    result.details?.forEach((detail) => this.endings.set(detail.device_id!, endingOf(detail)));
+    tap.isWaiting = false;
+    if (tap === this.sceneTap) {
+      this.lastScene = endingOf(result);
+    }
+    for (const detail of result.details ?? []) {
+      this.showEnding(detail.device_id!, tap, detail);
+    }
     await this.refresh();
+  }
+
+  /** A repeat of a tap that still waits sends nothing, or each would put its own question. */
+  private tapUnlessRepeated(wish: string, last?: Tap): Tap | undefined {
+    if (last?.isWaiting && last.wish === wish) {
+      return undefined;
+    }
+    return { number: ++this.tapCount, wish, isWaiting: true };
+  }
+
+  private showEnding(id: string, tap: Tap, result: ToolResult): void {
+    if (tap.number >= (this.deviceTaps.get(id)?.number ?? 0)) {
+      this.endings.set(id, endingOf(result));
+    }
   }
 }

@@ -56,7 +56,10 @@ struct Index {
   @Builder
   running() {
     if (this.tab() === 'home') {
-      HomePane()
+      Column() {
+        HomePane()
+      }
+      .enabled(!this.view.hasMoved)
     } else if (this.tab() === 'assistant') {
       ChatPane()
     } else if (this.tab() === 'activity') {

@@ -1,4 +1,5 @@
 import { ActivityView, AuditEntry } from '../model/ActivityModel';
+import { wordFor } from '../model/Ending';
 import { GAP, Outcome, Problem, app } from './Parts';
 import { say } from './Words';
 
@@ -29,7 +30,7 @@ export struct ActivityPane {
           Span(say(`${entry.arguments['action'] ?? ''}`))
           Span(` ${entry.arguments['value'] ?? entry.arguments['mode'] ?? ''}`)
         }
-        Outcome({ outcome: entry.outcome, detail: `${new Date(entry.time).toLocaleString()} · ${entry.caller}` })
+        Outcome({ outcome: wordFor(entry), detail: `${new Date(entry.time).toLocaleString()} · ${entry.caller}` })
         Divider()
       })
     }

@@ -1,6 +1,12 @@
+import { ApprovalRequest } from 'harmony-mcp';
 import { Question } from '../model/ApprovalsModel';
 import { GAP, app } from './Parts';
 import { say } from './Words';
+
+/** Two doors may have one name. */
+function subjectOf(request: ApprovalRequest): string {
+  return request.room ? `${request.room} · ${request.device_name}` : request.device_name;
+}
 
 @Component
 export struct ApprovalsPane {
@@ -17,19 +23,19 @@ export struct ApprovalsPane {
           Text() {
             Span(`${question.request.caller} `)
             Span($r('app.string.asks'))
-            Span(`\n${question.request.device_name} · `).fontWeight(FontWeight.Bold)
+            Span(`\n${subjectOf(question.request)} · `).fontWeight(FontWeight.Bold)
             Span(say(question.request.action)).fontWeight(FontWeight.Bold)
             Span(` ${question.request.value ?? question.request.mode ?? ''}`).fontWeight(FontWeight.Bold)
           }
           .layoutWeight(1)
 
           Button($r('app.string.decline')).onClick(() => app().approvals.answer(question.id, false))
-          Button($r('app.string.approve')).onClick(() => app().approvals.answer(question.id, true))
+          Button($r('app.string.approve')).enabled(question.mayApprove).onClick(() => app().approvals.answer(question.id, true))
         }
         .padding(GAP)
         .border({ width: 2, color: $r('app.color.doubt'), radius: GAP })
         .backgroundColor($r('app.color.card'))
-      }, (question: Question) => `${question.id}`)
+      }, (question: Question) => `${question.id} ${question.mayApprove}`)
     }
   }
 }

@@ -1,5 +1,6 @@
 import { CommandOutcome } from 'harmony-mcp';
 import { ChatView, Exchange } from '../model/ChatModel';
+import { endingOf } from '../model/Ending';
 import { GAP, Outcome, Problem, app } from './Parts';
 import { say } from './Words';
 
@@ -37,7 +38,7 @@ export struct ChatPane {
         Text(exchange.request).fontWeight(FontWeight.Bold)
         Text(exchange.response)
         ForEach(exchange.outcomes, (done: CommandOutcome) => {
-          Outcome({ outcome: done.outcome ?? 'refused', detail: app().home.deviceName(done.device_id ?? done.tool) })
+          Outcome({ outcome: endingOf(done).outcome, detail: app().home.deviceName(done.device_id ?? done.tool) })
         })
         Problem({ text: exchange.notice })
         Divider()

@@ -19,6 +19,9 @@ const WORDS: Record<string, Resource> = {
   'confirmed': $r('app.string.confirmed'),
   'refused': $r('app.string.refused'),
   'unknown': $r('app.string.unknown'),
+  'may_still_run': $r('app.string.may_still_run'),
+  'by_gateway': $r('app.string.by_gateway'),
+  'superseded': $r('app.string.superseded'),
   'mixed': $r('app.string.mixed'),
   'failed': $r('app.string.failed'),
   'input_required': $r('app.string.input_required'),
@@ -79,5 +82,5 @@ export function colourOf(outcome: string): Resource {
   if (outcome === 'confirmed' || outcome === 'online') {
     return $r('app.color.good');
   }
-  return ['refused', 'offline', 'failed'].includes(outcome) ? $r('app.color.problem') : $r('app.color.doubt');
+  return ['refused', 'offline', 'superseded', 'failed'].includes(outcome) ? $r('app.color.problem') : $r('app.color.doubt');
 }

@@ -1,0 +1,51 @@
+import { ToolResult } from 'harmony-mcp';
+
+/** The fields of a result, or of its line in the audit, that say how far it can be trusted. */
+export interface Verdict {
+  outcome?: string;
+  code?: string;
+  evidence?: string;
+  may_still_run?: boolean;
+  details?: Verdict[];
+}
+
+/** How a command ended. `outcome` is a word of `wordFor`, or `waiting`. */
+export interface Ending {
+  outcome: string;
+  error: string;
+}
+
+/** One of the four outcomes, or a narrower word where the plain one would mislead. `mixed` is a scene that partly ran. */
+export function wordFor(verdict: Verdict): string {
+  if (verdict.details && verdict.details.length > 0) {
+    return wordForAll(verdict.details.map(wordFor));
+  }
+  if (verdict.may_still_run) {
+    return 'may_still_run';
+  }
+  if (verdict.evidence === 'gateway') {
+    return 'by_gateway';
+  }
+  return verdict.code === 'superseded' ? 'superseded' : verdict.outcome ?? 'refused';
+}
+
+function wordForAll(words: string[]): string {
+  if (words.includes('may_still_run')) {
+    return 'may_still_run';
+  }
+  const done = words.filter((word) => word === 'confirmed' || word === 'by_gateway').length;
+  if (done === words.length) {
+    return words.includes('by_gateway') ? 'by_gateway' : 'confirmed';
+  }
+  if (done > 0) {
+    return 'mixed';
+  }
+  if (words.includes('unknown')) {
+    return 'unknown';
+  }
+  return words.every((word) => word === words[0]) ? words[0] : 'refused';
+}
+
+export function endingOf(result: ToolResult): Ending {
+  return { outcome: wordFor(result as Object as Verdict), error: result.error ?? '' };
+}
