@@ -163,6 +163,13 @@ describe('the native edge', { concurrency: 3 }, () => {
     });
   }
 
+  test('the device manager is let go after a start in which it failed', async (t) => {
+    const { bridge, board } = loneBoard(t);
+    board.calls.fail('getAvailableDeviceListSync', 'throw');
+    await assert.rejects(bridge.init(), { code: 'platform_error' });
+    assert.equal(board.calls.count('releaseDeviceManager'), 1);
+  });
+
   test('a listing that finds nothing new is no change', async (t) => {
     const { bridge, board } = loneBoard(t);
     await bridge.init();

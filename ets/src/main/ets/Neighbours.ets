@@ -31,6 +31,7 @@ export class Neighbours {
   private readonly context: common.Context;
   private readonly native: NativeBridge;
   private manager?: Manager = undefined;
+  private hasManagerDied: boolean = false;
   private isDiscovering: boolean = false;
 
   constructor(context: common.Context, native: NativeBridge) {
@@ -40,7 +41,7 @@ export class Neighbours {
 
   report(): void {
     try {
-      const manager = this.manager ?? this.connect();
+      const manager = this.current();
       const listed = manager.getAvailableDeviceListSync();
       this.native.neighboursListed(
         manager.getLocalDeviceId(),
@@ -50,7 +51,7 @@ export class Neighbours {
       );
     } catch (thrown) {
       // When the app releases a manager of its own, this one dies with it and is not told.
-      this.forgetManager();
+      this.giveUpManager();
       throw thrown as Error;
     }
   }
@@ -96,15 +97,19 @@ export class Neighbours {
 
   private use<T>(work: (manager: Manager) => T): T {
     try {
-      return work(this.manager ?? this.connect());
+      return work(this.current());
     } catch (thrown) {
       throw asBridgeError(thrown, 'platform_error') as Error;
     }
   }
 
+  private current(): Manager {
+    return this.manager && !this.hasManagerDied ? this.manager : this.connect();
+  }
+
   /** The next use makes a new one. */
-  private forgetManager(): void {
-    this.manager = undefined;
+  private giveUpManager(): void {
+    this.hasManagerDied = true;
     this.isDiscovering = false;
   }
 
@@ -112,10 +117,11 @@ export class Neighbours {
     const manager = distributedDeviceManager.createDeviceManager(this.context.applicationInfo.name);
     manager.on('deviceStateChange', (): void => this.native.neighboursChanged());
     manager.on('serviceDie', (): void => {
-      this.forgetManager();
+      this.giveUpManager();
       this.native.serviceDied();
     });
     this.manager = manager;
+    this.hasManagerDied = false;
     return manager;
   }
 }
