@@ -20,7 +20,7 @@ pub use hub::{
     BoardView, Change, Confirmation, DeviceView, Evidence, Hub, MAX_IN_FLIGHT, Outcome, Request, Ticket,
 };
 pub use link::{Inbox, Link, Mailbox, Pending};
-pub use node::{Job, JobEnd, JobId, Report};
+pub use node::{HostError, Job, JobEnd, JobId, Report};
 pub use peer::{Config, DEFAULT_TIMEOUT_MS, MAX_TIMEOUT_MS, Output, Peer};
 pub use platform::{Call, CallId, Event, Neighbour, Platform, Push, Row, STORE_ID};
 pub use rows::Id;

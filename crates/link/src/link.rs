@@ -14,8 +14,8 @@ use tokio::sync::{Notify, broadcast, mpsc, oneshot, watch};
 use tokio_util::sync::CancellationToken;
 
 use crate::{
-    Change, Clock, Config, Event, Hub, JobEnd, JobId, Millis, Outcome, Output, Peer, Platform, Report,
-    Request, Ticket,
+    Change, Clock, Config, Event, HostError, Hub, JobEnd, JobId, Millis, Outcome, Output, Peer, Platform,
+    Report, Request, Ticket,
     drivers::{Driver, Task},
 };
 
@@ -179,7 +179,7 @@ impl Link {
         device: Arc<Device>,
         state: Option<State>,
         driver: Arc<dyn Driver>,
-    ) -> Result<(), String> {
+    ) -> Result<(), HostError> {
         self.change(|core, now| {
             let id = device.id.clone();
             core.peer.host(now, device, state)?;
@@ -192,17 +192,21 @@ impl Link {
         self.0.core.lock().drivers.contains_key(device_id)
     }
 
-    pub fn unhost(&self, device_id: &str) -> Result<(), String> {
-        self.change(|core, _| core.peer.unhost(device_id).map(|()| drop(core.drivers.remove(device_id))))
+    pub fn unhost(&self, device_id: &str) -> Result<(), HostError> {
+        self.change(|core, _| {
+            core.peer.unhost(device_id)?;
+            core.drivers.remove(device_id);
+            Ok(())
+        })
     }
 
     /// Takes some or all of a hosted device's state, or `None` when it has become unreachable.
-    pub fn report(&self, device_id: &str, state: Option<State>) -> Result<(), String> {
+    pub fn report(&self, device_id: &str, state: Option<State>) -> Result<(), HostError> {
         self.change(|core, now| core.peer.report(now, device_id, state))
     }
 
     /// Until the next state is reported, callers are told `offline` with this cause.
-    pub fn report_unreachable(&self, device_id: &str, cause: &str) -> Result<(), String> {
+    pub fn report_unreachable(&self, device_id: &str, cause: &str) -> Result<(), HostError> {
         let report = Report::Unreachable { cause: Some(cause.to_owned()) };
         self.change(|core, now| core.peer.report(now, device_id, report))
     }
@@ -214,7 +218,7 @@ impl Link {
         device_id: &str,
         state: State,
         age_ms: Option<Millis>,
-    ) -> Result<(), String> {
+    ) -> Result<(), HostError> {
         self.change(|core, now| core.peer.report(now, device_id, Report::Recalled { state, age_ms }))
     }
 
@@ -230,7 +234,9 @@ impl Link {
         let mut timer = std::pin::pin!(tokio::time::sleep(Duration::ZERO));
         let mut timer_at = Some(0);
         while let Some((outputs, wake_at)) = self.step(&mut batch, &mut inputs) {
-            outputs.into_iter().for_each(|output| self.carry_out(output, &mut platform, &inbox));
+            for output in outputs {
+                self.carry_out(output, &mut platform, &inbox);
+            }
             let now = self.0.clock.now();
             match wake_at {
                 Some(at) if at <= now => {
@@ -258,7 +264,9 @@ impl Link {
         batch: &mut Vec<Input>,
         inputs: &mut mpsc::UnboundedReceiver<Input>,
     ) -> Option<(Vec<Output>, Option<Millis>)> {
-        batch.extend(std::iter::from_fn(|| inputs.try_recv().ok()));
+        while let Ok(input) = inputs.try_recv() {
+            batch.push(input);
+        }
         let mut core = self.0.core.lock();
         if core.is_stopped {
             return None;

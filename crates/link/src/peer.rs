@@ -5,11 +5,11 @@ use std::{collections::BTreeSet, sync::Arc};
 use harmony_home::{Device, Home, State};
 
 use crate::{
-    Call, CallId, Change, Event, Hub, Id, Job, JobEnd, JobId, Millis, Outcome, Report, Request, Row,
-    Safeguards, Ticket,
+    Call, CallId, Change, Event, HostError, Hub, Id, Job, JobEnd, JobId, Millis, Outcome, Report, Request,
+    Row, Safeguards, Ticket,
     node::Node,
     roster::Roster,
-    rows::{CommandType, HELLO_PREFIX, Hello, Key, Stamp},
+    rows::{HELLO_PREFIX, Hello, Key, RowError, Stamp, Status, Wish},
     store::Store,
 };
 
@@ -121,21 +121,26 @@ impl Peer {
         }
     }
 
-    fn node(&mut self) -> Result<&mut Node, String> {
+    fn node(&mut self) -> Result<&mut Node, HostError> {
         self.has_news = true;
-        self.node.as_mut().ok_or_else(|| "this bridge hosts no devices; give it a board id".to_owned())
+        self.node.as_mut().ok_or(HostError::NotABoard)
     }
 
     /// Hosts a device, or replaces the description of one. `state` is `None` while it is unreachable.
-    pub fn host(&mut self, now: Millis, device: Arc<Device>, state: Option<State>) -> Result<(), String> {
+    pub fn host(&mut self, now: Millis, device: Arc<Device>, state: Option<State>) -> Result<(), HostError> {
         self.node()?.host(now, device, state)
     }
 
-    pub fn unhost(&mut self, device_id: &str) -> Result<(), String> {
+    pub fn unhost(&mut self, device_id: &str) -> Result<(), HostError> {
         self.node()?.unhost(device_id)
     }
 
-    pub fn report(&mut self, now: Millis, device_id: &str, report: impl Into<Report>) -> Result<(), String> {
+    pub fn report(
+        &mut self,
+        now: Millis,
+        device_id: &str,
+        report: impl Into<Report>,
+    ) -> Result<(), HostError> {
         self.node()?.report(now, device_id, report.into())
     }
 
@@ -151,13 +156,21 @@ impl Peer {
         match event {
             Event::Reply { call, result } => {
                 self.store.on_reply(now, call, result.as_ref().err().map(String::as_str));
-                result.iter().flatten().for_each(|row| self.read(now, row, false));
+                for row in result.iter().flatten() {
+                    self.read(now, row, false);
+                }
                 self.continue_start(call, result.err());
             }
-            Event::Arrived(rows) => rows.iter().for_each(|row| self.read(now, row, true)),
+            Event::Arrived(rows) => {
+                for row in &rows {
+                    self.read(now, row, true);
+                }
+            }
             Event::PushEnded { failed } => {
                 self.store.budget.on_push_ended(now);
-                self.node.iter_mut().for_each(|node| node.on_push_ended(now, failed));
+                if let Some(node) = &mut self.node {
+                    node.on_push_ended(now, failed);
+                }
             }
             Event::NeighboursChanged => self.roster.list_again(),
             Event::Neighbours { own_device_id, own_network_id, neighbours } => {
@@ -176,13 +189,16 @@ impl Peer {
 
     /// What may have arrived unnoticed. Announcements come before the statuses that they explain.
     fn scans(&self) -> Vec<Call> {
-        let for_hub = self.hub.iter().flat_map(|_| ["board_".to_owned(), "status_".to_owned()]);
-        let for_node = self
-            .node
-            .iter()
-            .zip(self.install)
-            .flat_map(|(_, own)| [HELLO_PREFIX.to_owned(), format!("cmd_{own}_")]);
-        for_hub.chain(for_node).map(|prefix| Call::Scan { prefix }).collect()
+        let mut prefixes = Vec::new();
+        if self.hub.is_some() {
+            prefixes.extend(["board_".to_owned(), "status_".to_owned()]);
+        }
+        if self.node.is_some()
+            && let Some(own) = self.install
+        {
+            prefixes.extend([HELLO_PREFIX.to_owned(), format!("cmd_{own}_")]);
+        }
+        prefixes.into_iter().map(|prefix| Call::Scan { prefix }).collect()
     }
 
     fn continue_start(&mut self, answered: CallId, error: Option<String>) {
@@ -215,8 +231,9 @@ impl Peer {
     }
 
     /// A row is live when it has just arrived, rather than being found in the store.
-    fn try_read(&mut self, now: Millis, row: &Row, is_live: bool) -> Result<(), String> {
-        let (Some(key), Some(own)) = (Key::parse(&row.key), self.install) else { return Ok(()) };
+    fn try_read(&mut self, now: Millis, row: &Row, is_live: bool) -> Result<(), RowError> {
+        let Some(key) = Key::parse(&row.key) else { return Ok(()) };
+        let Some(own) = self.install else { return Ok(()) };
         let store = &mut self.store;
         match (key, &mut self.hub, &mut self.node) {
             (Key::Hello { .. }, hub, node) => {
@@ -224,11 +241,16 @@ impl Peer {
                 if is_live && self.roster.on_hello(&stamp.network_id, &hello.seeking) {
                     store.budget.forgive(&stamp.network_id);
                 }
-                if let (Some(node), Some(CommandType::List)) = (node, hello.r#type) {
+                if let Some(node) = node
+                    && hello.r#type == Some(Wish::List)
+                {
                     node.on_hub(&stamp, &self.roster);
                 }
-                if let (Some(hub), Some(holdings), true) = (hub, hello.holdings, is_live) {
-                    hub.on_hello(now, &stamp, holdings, store);
+                if is_live
+                    && let Some(hub) = hub
+                    && let Some(progress) = hello.progress
+                {
+                    hub.on_hello(now, &stamp, progress, store);
                 }
             }
             (Key::Board { .. }, Some(hub), _) => {
@@ -237,7 +259,7 @@ impl Peer {
             }
             (Key::Status { device, .. }, Some(hub), _) => {
                 let (stamp, status) = Stamp::decode(key, &row.value)?;
-                hub.on_status(now, &stamp, device, status, is_live, store);
+                hub.on_status(now, &stamp, device, Status::read(status)?, is_live, store);
             }
             (Key::Confirm { to, .. }, Some(hub), _) if to == own => {
                 let (stamp, confirm) = Stamp::decode(key, &row.value)?;
@@ -282,7 +304,9 @@ impl Peer {
             hub.advance(now, own, &self.roster, &mut self.store);
         }
         // A driver may answer at once; waiting one turn lets its verdict share the write.
-        self.has_news = self.node.as_mut().is_some_and(|node| node.start_jobs(now, &mut self.store));
+        if let Some(node) = &mut self.node {
+            self.has_news = node.start_jobs(now, &mut self.store);
+        }
         if !self.has_news && self.store.is_free(now) {
             self.compose(now, own);
             self.store.write(now);
@@ -297,15 +321,15 @@ impl Peer {
             hub.compose(&stamp, &self.roster, &mut self.store.budget, &mut rows);
         }
         let to_greet = self.roster.take_due(now);
-        let is_heartbeat = self
-            .node
-            .as_mut()
-            .is_some_and(|node| node.compose(&stamp, &self.roster, &mut self.store.budget, &mut rows));
+        let is_heartbeat = match &mut self.node {
+            Some(node) => node.compose(&stamp, &self.roster, &mut self.store.budget, &mut rows),
+            None => false,
+        };
         if is_heartbeat || !to_greet.is_empty() {
             let hello = Hello {
-                r#type: self.hub.as_ref().map(|_| CommandType::List),
+                r#type: self.hub.as_ref().map(|_| Wish::List),
                 seeking: self.roster.seeking(),
-                holdings: self.node.as_ref().map(Node::holdings),
+                progress: self.node.as_ref().map(Node::progress),
             };
             rows.push(stamp.encode(Key::Hello { from: own }, &hello));
         }
@@ -333,7 +357,8 @@ impl Peer {
             Phase::Starting { .. } => Some(START_PATIENCE),
             Phase::Failed => None,
             Phase::Running => {
-                let (hub, node) = (self.hub.as_ref(), self.node.as_ref());
+                let hub = self.hub.as_ref();
+                let node = self.node.as_ref();
                 let writes =
                     [hub.and_then(Hub::next_write), node.map(Node::next_write), self.roster.next_wake()];
                 let write = writes.into_iter().flatten().min().map(|at| at.max(self.store.free_at()));

@@ -72,7 +72,9 @@ impl Roster {
         if !network_ids.is_empty() {
             self.unheard.extend(network_ids.iter().cloned());
             self.owed_answer.extend(network_ids);
-            (self.last_newcomer_at, self.seek_at, self.repeat_after) = (now, now, FIRST_REPEAT);
+            self.last_newcomer_at = now;
+            self.seek_at = now;
+            self.repeat_after = FIRST_REPEAT;
         }
     }
 

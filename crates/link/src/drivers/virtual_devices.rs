@@ -8,7 +8,7 @@ use serde_json::json;
 use tokio::time::Instant;
 
 use super::{Driver, Task};
-use crate::{JobEnd, Link};
+use crate::{HostError, JobEnd, Link};
 
 /// Like real hardware, the devices keep their state while the boards that host them restart.
 #[derive(Clone)]
@@ -63,7 +63,7 @@ impl VirtualDevices {
         board_id: &str,
         device: &Arc<Device>,
         initial: &State,
-    ) -> Result<(), String> {
+    ) -> Result<(), HostError> {
         let state = self
             .0
             .lock()

@@ -58,7 +58,8 @@ impl Directory {
     }
 
     pub fn on_announcement(&mut self) {
-        (self.is_stale, self.has_new_announcement) = (true, true);
+        self.is_stale = true;
+        self.has_new_announcement = true;
     }
 
     pub fn owner(&self, device_id: &str) -> Owner {

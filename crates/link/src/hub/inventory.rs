@@ -3,11 +3,12 @@
 use std::{collections::HashMap, sync::Arc};
 
 use harmony_home::Device;
+use serde::Deserialize;
 
 use super::Change;
 use crate::{
     Call, Id, Millis, Output,
-    rows::{Announcement, Holdings, Key, Stamp, Status},
+    rows::{Announcement, Key, Progress, Stamp, Status, Vocabulary},
     store::Store,
 };
 
@@ -19,12 +20,30 @@ pub(super) struct Inventory {
     install: Id,
     pub board_id: Option<String>,
     pub devices: Vec<Arc<Device>>,
+    /// The ids of the announced devices that this release cannot use, sorted.
+    unusable: Vec<String>,
+    /// `None` from a board of release 0.1.
+    understands: Option<Vocabulary>,
     /// The boot and `rev` of the announcement.
     announced: Option<(Id, u64)>,
     statuses: HashMap<Arc<str>, (Id, Status)>,
-    /// What the board's last hello said that the hub should hold, and when to ask if it does not.
-    expected: Option<(Id, Holdings, Millis)>,
+    expected: Option<Expected>,
     wishes_list: bool,
+}
+
+/// What the board's last hello said that the hub should hold.
+#[derive(Clone, Copy, Debug)]
+struct Expected {
+    boot: Id,
+    progress: Progress,
+    /// When to ask for the rows, if they have not come.
+    ask_at: Millis,
+}
+
+/// As much of a description as any release can read.
+#[derive(Deserialize)]
+struct Named {
+    id: String,
 }
 
 impl Inventory {
@@ -33,6 +52,8 @@ impl Inventory {
             install,
             board_id: None,
             devices: Vec::new(),
+            unusable: Vec::new(),
+            understands: None,
             announced: None,
             statuses: HashMap::new(),
             expected: None,
@@ -48,14 +69,28 @@ impl Inventory {
         self.announced.is_some_and(|(writer, _)| writer == boot)
     }
 
-    /// Whether `boot` has announced its devices and given the state of each.
-    pub fn is_complete_for(&self, boot: Id) -> bool {
-        self.is_announced_by(boot) && self.reports_by(boot).count() == self.devices.len()
+    pub fn vocabulary(&self) -> &Vocabulary {
+        self.understands.as_ref().unwrap_or(Vocabulary::of_first_release())
     }
 
-    fn reports_by(&self, boot: Id) -> impl Iterator<Item = u64> {
-        let statuses = self.devices.iter().filter_map(|device| self.status(&device.id));
-        statuses.filter(move |(writer, _)| *writer == boot).map(|(_, status)| status.report)
+    pub fn is_unusable(&self, device_id: &str) -> bool {
+        self.unusable.binary_search_by(|id| id.as_str().cmp(device_id)).is_ok()
+    }
+
+    /// Release 0.1 does not say which of its real devices are behind a gateway, so any may be.
+    pub fn may_hide_gateway(&self, device_id: &str) -> bool {
+        let found = || self.devices.binary_search_by(|device| device.id.as_str().cmp(device_id));
+        self.understands.is_none() && found().is_ok_and(|index| !self.devices[index].is_virtual)
+    }
+
+    /// Whether `boot` has announced its devices and given the state of each.
+    pub fn is_complete_for(&self, boot: Id) -> bool {
+        self.is_announced_by(boot)
+            && self.devices.iter().all(|device| self.report_by(boot, &device.id).is_some())
+    }
+
+    fn report_by(&self, boot: Id, device_id: &str) -> Option<u64> {
+        self.status(device_id).filter(|(writer, _)| *writer == boot).map(|(_, status)| status.report)
     }
 
     /// True if the board's id or devices changed.
@@ -64,9 +99,16 @@ impl Inventory {
             return false;
         }
         self.announced = Some((stamp.boot, stamp.rev));
-        let readable = row.devices.iter().filter_map(|raw| serde_json::from_str::<Device>(raw.get()).ok());
-        let mut devices: Vec<Arc<Device>> =
-            readable.filter(|device| device.validate().is_ok()).map(Arc::new).collect();
+        self.understands = row.understands;
+        self.unusable.clear();
+        let mut devices = Vec::with_capacity(row.devices.len());
+        for raw in &row.devices {
+            match serde_json::from_str::<Device>(raw.get()) {
+                Ok(device) if device.validate().is_ok() => devices.push(Arc::new(device)),
+                _ => self.unusable.extend(serde_json::from_str(raw.get()).map(|Named { id }| id)),
+            }
+        }
+        self.unusable.sort();
         devices.sort_by(|a, b| a.id.cmp(&b.id));
         devices.dedup_by(|a, b| a.id == b.id);
         if devices.len() < row.devices.len() {
@@ -78,7 +120,8 @@ impl Inventory {
         }
         let is_change = self.devices != devices || self.board_id.as_ref() != Some(&row.board_id);
         if is_change {
-            (self.board_id, self.devices) = (Some(row.board_id), devices);
+            self.board_id = Some(row.board_id);
+            self.devices = devices;
         }
         is_change
     }
@@ -97,15 +140,18 @@ impl Inventory {
         self.statuses.insert(device_id, (boot, status));
     }
 
-    fn holds(&self, boot: Id, holdings: Holdings) -> bool {
-        self.announced.is_some_and(|(writer, rev)| writer == boot && rev >= holdings.announced)
-            && self.reports_by(boot).fold(0, u64::saturating_add) >= holdings.reports
+    fn holds(&self, boot: Id, progress: Progress) -> bool {
+        // The board's sum includes the devices that this hub cannot use.
+        let ids = self.devices.iter().map(|device| &device.id).chain(&self.unusable);
+        let reports = ids.filter_map(|id| self.report_by(boot, id));
+        self.announced.is_some_and(|(writer, rev)| writer == boot && rev >= progress.announced)
+            && reports.fold(0, u64::saturating_add) >= progress.reports
     }
 
     /// If rows are missing, first looks in the store, since notifications can be dropped.
-    pub fn expect(&mut self, now: Millis, stamp: &Stamp, holdings: Holdings, store: &mut Store) {
-        if self.expected.is_none() && !self.holds(stamp.boot, holdings) {
-            self.expected = Some((stamp.boot, holdings, now + STRAGGLE));
+    pub fn expect(&mut self, now: Millis, stamp: &Stamp, progress: Progress, store: &mut Store) {
+        if self.expected.is_none() && !self.holds(stamp.boot, progress) {
+            self.expected = Some(Expected { boot: stamp.boot, progress, ask_at: now + STRAGGLE });
             self.rescan(store);
         }
     }
@@ -118,8 +164,8 @@ impl Inventory {
 
     /// True when the board must be asked to write everything again.
     pub fn advance(&mut self, now: Millis) -> bool {
-        let due = self.expected.take_if(|(.., at)| *at <= now);
-        let is_short = due.is_some_and(|(boot, holdings, _)| !self.holds(boot, holdings));
+        let due = self.expected.take_if(|expected| expected.ask_at <= now);
+        let is_short = due.is_some_and(|expected| !self.holds(expected.boot, expected.progress));
         self.wishes_list |= is_short;
         is_short
     }
@@ -129,6 +175,6 @@ impl Inventory {
     }
 
     pub fn next_timer(&self) -> Option<Millis> {
-        self.expected.map(|(.., at)| at)
+        self.expected.map(|expected| expected.ask_at)
     }
 }

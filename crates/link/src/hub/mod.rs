@@ -15,14 +15,14 @@ use std::{
 use directory::{Directory, Owner};
 use harmony_home::{Command, Home};
 pub use outcome::{Confirmation, Evidence, Outcome};
-use remote::Remote;
+use remote::{Admission, Remote};
 pub use views::{BoardView, DeviceView};
 use window::Waiting;
 
 use crate::{
     Id, Millis, Row, Safeguard, Safeguards,
     roster::Roster,
-    rows::{Announcement, Confirm, Holdings, Stamp, Status},
+    rows::{Announcement, Confirm, OrderType, Progress, Stamp, Status, UnknownWord, Vocabulary},
     store::{Budget, Store},
 };
 
@@ -43,10 +43,18 @@ pub struct Request {
 }
 
 impl Request {
-    /// The outcome of a command that has left and that no verdict has ended.
-    pub(crate) fn unanswered(&self, cause: &str) -> Outcome {
-        let may_still_run = self.is_behind_gateway && !self.command.is_query();
-        Outcome::unknown(&self.device_id, cause, may_still_run)
+    fn order_type(&self) -> OrderType {
+        if self.command.is_query() {
+            OrderType::Query
+        } else if self.is_in_scene {
+            OrderType::Scene
+        } else {
+            OrderType::Control
+        }
+    }
+
+    fn first_unknown_to(&self, vocabulary: &Vocabulary) -> Option<UnknownWord<'_>> {
+        vocabulary.first_unknown(self.order_type(), &self.command)
     }
 }
 
@@ -114,13 +122,15 @@ impl Hub {
 
     pub(crate) fn cancel(&mut self, ticket: Ticket, store: &mut Store) {
         for queue in self.held.values_mut() {
-            if let Some(waiting) =
-                queue.iter().position(|it| it.ticket == ticket).and_then(|at| queue.remove(at))
+            if let Some(index) = queue.iter().position(|it| it.ticket == ticket)
+                && let Some(waiting) = queue.remove(index)
             {
                 return waiting.settle(Outcome::cancelled(), store);
             }
         }
-        self.remotes.values_mut().for_each(|remote| remote.window.cancel(ticket));
+        for remote in self.remotes.values_mut() {
+            remote.window.cancel(ticket);
+        }
     }
 
     pub(crate) fn on_roster_changed(&mut self) {
@@ -135,10 +145,10 @@ impl Hub {
         remote
     }
 
-    pub(crate) fn on_hello(&mut self, now: Millis, stamp: &Stamp, holdings: Holdings, store: &mut Store) {
+    pub(crate) fn on_hello(&mut self, now: Millis, stamp: &Stamp, progress: Progress, store: &mut Store) {
         let remote = self.hear(now, stamp, true, store);
         if remote.believes(stamp.boot) {
-            remote.inventory.expect(now, stamp, holdings, store);
+            remote.inventory.expect(now, stamp, progress, store);
         }
     }
 
@@ -181,7 +191,8 @@ impl Hub {
     ) {
         // Without the boot id, yesterday's row would confirm today's command of the same number.
         let is_ours = confirm.hub_boot == self.boot || self.safeguards.lacks(Safeguard::BootId);
-        let (last_rev, timeout_ms) = (self.last_rev, self.timeout_ms);
+        let last_rev = self.last_rev;
+        let timeout_ms = self.timeout_ms;
         let remote = self.hear(now, stamp, is_live, store);
         if is_ours {
             self.directory.is_stale |= remote.take_confirm(now, stamp, confirm, last_rev, timeout_ms, store);
@@ -196,10 +207,10 @@ impl Hub {
             self.directory.reconcile(own, roster, &mut self.remotes, store);
         }
         let mut held = std::mem::take(&mut self.held);
-        held.retain(|device_id, queue| {
+        for (device_id, queue) in &mut held {
             self.route(now, device_id, queue, roster, store);
-            !queue.is_empty()
-        });
+        }
+        held.retain(|_, queue| !queue.is_empty());
         self.review_at = held.values().map(|queue| queue[0].deadline.min(now + REVIEW_EVERY)).min();
         let sent: usize = self.remotes.values().map(|remote| remote.window.len()).sum();
         self.in_flight = sent + held.values().map(VecDeque::len).sum::<usize>();
@@ -215,40 +226,54 @@ impl Hub {
         roster: &Roster,
         store: &mut Store,
     ) {
-        let owner = self.directory.owner(device_id);
-        let may_turn_up =
-            || roster.expects_newcomer(now) || self.remotes.values().any(|remote| remote.is_introducing(now));
-        let reachable = match owner {
-            Owner::Board(install) => {
-                self.remotes.get(&install).filter(|remote| remote.is_reachable).map(|_| install)
+        if let Some(outcome) = self.obstacle(now, device_id, roster) {
+            for waiting in queue.drain(..) {
+                waiting.settle(outcome.clone(), store);
             }
-            _ => None,
-        };
-        let verdict = match (owner, reachable.map(|install| &self.remotes[&install])) {
-            (Owner::Disputed, _) => Some(Outcome::disputed(device_id)),
-            (_, Some(remote)) => {
-                remote.offline_cause(device_id).map(|cause| Outcome::offline(device_id, cause))
-            }
-            (_, None) if !may_turn_up() => {
-                Some(Outcome::offline(device_id, "its board is not on the network"))
-            }
-            _ => None,
-        };
-        if let Some(verdict) = verdict {
-            return queue.drain(..).for_each(|waiting| waiting.settle(verdict.clone(), store));
+            return;
         }
-        let mut remote = reachable.and_then(|install| self.remotes.get_mut(&install));
+        let install = self.reachable_owner(device_id).map(|remote| remote.install);
+        let mut remote = install.and_then(|install| self.remotes.get_mut(&install));
         while let Some(waiting) = queue.pop_front() {
-            let has_route = remote.as_mut().is_some_and(|remote| remote.ready_or_probe(waiting.deadline));
-            match remote.as_mut().filter(|_| has_route) {
-                None if now >= waiting.deadline => {
-                    waiting.settle(Outcome::offline(device_id, "its board does not answer"), store)
+            let admission = match &mut remote {
+                Some(remote) => remote.admission(&waiting.request, waiting.deadline),
+                None => Admission::Later,
+            };
+            let is_late = now >= waiting.deadline;
+            let outcome = match (admission, &mut remote) {
+                (Admission::Never(word), _) => Outcome::not_understood(device_id, &word),
+                (Admission::Later, _) if is_late => Outcome::offline(device_id, "its board does not answer"),
+                (Admission::Now, _) if is_late => Outcome::busy(),
+                (Admission::Now, Some(remote)) if remote.window.has_room_for(device_id) => {
+                    remote.window.admit(waiting);
+                    continue;
                 }
-                Some(_) if now >= waiting.deadline => waiting.settle(Outcome::busy(), store),
-                Some(remote) if remote.window.has_room_for(device_id) => remote.window.admit(waiting),
                 _ => return queue.push_front(waiting),
-            }
+            };
+            waiting.settle(outcome, store);
         }
+    }
+
+    fn reachable_owner(&self, device_id: &str) -> Option<&Remote> {
+        let Owner::Board(install) = self.directory.owner(device_id) else { return None };
+        self.remotes.get(&install).filter(|remote| remote.is_reachable)
+    }
+
+    /// What every command to this device is told now, if none can go and none should wait.
+    fn obstacle(&self, now: Millis, device_id: &str, roster: &Roster) -> Option<Outcome> {
+        if let Some(remote) = self.reachable_owner(device_id) {
+            return remote.offline_cause(device_id).map(|cause| Outcome::offline(device_id, cause));
+        }
+        if self.directory.owner(device_id) == Owner::Disputed {
+            return Some(Outcome::disputed(device_id));
+        }
+        if self.remotes.values().any(|remote| remote.is_reachable && remote.inventory.is_unusable(device_id))
+        {
+            return Some(Outcome::unusable(device_id));
+        }
+        let may_turn_up =
+            roster.expects_newcomer(now) || self.remotes.values().any(|remote| remote.is_introducing(now));
+        (!may_turn_up).then(|| Outcome::offline(device_id, "its board is not on the network"))
     }
 
     pub(crate) fn compose(

@@ -3,7 +3,8 @@
 use harmony_home::{Code, Failure, State};
 use serde::{Deserialize, Serialize};
 
-use crate::rows::{Ending, Verdict};
+use super::Request;
+use crate::rows::{Ending, UnknownWord, Verdict};
 
 /// Idempotency keys keep these on disk, so this is a stored format too.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -93,15 +94,48 @@ impl Outcome {
         Self::Unknown { failure: Failure::new(Code::Timeout, error), may_still_run }
     }
 
-    pub(crate) fn of_verdict(device_id: &str, verdict: Verdict) -> Self {
-        let cause = verdict.error.as_deref().unwrap_or("its board gave no reason").trim_end_matches('.');
-        match (verdict.result, verdict.status) {
-            (Ending::Done, Some(status)) => Self::Confirmed(Confirmation {
-                state: status.state,
-                previous: verdict.previous,
-                evidence: verdict.evidence.unwrap_or_default(),
-            }),
-            (Ending::Done | Ending::Unknown, _) => Self::unknown(device_id, cause, verdict.may_still_run),
+    pub(crate) fn not_understood(device_id: &str, word: &UnknownWord) -> Self {
+        let error = format!(
+            "The board of {device_id} does not understand {word}, so nothing was sent. Ask for something else, or update that board."
+        );
+        Self::Refused(Failure::new(Code::UnsupportedAction, error))
+    }
+
+    pub(crate) fn unusable(device_id: &str) -> Self {
+        let error = format!(
+            "This hub cannot read how its board describes {device_id}, so nothing was sent. Update the hub."
+        );
+        Self::Refused(Failure::new(Code::UnsupportedAction, error))
+    }
+
+    /// For a command that has left and that no verdict has ended.
+    pub(crate) fn unanswered(request: &Request, may_hide_gateway: bool, cause: &str) -> Self {
+        let may_be_held = request.is_behind_gateway || may_hide_gateway;
+        Self::unknown(&request.device_id, cause, may_be_held && !request.command.is_query())
+    }
+
+    /// A board that may hide a gateway gives no caveats, so the hub adds those that it knows of.
+    pub(crate) fn of_verdict(request: &Request, may_hide_gateway: bool, mut verdict: Verdict) -> Self {
+        let device_id = &request.device_id;
+        let is_change = !request.command.is_query();
+        let previous = std::mem::take(&mut verdict.previous);
+        let status = verdict.status.take();
+        let cause = verdict.cause().unwrap_or("its board gave no reason");
+        match (verdict.result, status) {
+            (Ending::Done | Ending::DoneSaysGateway, Some(status)) => {
+                let is_gateways_word = verdict.result == Ending::DoneSaysGateway
+                    || (may_hide_gateway && request.is_behind_gateway);
+                let evidence = if is_gateways_word { Evidence::Gateway } else { Evidence::Device };
+                Self::Confirmed(Confirmation { state: status.state, previous, evidence })
+            }
+            (Ending::Unknown, _) => {
+                Self::unknown(device_id, cause, verdict.may_still_run || (may_hide_gateway && is_change))
+            }
+            (Ending::Done | Ending::DoneSaysGateway | Ending::Unreadable, _) => Self::unknown(
+                device_id,
+                "this hub cannot read its board's answer, and may need an update",
+                is_change,
+            ),
             (Ending::Offline, _) => Self::offline(device_id, cause),
             (Ending::Cancelled, _) => Self::cancelled(),
             (Ending::Expired, _) => {

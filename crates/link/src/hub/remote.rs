@@ -1,10 +1,10 @@
 //! The hub's conversation with one install of one board.
 
-use super::{Outcome, inventory::Inventory, window::Window};
+use super::{Outcome, Request, inventory::Inventory, window::Window};
 use crate::{
     Call, Id, Millis, Row,
     roster::{HEARTBEAT, INTRODUCTION, Roster},
-    rows::{CommandType, Commands, Confirm, Key, Stamp, Status},
+    rows::{Commands, Confirm, Key, Stamp, Status, UnknownWord, Verdict, Vocabulary, Wish},
     store::{Budget, Store},
 };
 
@@ -66,8 +66,9 @@ pub(super) struct Remote {
     /// While set, the hub is asking which boot is running and holds new commands back.
     probe: Option<Probe>,
     round_trip: Millis,
-    /// The `rev` and time of the last commands row, and whether the board has seen it.
-    written: (u64, Millis),
+    /// Of the last commands row.
+    written_rev: u64,
+    written_at: Millis,
     is_acknowledged: bool,
     poll_at: Option<Millis>,
 }
@@ -76,6 +77,14 @@ pub(super) struct Remote {
 struct Probe {
     after_rev: u64,
     until: Millis,
+}
+
+/// Whether a command may go into a board's window.
+pub(super) enum Admission<'a> {
+    Now,
+    /// Not until the running boot has been found, or has said what it understands.
+    Later,
+    Never(UnknownWord<'a>),
 }
 
 impl Remote {
@@ -92,7 +101,8 @@ impl Remote {
             boot: None,
             probe: None,
             round_trip: FIRST_ROUND_TRIP,
-            written: (0, 0),
+            written_rev: 0,
+            written_at: 0,
             is_acknowledged: false,
             poll_at: None,
         }
@@ -129,17 +139,30 @@ impl Remote {
         status.offline_cause().filter(|_| self.probe.is_none() && Some(boot) == self.running_boot())
     }
 
-    /// Whether commands can be addressed now. If not, the board is asked until `until`.
-    pub fn ready_or_probe(&mut self, until: Millis) -> bool {
-        if self.boot.is_none() {
-            self.start_probe(until);
+    /// If no boot is known, the board is asked until `deadline`.
+    pub fn admission<'a>(&mut self, request: &'a Request, deadline: Millis) -> Admission<'a> {
+        let Some(boot) = self.boot else {
+            self.start_probe(deadline);
+            return Admission::Later;
+        };
+        if self.probe.is_some() {
+            return Admission::Later;
         }
-        self.probe.is_none()
+        let is_announced = self.inventory.is_announced_by(boot.id);
+        match request.first_unknown_to(self.inventory.vocabulary()) {
+            Some(word) if is_announced => Admission::Never(word),
+            None if is_announced || suits_any_release(request) => Admission::Now,
+            _ => Admission::Later,
+        }
+    }
+
+    fn unanswered(&self, request: &Request, cause: &str) -> Outcome {
+        Outcome::unanswered(request, self.inventory.may_hide_gateway(&request.device_id), cause)
     }
 
     fn start_probe(&mut self, until: Millis) {
         self.window.has_news |= self.probe.is_none();
-        let probe = self.probe.get_or_insert(Probe { after_rev: self.written.0, until });
+        let probe = self.probe.get_or_insert(Probe { after_rev: self.written_rev, until });
         probe.until = probe.until.max(until);
     }
 
@@ -160,7 +183,8 @@ impl Remote {
         match &mut self.boot {
             Some(boot) if boot.id == stamp.boot => {
                 if stamp.clock >= boot.at_least(now) + MARGIN {
-                    (boot.stamp, boot.stamp_at) = (stamp.clock, now);
+                    boot.stamp = stamp.clock;
+                    boot.stamp_at = now;
                 }
                 if stamp.rev <= boot.newest_rev {
                     return false;
@@ -171,7 +195,9 @@ impl Remote {
                     stamp.network_id.as_ref().clone_into(&mut self.network_id);
                     store.budget.forgive(&self.network_id);
                 }
-                (self.heard_at, self.is_silent, self.has_missed) = (Some(now), false, false);
+                self.heard_at = Some(now);
+                self.is_silent = false;
+                self.has_missed = false;
                 is_change
             }
             // A reboot, or a straggler from a dead boot: only an answer to a new row can tell.
@@ -207,18 +233,19 @@ impl Remote {
             is_change = true;
         }
         self.probe.take_if(|probe| confirm.ack > probe.after_rev);
-        self.is_acknowledged |= confirm.ack >= self.written.0;
+        self.is_acknowledged |= confirm.ack >= self.written_rev;
         if let Some(sample) = store.budget.on_answer(now, &self.network_id, confirm.ack) {
             // A push that sat in a cut says little about the link.
             self.round_trip = (self.round_trip + sample.min(timeout_ms / 4)) / 2;
         }
-        for verdict in confirm.verdicts {
+        for verdict in confirm.verdicts.into_iter().map(Verdict::from) {
             let Some(waiting) = self.window.remove(verdict.seq) else { continue };
             let device_id = &waiting.request.device_id;
             if let Some(status) = &verdict.status {
                 self.inventory.take_status(stamp.boot, device_id, status.clone(), store);
             }
-            let outcome = Outcome::of_verdict(device_id, verdict.into_owned());
+            let outcome =
+                Outcome::of_verdict(&waiting.request, self.inventory.may_hide_gateway(device_id), verdict);
             waiting.settle(outcome, store);
         }
         is_change
@@ -229,26 +256,33 @@ impl Remote {
     fn adopt(&mut self, now: Millis, stamp: &Stamp, own_rev: u64, store: &mut Store) {
         let doubtful = self.window.remove_where(|waiting| {
             // If the new boot was already up at the first write, the old one never saw the command.
-            let since_write = waiting.written_at.take().map(|at| now.saturating_sub(at));
+            let since_write = waiting.written_at.map(|at| now.saturating_sub(at));
             since_write
                 .is_some_and(|elapsed| stamp.clock < elapsed + elapsed.div_ceil(DRIFT_DIVISOR) + MARGIN)
         });
         for waiting in doubtful {
-            let outcome = waiting.request.unanswered("its board restarted");
+            let outcome = self.unanswered(&waiting.request, "its board restarted");
             waiting.settle(outcome, store);
         }
-        (self.boot, self.probe) = (Some(Boot::new(now, stamp, own_rev)), None);
-        self.window.has_news = self.window.len() > 0;
+        // The new boot may be of an earlier release.
+        for waiting in self.window.remove_where(|waiting| !suits_any_release(&waiting.request)) {
+            let outcome = Outcome::offline(&waiting.request.device_id, "its board is restarting");
+            waiting.settle(outcome, store);
+        }
+        self.boot = Some(Boot::new(now, stamp, own_rev));
+        self.probe = None;
+        self.window.readdress();
         self.inventory.rescan(store);
     }
 
     /// Ends what has run out of time, and polls. True if the board's presence may have changed.
     pub fn advance(&mut self, now: Millis, own: Id, store: &mut Store) -> bool {
-        let before = (self.is_silent, self.has_missed);
+        let was_silent = self.is_silent;
+        let had_missed = self.has_missed;
         for waiting in self.window.remove_where(|waiting| now >= waiting.deadline) {
             let device_id = &waiting.request.device_id;
             let outcome = match waiting.written_at {
-                Some(_) => waiting.request.unanswered("no answer came in time"),
+                Some(_) => self.unanswered(&waiting.request, "no answer came in time"),
                 None => Outcome::offline(device_id, "the store did not take the command in time"),
             };
             self.has_missed |=
@@ -264,7 +298,7 @@ impl Remote {
             self.poll_at = Some(now + POLL_EVERY);
             store.call(Call::Read { key: Key::Confirm { to: own, from: self.install }.to_string().into() });
         }
-        before != (self.is_silent, self.has_missed)
+        was_silent != self.is_silent || had_missed != self.has_missed
     }
 
     /// The commands row, if it has news or is due to be tried again.
@@ -273,10 +307,12 @@ impl Remote {
         self.next_write().filter(|at| *at <= now)?;
         if !self.window.has_news && budget.is_waiting(&self.network_id) {
             // The last attempt has not left yet.
-            self.written.1 = now;
+            self.written_at = now;
             return None;
         }
-        (self.written, self.is_acknowledged) = ((stamp.rev, now), false);
+        self.written_rev = stamp.rev;
+        self.written_at = now;
+        self.is_acknowledged = false;
         if roster.lists(&self.network_id) {
             budget.want(&self.network_id, stamp.rev, false);
         }
@@ -286,7 +322,7 @@ impl Remote {
         let row = Commands {
             to_boot: boot.map(|boot| boot.id),
             ack: boot.map_or(0, |boot| boot.newest_rev),
-            r#type: self.inventory.take_wish_for_list().then_some(CommandType::List),
+            r#type: self.inventory.take_wish_for_list().then_some(Wish::List),
             commands,
             cancelled,
         };
@@ -299,7 +335,7 @@ impl Remote {
             return Some(0);
         }
         let least = if self.is_acknowledged { POLL_EVERY } else { LEAST_RETRY };
-        let retry_at = self.written.1 + (self.round_trip * 11 / 10 + 5).max(least);
+        let retry_at = self.written_at + (self.round_trip * 11 / 10 + 5).max(least);
         (self.probe.is_some() || self.window.wants_retries()).then_some(retry_at)
     }
 
@@ -320,4 +356,8 @@ impl Remote {
         .flatten()
         .min()
     }
+}
+
+fn suits_any_release(request: &Request) -> bool {
+    request.first_unknown_to(Vocabulary::of_first_release()).is_none()
 }

@@ -5,7 +5,7 @@ use std::{borrow::Cow, collections::BTreeMap};
 use super::{Outcome, Request, Ticket};
 use crate::{
     Millis, Output,
-    rows::{CommandType, Order},
+    rows::{Entry, Order},
     store::Store,
 };
 
@@ -65,7 +65,8 @@ impl Window {
 
     pub fn cancel(&mut self, ticket: Ticket) {
         if let Some(waiting) = self.by_seq.values_mut().find(|waiting| waiting.ticket == ticket) {
-            (waiting.is_cancelled, self.has_news) = (true, true);
+            waiting.is_cancelled = true;
+            self.has_news = true;
         }
     }
 
@@ -79,11 +80,22 @@ impl Window {
         Some(waiting)
     }
 
-    /// Takes out every command that `is_over` picks. It may change the others.
-    pub fn remove_where(&mut self, mut is_over: impl FnMut(&mut Waiting) -> bool) -> Vec<Waiting> {
+    pub fn remove_where(&mut self, is_over: impl Fn(&Waiting) -> bool) -> Vec<Waiting> {
         let over: Vec<u64> =
-            self.by_seq.iter_mut().filter_map(|(seq, waiting)| is_over(waiting).then_some(*seq)).collect();
-        over.into_iter().filter_map(|seq| self.remove(seq)).collect()
+            self.by_seq.iter().filter(|(_, waiting)| is_over(waiting)).map(|(seq, _)| *seq).collect();
+        let mut removed = Vec::new();
+        for seq in over {
+            removed.extend(self.remove(seq));
+        }
+        removed
+    }
+
+    /// The commands are now for another boot, to which none has been written.
+    pub fn readdress(&mut self) {
+        for waiting in self.by_seq.values_mut() {
+            waiting.written_at = None;
+        }
+        self.has_news = !self.by_seq.is_empty();
     }
 
     pub fn next_deadline(&self) -> Option<Millis> {
@@ -95,29 +107,27 @@ impl Window {
     }
 
     /// The orders and the cancelled numbers of a row that is being written now.
-    pub fn write(&mut self, now: Millis, on_board: impl Fn(Millis) -> Millis) -> (Vec<Order<'_>>, Vec<u64>) {
+    pub fn write(
+        &mut self,
+        now: Millis,
+        on_board: impl Fn(Millis) -> Millis,
+    ) -> (Vec<Entry<Order<'_>>>, Vec<u64>) {
         self.has_news = false;
-        let (mut orders, mut cancelled) = (Vec::with_capacity(self.by_seq.len()), Vec::new());
+        let mut orders = Vec::with_capacity(self.by_seq.len());
+        let mut cancelled = Vec::new();
         for (seq, waiting) in &mut self.by_seq {
             waiting.written_at.get_or_insert(now);
-            let Request { device_id, command, is_in_scene, .. } = &waiting.request;
-            let r#type = match (command.is_query(), is_in_scene) {
-                (true, _) => CommandType::Query,
-                (false, true) => CommandType::Scene,
-                (false, false) => CommandType::Control,
-            };
             if waiting.is_cancelled {
                 cancelled.push(*seq);
-            } else {
-                let (device, command) = (Cow::Borrowed(device_id.as_str()), Cow::Borrowed(command));
-                orders.push(Order {
-                    seq: *seq,
-                    r#type,
-                    device,
-                    command,
-                    deadline: on_board(waiting.deadline),
-                });
+                continue;
             }
+            orders.push(Entry::Readable(Order {
+                seq: *seq,
+                r#type: waiting.request.order_type(),
+                device: Cow::Borrowed(&waiting.request.device_id),
+                command: Cow::Borrowed(&waiting.request.command),
+                deadline: on_board(waiting.deadline),
+            }));
         }
         (orders, cancelled)
     }

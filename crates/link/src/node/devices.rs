@@ -5,19 +5,30 @@ use std::{
     sync::Arc,
 };
 
-use harmony_home::{Code, Command, Device, Failure, State, quoted};
+use harmony_home::{Code, Command, Device, Failure, State};
 use serde_json::value::{RawValue, to_raw_value};
 
+use super::error::{HostError, MAX_ANNOUNCEMENT_BYTES};
 use crate::{
     Millis, Report, Row,
-    rows::{Announcement, Ending, Holdings, Key, Stamp, Status, bounded},
+    rows::{Announcement, Ending, Key, Progress, Stamp, Status, Vocabulary, bounded},
 };
 
-/// The store takes a value of just under 4 MiB.
-const MAX_ANNOUNCEMENT_BYTES: usize = 4_000_000;
+/// A command that has been checked against its device, and may start.
+pub(super) struct Prepared {
+    pub device: Arc<Device>,
+    pub command: Command,
+    /// The fields that the command decides, as they are now.
+    pub before: State,
+    /// The state that it should leave.
+    pub target: State,
+}
 
-/// The device, the checked command and the state it should leave, or why it will not run.
-type Claim = Result<(Arc<Device>, Command, State), (Ending, Failure)>;
+/// Why a command will not start.
+pub(super) struct Rejection {
+    pub result: Ending,
+    pub failure: Failure,
+}
 
 #[derive(Debug, Default)]
 pub(super) struct Devices {
@@ -40,7 +51,7 @@ struct Hosted {
 }
 
 impl Hosted {
-    fn take(&mut self, now: Millis, report: Report) -> Result<(), String> {
+    fn take(&mut self, now: Millis, report: Report) -> Result<(), HostError> {
         match report {
             Report::Fresh(fields) if fields.is_empty() => {}
             Report::Fresh(fields) => {
@@ -66,15 +77,15 @@ impl Hosted {
     }
 
     /// True if the state changed.
-    fn merge(&mut self, fields: State) -> Result<bool, String> {
+    fn merge(&mut self, fields: State) -> Result<bool, HostError> {
         if fields.is_empty() {
             return Ok(false);
         }
-        self.device.check_state(&fields)?;
+        self.device.check_state(&fields).map_err(HostError::bad_state)?;
         let reported_level = self.device.level_of(&fields);
         let mut merged = self.status.state.clone();
         self.device.merge(&mut merged, fields);
-        self.device.check_state(&merged)?;
+        self.device.check_state(&merged).map_err(HostError::bad_state)?;
         self.last_level = self.device.level_of(&merged).or(reported_level).or(self.last_level);
         let is_change = merged != self.status.state;
         self.status.state = merged;
@@ -82,27 +93,24 @@ impl Hosted {
     }
 }
 
-fn not_hosted(device_id: &str) -> String {
-    format!("this board hosts no device {}", quoted(device_id))
-}
-
 impl Devices {
     pub fn new() -> Self {
         Self { must_announce: true, ..Self::default() }
     }
 
-    pub fn add(&mut self, now: Millis, device: Arc<Device>, state: Option<State>) -> Result<(), String> {
-        device.validate().map_err(|(field, cause)| format!("{field}: {cause}"))?;
-        state.iter().try_for_each(|state| device.check_state(state))?;
+    pub fn add(&mut self, now: Millis, device: Arc<Device>, state: Option<State>) -> Result<(), HostError> {
+        device.validate().map_err(|(field, cause)| HostError::BadDescription { field, cause })?;
+        if let Some(state) = &state {
+            device.check_state(state).map_err(HostError::bad_state)?;
+        }
         let description = to_raw_value(&device).expect("a device is plain data");
         let replaced = self.hosted.get(&device.id).map_or(0, |old| old.description.get().len() + 1);
         let bytes = self.announcement_bytes - replaced + description.get().len() + 1;
         if bytes > MAX_ANNOUNCEMENT_BYTES {
-            return Err(format!(
-                "one board's devices must be described in {MAX_ANNOUNCEMENT_BYTES} bytes; use another board"
-            ));
+            return Err(HostError::AnnouncementTooLarge);
         }
-        (self.announcement_bytes, self.must_announce) = (bytes, true);
+        self.announcement_bytes = bytes;
+        self.must_announce = true;
         let status = Status { at: now, ..Status::default() };
         self.hosted.insert(
             device.id.clone(),
@@ -111,16 +119,16 @@ impl Devices {
         self.report(now, &device.id, state.into()).map(drop)
     }
 
-    pub fn remove(&mut self, device_id: &str) -> Result<(), String> {
-        let hosted = self.hosted.remove(device_id).ok_or_else(|| not_hosted(device_id))?;
+    pub fn remove(&mut self, device_id: &str) -> Result<(), HostError> {
+        let hosted = self.hosted.remove(device_id).ok_or_else(|| HostError::not_hosted(device_id))?;
         self.announcement_bytes -= hosted.description.get().len() + 1;
         self.unwritten.remove(device_id);
         self.must_announce = true;
         Ok(())
     }
 
-    pub fn report(&mut self, now: Millis, device_id: &str, report: Report) -> Result<&Status, String> {
-        let hosted = self.hosted.get_mut(device_id).ok_or_else(|| not_hosted(device_id))?;
+    pub fn report(&mut self, now: Millis, device_id: &str, report: Report) -> Result<&Status, HostError> {
+        let hosted = self.hosted.get_mut(device_id).ok_or_else(|| HostError::not_hosted(device_id))?;
         hosted.take(now, report)?;
         self.last_report += 1;
         hosted.status.report = self.last_report;
@@ -129,7 +137,7 @@ impl Devices {
     }
 
     /// Takes a device for one command. `None` while it is busy with another.
-    pub fn claim(&mut self, device_id: &str, command: &Command) -> Option<Claim> {
+    pub fn claim(&mut self, device_id: &str, command: &Command) -> Option<Result<Prepared, Rejection>> {
         if self.busy.contains(device_id) {
             return None;
         }
@@ -140,16 +148,23 @@ impl Devices {
         Some(claim)
     }
 
-    fn prepare(&self, device_id: &str, command: &Command) -> Claim {
-        let unknown = || (Ending::Refused, Failure::new(Code::UnknownDevice, not_hosted(device_id)));
-        let hosted = self.hosted.get(device_id).ok_or_else(unknown)?;
-        if let Some(cause) = hosted.status.offline_cause() {
-            return Err((Ending::Offline, Failure::new(Code::Offline, cause)));
+    fn prepare(&self, device_id: &str, command: &Command) -> Result<Prepared, Rejection> {
+        let refusal = |failure| Rejection { result: Ending::Refused, failure };
+        let Some(Hosted { device, status, last_level, .. }) = self.hosted.get(device_id) else {
+            return Err(refusal(Failure::new(
+                Code::UnknownDevice,
+                HostError::not_hosted(device_id).to_string(),
+            )));
+        };
+        if let Some(cause) = status.offline_cause() {
+            return Err(Rejection { result: Ending::Offline, failure: Failure::new(Code::Offline, cause) });
         }
-        let command = hosted.device.recheck(command).map_err(|failure| (Ending::Refused, failure))?;
-        let mut target = hosted.status.state.clone();
-        hosted.device.apply(&mut target, &command, hosted.last_level);
-        Ok((hosted.device.clone(), command, target))
+        let command = device.recheck(command).map_err(refusal)?;
+        let mut before = status.state.clone();
+        before.retain(|field, _| device.decides(&command, field));
+        let mut target = status.state.clone();
+        device.apply(&mut target, &command, *last_level);
+        Ok(Prepared { device: device.clone(), command, before, target })
     }
 
     pub fn release(&mut self, device_id: &str) {
@@ -165,8 +180,8 @@ impl Devices {
         self.must_announce || !self.unwritten.is_empty()
     }
 
-    pub fn holdings(&self) -> Holdings {
-        Holdings {
+    pub fn progress(&self) -> Progress {
+        Progress {
             announced: self.announced_rev,
             reports: self.hosted.values().map(|hosted| hosted.status.report).sum(),
         }
@@ -174,12 +189,17 @@ impl Devices {
 
     /// True if there was anything to write.
     pub fn compose(&mut self, stamp: &Stamp, board_id: &str, rows: &mut Vec<Row>) -> bool {
-        let (had_changes, from) = (self.has_changes(), stamp.install);
+        let had_changes = self.has_changes();
+        let from = stamp.install;
         if std::mem::take(&mut self.must_announce) {
-            let devices = self.hosted.values().map(|hosted| &*hosted.description).collect();
-            rows.push(
-                stamp.encode(Key::Board { from }, &Announcement { board_id: board_id.to_owned(), devices }),
-            );
+            let announcement = Announcement {
+                board_id: board_id.to_owned(),
+                devices: self.hosted.values().map(|hosted| &*hosted.description).collect(),
+                understands: Some(Vocabulary::for_devices(
+                    self.hosted.values().map(|hosted| &*hosted.device),
+                )),
+            };
+            rows.push(stamp.encode(Key::Board { from }, &announcement));
             self.announced_rev = stamp.rev;
         }
         for device in &std::mem::take(&mut self.unwritten) {

@@ -1,20 +1,25 @@
 //! The node's side: hosting devices, running each command once, and saying what happened.
 
 mod devices;
+mod error;
+mod job;
 mod overdue;
 mod session;
 
 use std::{collections::BTreeMap, sync::Arc};
 
-use devices::Devices;
-use harmony_home::{Command, Device, State};
+use devices::{Devices, Prepared};
+pub use error::HostError;
+use harmony_home::{Device, State};
+pub use job::{Job, JobEnd, JobId, Report};
 use overdue::Overdue;
-use session::Session;
+use serde_json::Value;
+use session::{Due, Session};
 
 use crate::{
     Evidence, Id, MAX_TIMEOUT_MS, Millis, Output, Row, Safeguards,
     roster::{HEARTBEAT, Roster},
-    rows::{CommandType, Commands, Ending, Holdings, Key, Stamp, Verdict, bounded},
+    rows::{Commands, Ending, Key, Progress, Stamp, Verdict, Wish},
     store::{Budget, Store},
 };
 
@@ -25,78 +30,6 @@ const DRIVER_GRACE: Millis = 10_000;
 const REPUSH_AFTER: Millis = 250;
 const MOST_REPUSHES: u32 = 3;
 
-pub type JobId = u64;
-
-/// A command whose turn has come.
-#[derive(Clone, Debug)]
-pub struct Job {
-    pub id: JobId,
-    pub device: Arc<Device>,
-    pub command: Command,
-    /// The state that the command should leave.
-    pub target: State,
-    /// On the node's clock. A driver that cannot start before this ends the job as late.
-    pub deadline: Millis,
-}
-
-impl Job {
-    /// The fields of the target that this command decides. The rest may change while it runs.
-    pub fn changes(&self) -> State {
-        let decided = self.target.iter().filter(|(field, _)| self.device.decides(&self.command, field));
-        decided.map(|(field, value)| (field.clone(), value.clone())).collect()
-    }
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub enum JobEnd {
-    /// With the fields of the state that the device reported.
-    Done(State),
-    /// A gateway says that it was done, with these fields, and the device cannot be asked.
-    DoneSaysGateway(State),
-    /// The device said no, or failed.
-    Failed(String),
-    /// Nothing was sent, because the device cannot be reached.
-    Unreachable(String),
-    /// Nothing was sent, because the deadline had passed.
-    Late,
-    /// It was sent, and nothing says whether it ran. It will not start now.
-    Unconfirmed(String),
-    /// It was sent, and something that we do not control may still hold it.
-    MayStillRun(String),
-}
-
-impl JobEnd {
-    /// The end of a job that a driver took and said no more about.
-    pub(crate) fn in_doubt(device: &Device, cause: &str) -> Self {
-        if device.is_behind_gateway {
-            Self::MayStillRun(cause.to_owned())
-        } else {
-            Self::Unconfirmed(cause.to_owned())
-        }
-    }
-}
-
-/// What a driver says of a device outside any command.
-#[derive(Clone, Debug, PartialEq)]
-pub enum Report {
-    /// Some or all of its state, as the device has just given it.
-    Fresh(State),
-    /// A state that a gateway remembered, with the age of the reading if the gateway knows it.
-    Recalled {
-        state: State,
-        age_ms: Option<Millis>,
-    },
-    Unreachable {
-        cause: Option<String>,
-    },
-}
-
-impl From<Option<State>> for Report {
-    fn from(state: Option<State>) -> Self {
-        state.map_or(Self::Unreachable { cause: None }, Self::Fresh)
-    }
-}
-
 /// A hub's install and boot.
 type SessionId = (Id, Id);
 
@@ -105,6 +38,8 @@ struct Running {
     session: SessionId,
     seq: u64,
     device: Arc<Device>,
+    /// The fields that the command decides, as they were when it started.
+    before: State,
     give_up_at: Millis,
 }
 
@@ -145,16 +80,16 @@ impl Node {
         }
     }
 
-    pub fn host(&mut self, now: Millis, device: Arc<Device>, state: Option<State>) -> Result<(), String> {
+    pub fn host(&mut self, now: Millis, device: Arc<Device>, state: Option<State>) -> Result<(), HostError> {
         self.devices.add(now, device, state)
     }
 
-    pub fn unhost(&mut self, device_id: &str) -> Result<(), String> {
+    pub fn unhost(&mut self, device_id: &str) -> Result<(), HostError> {
         self.may_start_jobs = true;
         self.devices.remove(device_id)
     }
 
-    pub fn report(&mut self, now: Millis, device_id: &str, report: Report) -> Result<(), String> {
+    pub fn report(&mut self, now: Millis, device_id: &str, report: Report) -> Result<(), HostError> {
         // What a gateway remembers may be older than a driver's late answer.
         let is_current = !matches!(report, Report::Recalled { .. });
         self.devices.report(now, device_id, report)?;
@@ -164,8 +99,8 @@ impl Node {
         Ok(())
     }
 
-    pub fn holdings(&self) -> Holdings {
-        self.devices.holdings()
+    pub fn progress(&self) -> Progress {
+        self.devices.progress()
     }
 
     pub fn serves(&self, network_id: &str) -> bool {
@@ -189,7 +124,7 @@ impl Node {
         if row.to_boot == Some(self.boot) {
             store.budget.on_answer(now, &stamp.network_id, row.ack);
         }
-        if row.r#type == Some(CommandType::List) {
+        if row.r#type == Some(Wish::List) {
             self.devices.announce_again();
         }
         session.read(now, stamp.rev, row, self.boot, self.safeguards);
@@ -214,70 +149,74 @@ impl Node {
         if !std::mem::take(&mut self.may_start_jobs) {
             return false;
         }
-        let before = self.last_job;
-        for (id, session) in &mut self.sessions {
-            session.start_due(
-                now,
-                self.safeguards,
-                &mut self.devices,
-                |seq, device, command, target, deadline| {
-                    self.last_job += 1;
-                    let give_up_at = deadline.clamp(now, now + MAX_TIMEOUT_MS) + DRIVER_GRACE;
-                    self.running.insert(
-                        self.last_job,
-                        Running { session: *id, seq, device: device.clone(), give_up_at },
-                    );
-                    store.outputs.push(Output::Run(Job {
-                        id: self.last_job,
-                        device,
-                        command,
-                        target,
-                        deadline,
-                    }));
-                },
-            );
+        let last_before = self.last_job;
+        for (session_id, session) in &mut self.sessions {
+            for Due { seq, deadline, prepared } in session.start_due(now, self.safeguards, &mut self.devices)
+            {
+                let Prepared { device, command, before, target } = prepared;
+                self.last_job += 1;
+                let id = self.last_job;
+                let give_up_at = deadline.clamp(now, now + MAX_TIMEOUT_MS) + DRIVER_GRACE;
+                self.running.insert(
+                    id,
+                    Running { session: *session_id, seq, device: device.clone(), before, give_up_at },
+                );
+                store.outputs.push(Output::Run(Job { id, device, command, target, deadline }));
+            }
         }
-        self.last_job > before
+        self.last_job > last_before
     }
 
     pub fn finish(&mut self, now: Millis, job: JobId, end: JobEnd) {
-        let Some(Running { session, seq, device, .. }) = self.running.remove(&job) else {
-            if let (Some(device_id), JobEnd::Done(state)) = (self.overdue.take(job), end)
-                && self.devices.report(now, &device_id, Report::Fresh(state)).is_ok()
-            {
-                self.overdue.outdate(&device_id, job);
-            }
-            return;
+        let Some(running) = self.running.remove(&job) else {
+            return self.finish_overdue(now, job, end);
         };
-        self.devices.release(&device.id);
+        self.devices.release(&running.device.id);
         self.may_start_jobs = true;
-        let with_error = |result: Ending, error: String| Verdict {
-            error: Some(bounded(&error).to_owned()),
-            ..Verdict::new(seq, result)
-        };
-        let evidence = matches!(end, JobEnd::DoneSaysGateway(_)).then_some(Evidence::Gateway);
+        let Running { session, seq, .. } = running;
         let verdict = match end {
-            JobEnd::Done(state) | JobEnd::DoneSaysGateway(state) => {
-                match self.devices.report(now, &device.id, Report::Fresh(state)) {
-                    Ok(status) => {
-                        self.overdue.outdate(&device.id, job);
-                        Verdict { status: Some(status.clone()), evidence, ..Verdict::new(seq, Ending::Done) }
-                    }
-                    Err(cause) => {
-                        with_error(Ending::Unknown, format!("its driver's answer made no sense: {cause}"))
-                    }
-                }
-            }
-            JobEnd::Failed(error) => with_error(Ending::Refused, error),
-            JobEnd::Unreachable(error) => with_error(Ending::Offline, error),
-            JobEnd::Unconfirmed(error) => with_error(Ending::Unknown, error),
-            JobEnd::MayStillRun(error) => {
-                Verdict { may_still_run: true, ..with_error(Ending::Unknown, error) }
-            }
+            JobEnd::Done(state) => self.confirm(now, job, running, state, Evidence::Device),
+            JobEnd::DoneSaysGateway(state) => self.confirm(now, job, running, state, Evidence::Gateway),
+            JobEnd::Failed(cause) => Verdict::with_cause(seq, Ending::Refused, &cause),
+            JobEnd::Unreachable(cause) => Verdict::with_cause(seq, Ending::Offline, &cause),
+            JobEnd::Unconfirmed(cause) => Verdict::with_cause(seq, Ending::Unknown, &cause),
+            JobEnd::MayStillRun(cause) => Verdict::may_still_run(seq, &cause),
             JobEnd::Late => Verdict::new(seq, Ending::Expired),
         };
         if let Some(session) = self.sessions.get_mut(&session) {
             session.end(verdict);
+        }
+    }
+
+    fn finish_overdue(&mut self, now: Millis, job: JobId, end: JobEnd) {
+        if let Some(device_id) = self.overdue.take(job)
+            && let JobEnd::Done(state) = end
+            && self.devices.report(now, &device_id, Report::Fresh(state)).is_ok()
+        {
+            self.overdue.outdate(&device_id, job);
+        }
+    }
+
+    fn confirm(
+        &mut self,
+        now: Millis,
+        job: JobId,
+        running: Running,
+        state: State,
+        evidence: Evidence,
+    ) -> Verdict {
+        let Running { seq, device, before: mut previous, .. } = running;
+        match self.devices.report(now, &device.id, Report::Fresh(state)) {
+            Ok(status) => {
+                self.overdue.outdate(&device.id, job);
+                previous.retain(|field, was| !status.state.get(field).is_some_and(|is| is_same(was, is)));
+                Verdict::done(seq, evidence, status.clone(), previous)
+            }
+            Err(error) => Verdict::with_cause(
+                seq,
+                Ending::Unknown,
+                &format!("its driver's answer made no sense: {error}"),
+            ),
         }
     }
 
@@ -299,7 +238,8 @@ impl Node {
         if has_changes {
             self.repushes = 0;
         }
-        let is_for_all = is_heartbeat | has_changes | self.repush_at.take_if(|at| *at <= now).is_some();
+        let is_repush = self.repush_at.take_if(|at| *at <= now).is_some();
+        let is_for_all = is_heartbeat || has_changes || is_repush;
         let mut want = |network_id: &String| {
             if roster.lists(network_id) {
                 budget.want(network_id, stamp.rev, is_heartbeat);
@@ -308,10 +248,16 @@ impl Node {
         for ((hub, hub_boot), session) in &mut self.sessions {
             if let Some(confirm) = session.take_answer(now, *hub_boot) {
                 rows.push(stamp.encode(Key::Confirm { to: *hub, from: stamp.install }, &confirm));
-                self.hubs.get(hub).into_iter().for_each(&mut want);
+                if let Some(network_id) = self.hubs.get(hub) {
+                    want(network_id);
+                }
             }
         }
-        self.hubs.values().filter(|_| is_for_all).for_each(want);
+        if is_for_all {
+            for network_id in self.hubs.values() {
+                want(network_id);
+            }
+        }
         is_heartbeat
     }
 
@@ -324,4 +270,9 @@ impl Node {
     pub fn next_timer(&self) -> Option<Millis> {
         self.running.values().map(|running| running.give_up_at).min()
     }
+}
+
+/// Drivers write one number as 40 or as 40.0.
+fn is_same(a: &Value, b: &Value) -> bool {
+    a == b || (a.is_number() && a.as_f64() == b.as_f64())
 }

@@ -3,15 +3,14 @@
 use std::{
     borrow::Cow,
     collections::{BTreeMap, BTreeSet},
-    sync::Arc,
 };
 
-use harmony_home::{Command, Device, State};
+use harmony_home::{Code, Command, Failure};
 
-use super::devices::Devices;
+use super::devices::{Devices, Prepared, Rejection};
 use crate::{
     Id, Millis, Safeguard, Safeguards,
-    rows::{Commands, Confirm, Ending, Verdict},
+    rows::{Commands, Confirm, Ending, Entry, Order, Verdict},
 };
 
 /// A quick driver's verdict saves the push that would only have said "received".
@@ -36,13 +35,21 @@ struct Queued {
     deadline: Millis,
 }
 
+/// A command whose turn has come, and whose device has been claimed for it.
+pub(super) struct Due {
+    pub seq: u64,
+    pub deadline: Millis,
+    pub prepared: Prepared,
+}
+
 impl Session {
     pub fn is_news(&self, rev: u64, safeguards: Safeguards) -> bool {
         rev > self.newest_rev || safeguards.lacks(Safeguard::DuplicateCheck)
     }
 
     pub fn read(&mut self, now: Millis, rev: u64, row: Commands, own_boot: Id, safeguards: Safeguards) {
-        (self.heard_at, self.newest_rev) = (now, rev);
+        self.heard_at = now;
+        self.newest_rev = rev;
         // For another boot the answer alone matters: its stamp tells the hub who is running now.
         if row.to_boot == Some(own_boot) || safeguards.lacks(Safeguard::BootId) {
             self.take_orders(row, safeguards);
@@ -53,17 +60,14 @@ impl Session {
 
     fn take_orders(&mut self, row: Commands, safeguards: Safeguards) {
         let listed: BTreeSet<u64> =
-            row.commands.iter().map(|order| order.seq).chain(row.cancelled.iter().copied()).collect();
+            row.commands.iter().map(Entry::seq).chain(row.cancelled.iter().copied()).collect();
         self.queued.retain(|seq, _| listed.contains(seq));
         self.started.retain(|seq| listed.contains(seq));
         self.verdicts.retain(|seq, _| listed.contains(seq));
-        for order in row.commands {
-            if let Some(queued) = self.queued.get_mut(&order.seq) {
-                // Every deadline that the hub writes is safe, and a fresher stamp makes a later one.
-                queued.deadline = queued.deadline.max(order.deadline);
-            } else if order.seq > self.highest_seq || safeguards.lacks(Safeguard::DuplicateCheck) {
-                let (device, command) = (order.device.into_owned(), order.command.into_owned());
-                self.queued.insert(order.seq, Queued { device, command, deadline: order.deadline });
+        for entry in row.commands {
+            match entry {
+                Entry::Readable(order) => self.take_order(order, safeguards),
+                Entry::Unreadable { seq } => self.refuse_unreadable(seq),
             }
         }
         for seq in row.cancelled {
@@ -74,17 +78,33 @@ impl Session {
         self.highest_seq = listed.last().map_or(self.highest_seq, |last| self.highest_seq.max(*last));
     }
 
+    fn take_order(&mut self, order: Order, safeguards: Safeguards) {
+        let Order { seq, device, command, deadline, .. } = order;
+        if let Some(queued) = self.queued.get_mut(&seq) {
+            // Every deadline that the hub writes is safe, and a fresher stamp makes a later one.
+            queued.deadline = queued.deadline.max(deadline);
+        } else if seq > self.highest_seq || safeguards.lacks(Safeguard::DuplicateCheck) {
+            self.verdicts.remove(&seq);
+            self.queued
+                .insert(seq, Queued { device: device.into_owned(), command: command.into_owned(), deadline });
+        }
+    }
+
+    /// A number that has been seen before keeps the fate that it has.
+    fn refuse_unreadable(&mut self, seq: u64) {
+        if seq > self.highest_seq && !self.queued.contains_key(&seq) {
+            let failure =
+                Failure::new(Code::BadRequest, "its board cannot read the command, and may need an update");
+            self.verdicts.insert(seq, Verdict::not_started(seq, Ending::Refused, failure));
+        }
+    }
+
     /// Starts, for each idle device, its first command that is still in time.
     ///
     /// One whose deadline has passed stays queued, because the hub may yet extend it, until a
     /// later command for its device starts; from then on it would be out of order.
-    pub fn start_due(
-        &mut self,
-        now: Millis,
-        safeguards: Safeguards,
-        devices: &mut Devices,
-        mut start: impl FnMut(u64, Arc<Device>, Command, State, Millis),
-    ) {
+    pub fn start_due(&mut self, now: Millis, safeguards: Safeguards, devices: &mut Devices) -> Vec<Due> {
+        let mut due = Vec::new();
         let mut order: Vec<u64> = self.queued.keys().copied().collect();
         if safeguards.lacks(Safeguard::Ordering) {
             order.reverse();
@@ -106,19 +126,14 @@ impl Session {
             }
             self.queued.remove(&seq);
             match claim {
-                Ok((device, command, target)) => {
+                Ok(prepared) => {
                     self.started.insert(seq);
-                    start(seq, device, command, target, deadline);
+                    due.push(Due { seq, deadline, prepared });
                 }
-                Err((result, failure)) => {
-                    self.record(Verdict {
-                        code: Some(failure.code),
-                        error: Some(failure.error),
-                        ..Verdict::new(seq, result)
-                    });
-                }
+                Err(Rejection { result, failure }) => self.record(Verdict::not_started(seq, result, failure)),
             }
         }
+        due
     }
 
     /// Keeps a driver's verdict for as long as the hub goes on asking.
@@ -138,7 +153,7 @@ impl Session {
         Some(Confirm {
             hub_boot,
             ack: self.newest_rev,
-            verdicts: self.verdicts.values().map(Cow::Borrowed).collect(),
+            verdicts: self.verdicts.values().map(Cow::Borrowed).map(Entry::Readable).collect(),
         })
     }
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use harmony_home::{Device, Home, Kind};
+use harmony_home::{Device, Home, Kind, State};
 use harmony_link::{Call, Config, Event, Id, JobEnd, Millis, Neighbour, Outcome, Output, Peer, Request, Row};
 
 const MOST_TURNS: usize = 100;
@@ -13,6 +13,8 @@ pub struct ByHand {
     names: [&'static str; 2],
     pub ran: Vec<String>,
     pub outcomes: Vec<Outcome>,
+    /// How the driver ends a job, given the state that it should leave.
+    pub driver: Box<dyn Fn(State) -> JobEnd>,
 }
 
 impl ByHand {
@@ -35,7 +37,13 @@ impl ByHand {
     }
 
     fn new(names: [&'static str; 2], config: Config) -> Self {
-        Self { peer: Peer::new(config), names, ran: Vec::new(), outcomes: Vec::new() }
+        Self {
+            peer: Peer::new(config),
+            names,
+            ran: Vec::new(),
+            outcomes: Vec::new(),
+            driver: Box::new(JobEnd::Done),
+        }
     }
 
     pub fn command_lamp(&mut self, now: Millis) {
@@ -80,7 +88,7 @@ impl ByHand {
             }
             Output::Run(job) => {
                 self.ran.push(job.command.to_string());
-                self.peer.finish(now, job.id, JobEnd::Done(job.target));
+                self.peer.finish(now, job.id, (self.driver)(job.target));
             }
             Output::Settled(_, outcome) => self.outcomes.push(outcome),
             Output::Started(_) | Output::Changed(_) => {}

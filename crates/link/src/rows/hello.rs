@@ -1,0 +1,35 @@
+//! The row by which peers find each other.
+
+use serde::{Deserialize, Serialize};
+
+use super::lenient;
+
+/// What a hub asks of a board as a whole.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) enum Wish {
+    /// Write the announcement and every status.
+    #[serde(rename = "harmony.device.list")]
+    List,
+}
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Hello {
+    /// A hub asks every board that reads this to announce itself.
+    #[serde(default, deserialize_with = "lenient::or_default", skip_serializing_if = "Option::is_none")]
+    pub r#type: Option<Wish>,
+    /// Network ids that the writer has not heard from; each should answer.
+    #[serde(default, deserialize_with = "lenient::readable_items", skip_serializing_if = "Vec::is_empty")]
+    pub seeking: Vec<String>,
+    #[serde(rename = "holdings")]
+    #[serde(default, deserialize_with = "lenient::or_default", skip_serializing_if = "Option::is_none")]
+    pub progress: Option<Progress>,
+}
+
+/// How much a board has written about its devices. A hub that has less has missed a row.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Progress {
+    /// The `rev` of the announcement.
+    pub announced: u64,
+    /// The sum of every device's report number.
+    pub reports: u64,
+}
