@@ -4,8 +4,9 @@ import { createHmac, generateKeyPairSync, sign } from 'node:crypto';
 import { once } from 'node:events';
 import http from 'node:http';
 import { test } from 'node:test';
-import { initialize, send, session, startListening } from './support/http.mjs';
-import { HUBS } from './support/hubs.mjs';
+import { initialize, rpc, send, session, startListening } from './support/http.mjs';
+import { HOUSEHOLD, HUBS } from './support/hubs.mjs';
+import { watchQuestions } from './support/questions.mjs';
 
 const AUDIENCE = 'https://hub.example/mcp';
 const KEYS = { RS256: generateKeyPairSync('rsa', { modulusLength: 2048 }), ES256: generateKeyPairSync('ec', { namedCurve: 'P-256' }) };
@@ -58,3 +59,16 @@ for (const [name, command] of Object.entries(HUBS)) {
     assert.ok(provider.fetches <= 2, `the keys were fetched ${provider.fetches} times`);
   });
 }
+
+test('a question ends when the JWT that asked it does', async (t) => {
+  const LEEWAY_SECONDS = 5;
+  const provider = await startProvider(t);
+  const hub = await startListening(t, HUBS['harmony-mcp serve'], ['--home', HOUSEHOLD, '--oauth-issuer', provider.issuer, '--oauth-audience', AUDIENCE]);
+  const page = await watchQuestions(hub.url, hub.token('me', 'owner'));
+  const inSession = await session(hub.url, { token: provider.jwt({}) });
+  const token = provider.jwt({ exp: Math.floor(Date.now() / 1000) - LEEWAY_SECONDS + 4 });
+  send(hub.url, { ...inSession, token, body: rpc('tools/call', { name: 'activate_scene', arguments: { scene_name: 'welcome' } }) });
+  const id = await page.asked();
+  await page.over();
+  assert.deepEqual([await page.approve(id), hub.ran()], [404, []]);
+});

@@ -32,7 +32,7 @@ export async function open(url, { method = 'POST', token, body, headers, ca } = 
   const [response] = await once(request, 'response');
   const result = { status: response.statusCode, headers: response.headers, text: '' };
   response.setEncoding('utf8').on('data', (text) => (result.text += text)).on('error', () => {});
-  return Object.assign(result, { ended: new Promise((resolve) => response.on('close', resolve)) });
+  return Object.assign(result, { abort: () => request.destroy(), ended: new Promise((resolve) => response.on('close', resolve)) });
 }
 
 export const messagesIn = (text) => (text.startsWith('{') ? [text] : text.match(/(?<=^data: )[[{].*/gm) ?? []).map((json) => JSON.parse(json));

@@ -35,19 +35,35 @@ pub fn run(options: Options) -> Result<()> {
     Ok(stdout.flush()?)
 }
 
+/// A caller chose some of these, and must not be able to forge a line with one.
+fn text(value: &Value) -> String {
+    value.as_str().unwrap_or_default().escape_debug().to_string()
+}
+
 fn readable(entry: &Value) -> String {
-    // A caller chose the tool's name, and must not be able to forge a line with it.
-    let text = |field: &str| entry[field].as_str().unwrap_or_default().escape_debug().to_string();
+    let time = text(&entry["time"]);
     if let Some(lost) = entry["lost"].as_u64() {
-        return format!("{}  {lost} calls could not be recorded", text("time"));
+        return format!("{time}  {lost} calls could not be recorded");
     }
-    let code = if entry["code"].is_null() { String::new() } else { format!(" ({})", text("code")) };
-    format!(
-        "{}  {}  {} {}  {}{code}",
-        text("time"),
-        text("caller"),
-        text("tool"),
-        entry["arguments"],
-        text("outcome")
-    )
+    let [caller, tool] = ["caller", "tool"].map(|field| text(&entry[field]));
+    let mut lines = format!("{time}  {caller}  {tool} {}  {}", entry["arguments"], ending(entry));
+    for step in entry["details"].as_array().into_iter().flatten() {
+        let mut words = vec![text(&step["device_id"]), text(&step["action"]), text(&step["mode"])];
+        words.extend(step.get("value").map(Value::to_string));
+        words.retain(|word| !word.is_empty());
+        lines += &format!("\n    {}  {}", words.join(" "), ending(step));
+    }
+    lines
+}
+
+fn ending(entry: &Value) -> String {
+    let mut notes: Vec<String> = entry.get("code").map(text).into_iter().collect();
+    let flags = [
+        (entry["evidence"] == "gateway", "by the gateway's word"),
+        (entry["may_still_run"] == true, "may still run"),
+        (entry["repeat"] == true, "a repeat; nothing ran"),
+    ];
+    notes.extend(flags.into_iter().filter(|(is_set, _)| *is_set).map(|(_, note)| note.to_owned()));
+    let outcome = text(&entry["outcome"]);
+    if notes.is_empty() { outcome } else { format!("{outcome} ({})", notes.join(", ")) }
 }

@@ -38,6 +38,13 @@ impl Failure {
         Self { code, error: error.into(), candidates: None }
     }
 
+    pub fn cancelled() -> Self {
+        Self::new(
+            Code::BadRequest,
+            "The call was cancelled before it ran. Send it again if it is still wanted.",
+        )
+    }
+
     pub fn with_candidates(self, candidates: Vec<String>) -> Self {
         Self { candidates: Some(candidates), ..self }
     }

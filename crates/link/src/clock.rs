@@ -17,7 +17,7 @@ impl Clock {
     /// deadlines have passed.
     #[cfg(target_os = "linux")]
     pub fn through_suspend() -> Self {
-        Self(Origin::Boot(boot_time()))
+        Self(Origin::Boot(system_uptime()))
     }
 
     /// Only simulated boards run off Linux, and they are suspended together with their hub.
@@ -34,14 +34,21 @@ impl Clock {
     pub fn now(self) -> Millis {
         match self.0 {
             #[cfg(target_os = "linux")]
-            Origin::Boot(start) => boot_time() - start,
+            Origin::Boot(start) => system_uptime() - start,
             Origin::Runtime(start) => start.elapsed().as_millis() as Millis,
         }
     }
 }
 
+/// Other systems offer no clock that processes share but the time of day.
+#[cfg(not(target_os = "linux"))]
+pub fn system_uptime() -> Millis {
+    std::time::UNIX_EPOCH.elapsed().unwrap_or_default().as_millis() as Millis
+}
+
+/// The time since the system started, which every process reads alike.
 #[cfg(target_os = "linux")]
-fn boot_time() -> Millis {
+pub fn system_uptime() -> Millis {
     let time = rustix::time::clock_gettime(rustix::time::ClockId::Boottime);
     time.tv_sec as Millis * 1000 + time.tv_nsec as Millis / 1_000_000
 }

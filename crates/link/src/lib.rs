@@ -15,11 +15,11 @@ mod rows;
 mod safeguards;
 mod store;
 
-pub use clock::Clock;
+pub use clock::{Clock, system_uptime};
 pub use hub::{
     BoardView, Change, Confirmation, DeviceView, Evidence, Hub, MAX_IN_FLIGHT, Outcome, Request, Ticket,
 };
-pub use link::{Inbox, Link, Mailbox, Pending};
+pub use link::{Inbox, Link, Mailbox};
 pub use node::{HostError, Job, JobEnd, JobId, Report};
 pub use peer::{Config, DEFAULT_TIMEOUT_MS, MAX_TIMEOUT_MS, Output, Peer};
 pub use platform::{Call, CallId, Event, Neighbour, Platform, Push, Row, STORE_ID};

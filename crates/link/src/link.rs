@@ -1,16 +1,10 @@
 //! Runs a [`Peer`] on Tokio, over a real or simulated platform.
 
-use std::{
-    collections::HashMap,
-    pin::Pin,
-    sync::Arc,
-    task::{Context, Poll},
-    time::Duration,
-};
+use std::{collections::HashMap, sync::Arc, time::Duration};
 
-use harmony_home::{Code, Device, Failure, State};
+use harmony_home::{Device, State};
 use parking_lot::Mutex;
-use tokio::sync::{Notify, broadcast, mpsc, oneshot, watch};
+use tokio::sync::{Notify, broadcast, mpsc, watch};
 use tokio_util::sync::CancellationToken;
 
 use crate::{
@@ -59,39 +53,16 @@ struct Shared {
     stopped: CancellationToken,
 }
 
+struct Waiter {
+    device_id: String,
+    on_outcome: Box<dyn FnOnce(Outcome) + Send>,
+}
+
 struct Core {
     peer: Peer,
-    waiters: HashMap<Ticket, oneshot::Sender<Outcome>>,
+    waiters: HashMap<Ticket, Waiter>,
     drivers: HashMap<String, Arc<dyn Driver>>,
     is_stopped: bool,
-}
-
-/// A command on its way. Dropping this does not stop it; [`Link::cancel`] may.
-#[derive(Debug)]
-pub struct Pending {
-    ticket: Option<Ticket>,
-    outcome: oneshot::Receiver<Outcome>,
-}
-
-impl Pending {
-    pub fn ticket(&self) -> Option<Ticket> {
-        self.ticket
-    }
-}
-
-impl Future for Pending {
-    type Output = Outcome;
-
-    fn poll(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Outcome> {
-        let outcome = std::task::ready!(Pin::new(&mut self.outcome).poll(context));
-        Poll::Ready(outcome.unwrap_or_else(|_| match self.ticket {
-            Some(_) => Outcome::unknown("The device", "the hub stopped first", true),
-            None => Outcome::Refused(Failure::new(
-                Code::BadRequest,
-                "No hub is running here, so nothing was sent. Call the hub.",
-            )),
-        }))
-    }
 }
 
 impl Link {
@@ -124,11 +95,15 @@ impl Link {
 
     /// Stops at once, as a power cut would. No driver is called after this.
     pub fn stop(&self) {
-        self.change(|core, _| {
+        let waiters = self.change(|core, _| {
             core.is_stopped = true;
-            core.waiters.clear();
             core.drivers.clear();
+            std::mem::take(&mut core.waiters)
         });
+        for Waiter { device_id, on_outcome } in waiters.into_values() {
+            // A board may start a command until its deadline, whether or not its hub is still up.
+            on_outcome(Outcome::unknown(&device_id, "the hub stopped first", true));
+        }
         self.0.started.send_replace(Some(Err("the bridge was closed".to_owned())));
         self.0.stopped.cancel();
     }
@@ -144,18 +119,28 @@ impl Link {
     }
 
     fn change<T>(&self, change: impl FnOnce(&mut Core, Millis) -> T) -> T {
-        self.0.wake.notify_one();
         let mut core = self.0.core.lock();
+        self.0.wake.notify_one();
         change(&mut core, self.0.clock.now())
     }
 
-    /// Takes the command's place in its device's order now, not when the result is awaited.
-    pub fn submit(&self, request: Request) -> Pending {
-        let (sender, outcome) = oneshot::channel();
+    /// The time on this peer's clock.
+    pub fn now(&self) -> Millis {
+        self.0.clock.now()
+    }
+
+    /// Queues a command behind its device's earlier ones. `on_outcome` is called once, later, and must
+    /// not block. If no hub is running here, this gives `None` and it is never called.
+    pub fn submit(
+        &self,
+        request: Request,
+        on_outcome: impl FnOnce(Outcome) + Send + 'static,
+    ) -> Option<Ticket> {
+        let waiter = Waiter { device_id: request.device_id.clone(), on_outcome: Box::new(on_outcome) };
         self.change(|core, now| {
-            let ticket = if core.is_stopped { None } else { core.peer.submit(now, request) };
-            core.waiters.extend(ticket.map(|ticket| (ticket, sender)));
-            Pending { ticket, outcome }
+            let ticket = if core.is_stopped { None } else { core.peer.submit(now, request) }?;
+            core.waiters.insert(ticket, waiter);
+            Some(ticket)
         })
     }
 
@@ -287,8 +272,10 @@ impl Link {
             Output::Started(result) => drop(self.0.started.send_replace(Some(result))),
             Output::Changed(change) => drop(self.0.changes.send(change)),
             Output::Settled(ticket, outcome) => {
-                if let Some(waiter) = self.0.core.lock().waiters.remove(&ticket) {
-                    let _ = waiter.send(outcome);
+                // The lock is let go first, since the waiter may submit another command.
+                let waiter = self.0.core.lock().waiters.remove(&ticket);
+                if let Some(waiter) = waiter {
+                    (waiter.on_outcome)(outcome);
                 }
             }
             Output::Run(job) => {

@@ -7,6 +7,21 @@ pub enum Safeguard {
     DuplicateCheck,
     Ordering,
     KeyReuse,
+    // The rest are the command service's.
+    /// A guarded command runs only if a person approves.
+    Approval,
+    /// A command that waits for a person never runs after a later one.
+    Supersede,
+    /// Nothing of a withdrawn call starts.
+    Withdrawal,
+    /// Nothing passes a command whose key is being stored.
+    PlaceInLine,
+    /// A repeated key runs nothing.
+    KeyCheck,
+    /// A key is on disk before its command leaves.
+    WriteAhead,
+    /// A command that outlives its hub is said to be able to run still.
+    Doubt,
 }
 
 /// Without the `sabotage` feature this is empty and every safeguard is compiled in.

@@ -1,184 +1,126 @@
-//! Asking a person before a guarded command runs. Nothing that a model writes reaches this.
+//! Finding a person for a guarded command, through the caller's own client or at home, and
+//! standing by the call meanwhile. Nothing that a model writes reaches this.
 
-use std::{collections::HashMap, sync::Arc, time::Duration};
+use std::{collections::HashMap, time::Duration};
 
-use futures::future::{BoxFuture, join_all};
-use harmony_home::{Command, Device};
-use parking_lot::Mutex;
-use rmcp::model::{
-    ClientResult, ElicitRequest, InputRequest, InputRequiredResult, ProtocolVersion, ServerRequest,
+use harmony_hub::{Attendant, Decision, Progress, Question, Role};
+use rmcp::{
+    Peer, RoleServer,
+    model::{
+        CancelledNotificationParam, ClientResult, ElicitRequest, ProgressNotificationParam, RequestId,
+        ServerRequest,
+    },
+    service::{PeerRequestOptions, RequestContext, ServiceError},
 };
-use serde::Serialize;
 use serde_json::{Value, json};
-use tokio::time::{Instant, timeout};
 
-use crate::{Invocation, Role, desk::Desk, tokens::random_hex};
+use crate::Invocation;
 
-/// How long a person has to answer.
-pub(crate) const PATIENCE: Duration = Duration::from_secs(60);
-const MOST_OPEN: usize = 256;
+/// A client that does not read must not hold up the call.
+const PROGRESS_PATIENCE: Duration = Duration::from_millis(20);
 
-/// One command that waits for a person.
-#[derive(Clone, Debug, PartialEq, Serialize)]
-pub struct Question {
-    pub device_id: String,
-    pub device_name: String,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub room: Option<String>,
-    #[serde(flatten)]
-    pub command: Command,
-    /// The name of the token, or of the place, that asked.
-    pub caller: String,
+pub(crate) fn elicitation(question: &Question) -> ElicitRequest {
+    let Question { device_id, device_name, room, command, .. } = question;
+    let room = room.as_ref().map(|room| format!("{room} · ")).unwrap_or_default();
+    // Some clients accept an empty form unseen, so there is a box that a person must tick.
+    let approve = json!({ "type": "boolean", "title": "同意 / Approve", "default": false });
+    let params = json!({
+        "message": format!("是否允许？Allow this? {room}{device_name} ({device_id}): {command}"),
+        "requestedSchema": { "type": "object", "properties": { "approve": approve }, "required": ["approve"] },
+    });
+    ElicitRequest::new(serde_json::from_value(params).expect("the form is valid"))
 }
 
-/// Puts a question to a person in the app. The future is dropped when the question expires.
-pub type Approver = Arc<dyn Fn(Question) -> BoxFuture<'static, bool> + Send + Sync>;
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Decision {
-    Approved,
-    Declined,
-    Expired,
-    NobodyToAsk,
+pub(crate) fn decision_in(answer: &Value) -> Decision {
+    match answer["action"].as_str() {
+        Some("accept") => Decision::of(answer["content"]["approve"] == true),
+        Some("cancel") => Decision::Withdrawn,
+        _ => Decision::Declined,
+    }
 }
 
-impl Decision {
-    /// Why the command did not run, unless it may.
-    pub fn objection(self) -> Option<&'static str> {
-        match self {
-            Self::Approved => None,
-            Self::Declined => {
-                Some("A person was asked and did not approve it. Do not try again unless they ask for it.")
-            }
-            Self::Expired => Some("Nobody approved it in time. Ask the person whether they still want it."),
-            Self::NobodyToAsk => Some(
-                "A person must approve it and none can be asked from here; no argument can stand in for them. \
-                 Tell them to do it in the app, on the hub's status page, or from an owner's client that supports elicitation.",
-            ),
+/// The call's context, if its client may be trusted to put a form to a person.
+pub(crate) fn eliciting_client(call: &Invocation) -> Option<&RequestContext<RoleServer>> {
+    let context = call.context.as_ref().filter(|_| call.caller.role == Role::Owner)?;
+    let offer = context.client_capabilities()?.elicitation?;
+    (offer.form.is_some() || offer.url.is_none()).then_some(context)
+}
+
+/// Stands by one call on its caller's behalf.
+pub(crate) struct CallAttendant<'a> {
+    pub call: &'a Invocation,
+    /// By step, from a stateless client that has already asked.
+    pub decisions: Option<HashMap<usize, Decision>>,
+}
+
+impl CallAttendant<'_> {
+    async fn find_person(&self, index: usize, question: Question) -> Decision {
+        if let Some(decisions) = &self.decisions {
+            return decisions.get(&index).copied().unwrap_or(Decision::Expired);
+        }
+        let engine = &self.call.engine;
+        match eliciting_client(self.call) {
+            Some(context) => elicit(&context.peer, &question).await,
+            None => engine.service().approvals().ask(&engine.catalog(), question).await,
         }
     }
-
-    fn of(approves: bool) -> Self {
-        if approves { Self::Approved } else { Self::Declined }
-    }
-
-    fn of_elicitation(answer: Option<&Value>) -> Self {
-        Self::of(
-            answer.is_some_and(|answer| answer["action"] == "accept" && answer["content"]["approve"] == true),
-        )
-    }
 }
 
-impl Question {
-    pub(crate) fn new(device: &Device, command: &Command, caller: &str) -> Self {
-        let (device_id, device_name) = (device.id.clone(), device.display_name().to_owned());
-        Self {
-            device_id,
-            device_name,
-            room: device.room.clone(),
-            command: command.clone(),
-            caller: caller.to_owned(),
-        }
-    }
-
-    fn as_elicitation(&self) -> ElicitRequest {
-        let Self { device_id, device_name, command, .. } = self;
-        // Some clients accept an empty form unseen, so there is a box that a person must tick.
-        let approve = json!({ "type": "boolean", "title": "同意 / Approve", "default": false });
-        let params = json!({
-            "message": format!("是否允许？Allow this? {device_name} ({device_id}): {command}"),
-            "requestedSchema": { "type": "object", "properties": { "approve": approve }, "required": ["approve"] },
-        });
-        ElicitRequest::new(serde_json::from_value(params).expect("the form is valid"))
-    }
-}
-
-#[derive(Default)]
-pub(crate) struct Approvals {
-    pub approver: Mutex<Option<Approver>>,
-    pub desk: Desk,
-    /// Questions sent as `input_required`, by the random state that their answers must quote.
-    open: Mutex<HashMap<String, (Instant, Vec<Question>)>>,
-}
-
-impl Approvals {
-    /// A decision for each question, or the result that puts them to a stateless client.
-    pub async fn decide(
-        &self,
-        call: &Invocation,
-        questions: Vec<Question>,
-    ) -> Result<Vec<Decision>, Box<InputRequiredResult>> {
-        let elicits = call.context.as_ref().filter(|context| {
-            let offer = context.client_capabilities().and_then(|capabilities| capabilities.elicitation);
-            call.caller.role == Role::Owner
-                && offer.is_some_and(|offer| offer.form.is_some() || offer.url.is_none())
-        });
-        if elicits
-            .and_then(|context| context.protocol_version())
-            .is_some_and(|it| it >= ProtocolVersion::V_2026_07_28)
-        {
-            return self.decide_by_retry(call, questions);
-        }
-        let ask = async |question: Question| match elicits {
-            Some(context) => {
-                match context.peer.send_request(ServerRequest::ElicitRequest(question.as_elicitation())).await
-                {
-                    Ok(ClientResult::ElicitResult(answer)) => Decision::of_elicitation(Some(&json!(answer))),
-                    _ => Decision::NobodyToAsk,
-                }
-            }
-            None => self.ask_at_home(call, question).await,
-        };
-        let in_time = async |question: Question| {
-            tokio::select! {
-                biased;
-                () = call.caller.withdrawal.notified() => Decision::Declined,
-                decision = timeout(PATIENCE, ask(question)) => decision.unwrap_or(Decision::Expired),
-                () = call.cancel.cancelled() => Decision::Expired,
-                () = call.closing.cancelled() => Decision::Expired,
-            }
-        };
-        Ok(join_all(questions.into_iter().map(in_time)).await)
-    }
-
-    /// Asks in the app and on the status page. The first answer counts.
-    async fn ask_at_home(&self, call: &Invocation, question: Question) -> Decision {
-        let (approver, catalog) = (self.approver.lock().clone(), call.engine.catalog());
+impl Attendant for CallAttendant<'_> {
+    async fn ask(&self, index: usize, question: Question) -> Decision {
         tokio::select! {
-        Some(approves) = async { Some(approver?(question.clone()).await) } => Decision::of(approves),
-        Some(approves) = self.desk.ask(&catalog, question.clone()) => Decision::of(approves),
-        else => Decision::NobodyToAsk,
+            // A client that has sent its last message is still told that nobody could be asked.
+            biased;
+            decision = self.find_person(index, question) => decision,
+            () = self.call.closing.cancelled() => Decision::Withdrawn,
         }
     }
 
-    fn decide_by_retry(
-        &self,
-        call: &Invocation,
-        questions: Vec<Question>,
-    ) -> Result<Vec<Decision>, Box<InputRequiredResult>> {
-        let key = |index: usize| format!("approve_{index}");
-        let mut open = self.open.lock();
-        open.retain(|_, (asked_at, _)| asked_at.elapsed() < PATIENCE);
-        if let Some(state) = &call.request_state {
-            // Taking it out makes it good once, and the questions tie it to this caller and command.
-            let is_valid = open.remove(state).is_some_and(|(_, asked)| asked == questions);
-            let answer = |index: usize| {
-                Decision::of_elicitation(call.input_responses.as_ref().and_then(|all| all.get(&key(index))))
-            };
-            return Ok((0..questions.len())
-                .map(|index| if is_valid { answer(index) } else { Decision::Expired })
-                .collect());
-        }
-        if open.len() >= MOST_OPEN {
-            return Ok(vec![Decision::NobodyToAsk; questions.len()]);
-        }
-        let state = random_hex(16);
-        let forms = questions
-            .iter()
-            .enumerate()
-            .map(|(index, question)| (key(index), InputRequest::Elicitation(question.as_elicitation())));
-        let result = InputRequiredResult::new(Some(forms.collect()), Some(state.clone()));
-        open.insert(state, (Instant::now(), questions));
-        Err(Box::new(result))
+    async fn cancelled(&self) {
+        self.call.cancel.cancelled().await;
+    }
+
+    async fn gone(&self) {
+        self.call.presence.ended().await;
+    }
+
+    async fn on_progress(&self, progress: Progress) {
+        let Some(context) = &self.call.context else { return };
+        let Some(token) = context.meta.get_progress_token() else { return };
+        let notice = ProgressNotificationParam::new(token, progress.ended as f64)
+            .with_total(progress.total as f64)
+            .with_message(format!("{}: {}", progress.device_id, progress.outcome));
+        let _ = tokio::time::timeout(PROGRESS_PATIENCE, context.peer.notify_progress(notice)).await;
+    }
+}
+
+async fn elicit(peer: &Peer<RoleServer>, question: &Question) -> Decision {
+    let request = ServerRequest::ElicitRequest(elicitation(question));
+    let answer = async {
+        let sent = peer.send_cancellable_request(request, PeerRequestOptions::no_options()).await?;
+        let mut form = OpenForm { peer, id: Some(sent.id.clone()) };
+        let answer = sent.await_response().await;
+        form.id = None;
+        answer
+    };
+    match answer.await {
+        Ok(ClientResult::ElicitResult(answer)) => decision_in(&json!(answer)),
+        Ok(_) | Err(ServiceError::McpError(_)) => Decision::NobodyToAsk,
+        Err(_) => Decision::Withdrawn,
+    }
+}
+
+/// Tells the client to take a form away if its question ends unanswered.
+struct OpenForm<'a> {
+    peer: &'a Peer<RoleServer>,
+    id: Option<RequestId>,
+}
+
+impl Drop for OpenForm<'_> {
+    fn drop(&mut self) {
+        let (Some(id), Ok(runtime)) = (self.id.take(), tokio::runtime::Handle::try_current()) else { return };
+        let peer = self.peer.clone();
+        let notice = CancelledNotificationParam::new(Some(id), Some("The question is over.".to_owned()));
+        runtime.spawn(async move { peer.notify_cancelled(notice).await });
     }
 }

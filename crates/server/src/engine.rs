@@ -4,33 +4,27 @@ use std::{panic::AssertUnwindSafe, path::PathBuf, sync::Arc};
 
 use futures::FutureExt;
 use harmony_home::{Catalog, Code, Failure, Home, quoted};
+use harmony_hub::{
+    CommandService, Place, SceneBook,
+    audit::{Ending, Origin},
+};
 use harmony_link::{Hub, Link, Millis};
 use rmcp::{
     ErrorData,
     model::{CallToolResponse, GetPromptResponse, JsonObject, ResourceContents},
 };
 use serde_json::{Value, json};
-use tokio::{
-    runtime::{Handle, RuntimeFlavor},
-    time::Instant,
-};
+use tokio::{runtime::Handle, time::Instant};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 use crate::{
-    Answer, Approver, Caller, Invocation, Registry, Tokens, Tool,
-    approval::Approvals,
-    audit::{self, Audit},
-    idempotency::Ledger,
-    prompts,
-    registry::Entry,
-    resources,
-    scene_book::SceneBook,
-    system, tools,
+    Answer, Approver, Caller, Invocation, Registry, Tokens, Tool, arrival::Presence,
+    parked_calls::ParkedCalls, prompts, registry::Entry, resources, system, tools,
 };
 
 #[derive(Clone, Debug, Default)]
 pub struct Settings {
-    /// Where tokens, saved scenes and the audit live. Without it nothing is stored.
+    /// Where tokens, saved scenes, idempotency keys and the audit live. Without it nothing is stored.
     pub data_dir: Option<PathBuf>,
 }
 
@@ -42,10 +36,8 @@ pub(crate) struct Parts {
     pub link: Link,
     pub registry: Registry,
     pub scenes: SceneBook,
-    pub approvals: Approvals,
-    pub ledger: Ledger,
-    pub audit: Audit,
-    tokens: Tokens,
+    pub parked_calls: ParkedCalls,
+    service: CommandService,
     #[cfg(feature = "http")]
     is_home_virtual: bool,
     pub calls: TaskTracker,
@@ -60,6 +52,18 @@ enum Fault {
     Cancelled,
 }
 
+impl Fault {
+    fn answer(self, tool: &str) -> Answer {
+        let code = if matches!(self, Self::Panicked) { Code::DeviceError } else { Code::Timeout };
+        // A handler that was given up on may be an app's, which we cannot stop.
+        let error = format!(
+            "{tool} did not finish. {self} It may still take effect; check what it did before repeating it."
+        );
+        json!({ "success": false, "outcome": "unknown", "may_still_run": true, "code": code, "error": error })
+            .into()
+    }
+}
+
 impl std::fmt::Display for Fault {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match self {
@@ -71,27 +75,24 @@ impl std::fmt::Display for Fault {
 }
 
 impl Engine {
-    /// Must be called on a current-thread Tokio runtime: that starts tasks in the order they are
-    /// spawned, which is what keeps a connection's commands in the order they arrived.
+    /// Must be called on a Tokio runtime.
     pub fn new(link: Link, home: &Home, settings: Settings) -> Result<Self, String> {
-        let runtime = Handle::try_current()
-            .ok()
-            .filter(|runtime| runtime.runtime_flavor() == RuntimeFlavor::CurrentThread);
-        let runtime = runtime.ok_or("the engine needs a current-thread Tokio runtime")?;
+        let runtime = Handle::try_current().map_err(|_| "the engine needs a Tokio runtime")?;
         link.read(|_, _| ()).ok_or("the engine needs a link that is a hub")?;
         let registry = Registry::new();
         tools::register(&registry)?;
         resources::register(&registry)?;
         prompts::register(&registry)?;
         system::register(&registry)?;
+        let data_dir = settings.data_dir.as_deref();
+        let scenes = SceneBook::open(home.scenes.clone(), data_dir).map_err(|error| error.to_string())?;
+        let service = CommandService::start(link.clone(), data_dir).map_err(|error| error.to_string())?;
         Ok(Self(Arc::new(Parts {
             link,
             registry,
-            scenes: SceneBook::open(home.scenes.clone(), settings.data_dir.as_deref())?,
-            approvals: Approvals::default(),
-            ledger: Ledger::default(),
-            audit: Audit::open(settings.data_dir.as_deref())?,
-            tokens: Tokens::new(settings.data_dir.as_deref()),
+            scenes,
+            parked_calls: ParkedCalls::default(),
+            service,
             #[cfg(feature = "http")]
             is_home_virtual: home.is_all_virtual(),
             calls: TaskTracker::new(),
@@ -105,7 +106,11 @@ impl Engine {
     }
 
     pub fn tokens(&self) -> &Tokens {
-        &self.0.tokens
+        self.0.service.tokens()
+    }
+
+    pub(crate) fn service(&self) -> &CommandService {
+        &self.0.service
     }
 
     /// Whether no device, written in the home file or announced since, is real.
@@ -116,15 +121,17 @@ impl Engine {
 
     /// Sets who is asked about a guarded command when its caller's client cannot ask.
     pub fn set_approver(&self, approver: Option<Approver>) {
-        *self.0.approvals.approver.lock() = approver;
+        self.0.service.approvals().set_approver(approver);
     }
 
-    /// Refuses new calls, and waits for those in flight and for the audit to reach the disk.
+    /// Refuses new calls, withdraws those that wait for a person, and waits for the rest and for
+    /// the audit to reach the disk.
     pub async fn close(&self) {
+        self.0.service.close();
         self.0.closing.cancel();
         self.0.calls.close();
         self.0.calls.wait().await;
-        self.0.audit.flush().await;
+        self.0.service.audit().flush().await;
     }
 
     pub(crate) fn hub<T>(&self, look: impl FnOnce(&Hub, Millis) -> T) -> T {
@@ -138,23 +145,26 @@ impl Engine {
     pub fn invocation(&self, caller: Arc<Caller>, arguments: JsonObject) -> Invocation {
         Invocation {
             engine: self.clone(),
+            presence: Presence::of(&caller),
             caller,
             arguments,
             context: None,
             input_responses: None,
             request_state: None,
             cancel: CancellationToken::new(),
-
             closing: self.0.closing.clone(),
         }
     }
 
     /// Calls a tool in process. `arguments` is an object, the JSON text of one, or null.
-    /// Whatever happens, the answer is a result object.
+    /// Whatever happens, the answer is a result object. The call takes its place when it is first polled.
     pub async fn call(&self, caller: Arc<Caller>, name: &str, arguments: Value) -> Value {
-        let (arguments, fault) = tools::read_arguments(arguments)
-            .map_or_else(|fault| (JsonObject::new(), Some(fault)), |it| (it, None));
-        match self.call_tool(name, self.invocation(caller, arguments), fault).await {
+        let place = caller.take_place();
+        let (arguments, bad_arguments) = match tools::read_arguments(arguments) {
+            Ok(arguments) => (arguments, None),
+            Err(failure) => (JsonObject::new(), Some(failure)),
+        };
+        match self.call_tool(place, name, self.invocation(caller, arguments), bad_arguments).await {
             Answer::Object(object) => object,
             Answer::Mcp(response) => match *response {
                 Ok(CallToolResponse::Complete(result)) => {
@@ -171,32 +181,51 @@ impl Engine {
     /// `bad_arguments` says why the arguments could not be read, if they could not.
     pub(crate) async fn call_tool(
         &self,
+        place: Place,
         name: &str,
         call: Invocation,
         bad_arguments: Option<Failure>,
     ) -> Answer {
-        let (_in_flight, began) = (self.0.calls.token(), Instant::now());
-        let (caller, arguments) = (call.caller.clone(), audit::summary(&call.arguments));
-        let answer = self.answer(name, call, bad_arguments).await;
-        self.0.audit.record(&caller.name, name, &arguments, &answer, began.elapsed());
+        let _in_flight = self.0.calls.token();
+        place.begin(self.answer_and_record(name, call, bad_arguments)).await
+    }
+
+    async fn answer_and_record(
+        &self,
+        name: &str,
+        call: Invocation,
+        bad_arguments: Option<Failure>,
+    ) -> Answer {
+        let began = Instant::now();
+        let caller = call.caller.clone();
+        let admitted = self.find_tool(name, &call, bad_arguments);
+        let is_recorded_elsewhere = admitted.as_ref().is_ok_and(|tool| tool.is_command);
+        let origin = (!is_recorded_elsewhere).then(|| Origin::new(name, &call.arguments));
+        let answer = match admitted {
+            Ok(tool) => run(&tool, call).await.unwrap_or_else(|fault| fault.answer(name)),
+            Err(refusal) => refusal,
+        };
+        if let Some(origin) = origin {
+            self.0.service.audit().record(&caller.name, &origin, &ending_of(&answer), began.elapsed());
+        }
         answer
     }
 
-    async fn answer(&self, name: &str, call: Invocation, bad_arguments: Option<Failure>) -> Answer {
+    /// The tool, if this call may go to it.
+    fn find_tool(
+        &self,
+        name: &str,
+        call: &Invocation,
+        bad_arguments: Option<Failure>,
+    ) -> Result<Arc<Tool>, Answer> {
         let Some(tool) = self.0.registry.tools.get(name) else {
             let known: Vec<_> =
                 self.0.registry.tools.list(call.caller.role).into_iter().map(|tool| tool.name).collect();
             let error = format!("There is no tool {}. Tools: {}.", quoted(name), known.join(", "));
-            return Err(ErrorData::invalid_params(error, None)).into();
+            return Err(Err(ErrorData::invalid_params(error, None)).into());
         };
-        if let Err(failure) = self.admit(&tool, &call).and(bad_arguments.map_or(Ok(()), Err)) {
-            return failure.into();
-        }
-        run(&tool, call).await.unwrap_or_else(|fault| {
-            let code = if matches!(fault, Fault::Panicked) { Code::DeviceError } else { Code::Timeout };
-            let error = format!("{name} did not finish. {fault} Check what it did before repeating it.");
-            json!({ "success": false, "outcome": "unknown", "code": code, "error": error }).into()
-        })
+        self.admit(&tool, call)?;
+        bad_arguments.map_or(Ok(tool), |failure| Err(failure.into()))
     }
 
     fn admit(&self, tool: &Tool, call: &Invocation) -> Result<(), Failure> {
@@ -207,7 +236,7 @@ impl Engine {
                 "The hub is stopping, so nothing ran. Try again when it is back.",
             ));
         }
-        if let Some(wait) = call.caller.wait_needed.as_ref().and_then(|wait_needed| wait_needed()) {
+        if let Some(wait) = call.caller.wait_needed() {
             let error =
                 format!("This token has made too many calls, so nothing ran. Wait {} s.", wait.as_secs() + 1);
             return Err(Failure::new(Code::RateLimited, error));
@@ -244,7 +273,8 @@ impl Engine {
             if let ResourceContents::TextResourceContents { uri: own, mime_type, .. } = content
                 && own.is_empty()
             {
-                (*own, *mime_type) = (uri.to_owned(), resource.definition.mime_type.clone());
+                uri.clone_into(own);
+                mime_type.clone_from(&resource.definition.mime_type);
             }
         }
         Ok(contents)
@@ -271,6 +301,23 @@ impl Engine {
         }
         run(&prompt, call).await.map_err(|fault| ErrorData::internal_error(fault.to_string(), None))?
     }
+}
+
+fn ending_of(answer: &Answer) -> Ending<'_> {
+    let outcome = match answer {
+        Answer::Object(result) => {
+            let plain = if result["success"] == false { "failed" } else { "answered" };
+            let outcome = result["outcome"].as_str().unwrap_or(plain);
+            return Ending::new(outcome, result["code"].clone(), result["device_id"].as_str());
+        }
+        Answer::Mcp(response) => match &**response {
+            Ok(CallToolResponse::Complete(result)) if result.is_error == Some(true) => "failed",
+            Ok(CallToolResponse::Complete(_)) => "answered",
+            Ok(_) => "input_required",
+            Err(_) => "refused",
+        },
+    };
+    Ending::new(outcome, Value::Null, None)
 }
 
 /// Runs a handler so that neither a panic nor a hang gets past it.

@@ -14,7 +14,7 @@ use serde_json::Value;
 use tokio::sync::broadcast;
 use tokio_util::sync::CancellationToken;
 
-use crate::{Caller, Engine, Role};
+use crate::{Caller, Engine, Role, arrival::Presence, tools};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
 const MAX_NAME_BYTES: usize = 64;
@@ -36,6 +36,7 @@ pub struct Invocation {
     pub cancel: CancellationToken,
     /// Fires when nobody is left to answer a question.
     pub(crate) closing: CancellationToken,
+    pub(crate) presence: Presence,
 }
 
 pub enum Answer {
@@ -53,10 +54,7 @@ impl From<Value> for Answer {
 
 impl From<Failure> for Answer {
     fn from(failure: Failure) -> Self {
-        let mut object = serde_json::json!(failure);
-        object["success"] = false.into();
-        object["outcome"] = "refused".into();
-        Self::Object(object)
+        Self::Object(tools::of_refusal(failure).into())
     }
 }
 
@@ -78,6 +76,8 @@ pub struct Entry<D, T> {
     pub(crate) timeout: Option<Duration>,
     pub(crate) handler: Handler<T>,
     pub(crate) check: Option<Check>,
+    /// It goes to the command service, which records it.
+    pub(crate) is_command: bool,
 }
 
 pub type Tool = Entry<model::Tool, Answer>;
@@ -93,7 +93,14 @@ impl<D, T> Entry<D, T> {
         T: 'static,
     {
         let handler: Handler<T> = Box::new(move |call| handler(call).map(Into::into).boxed());
-        Self { definition, role: Role::Operator, timeout: Some(DEFAULT_TIMEOUT), handler, check: None }
+        Self {
+            definition,
+            role: Role::Operator,
+            timeout: Some(DEFAULT_TIMEOUT),
+            handler,
+            check: None,
+            is_command: false,
+        }
     }
 
     /// Sets the lowest role that may use it.
@@ -118,13 +125,13 @@ pub(crate) enum Notice {
     Updated(String),
 }
 
-pub(crate) struct Shelf<E> {
+pub(crate) struct Entries<E> {
     entries: RwLock<BTreeMap<String, Arc<E>>>,
     notice: Notice,
     notices: broadcast::Sender<Notice>,
 }
 
-impl<D: Clone, T> Shelf<Entry<D, T>> {
+impl<D: Clone, T> Entries<Entry<D, T>> {
     fn new(notice: Notice, notices: &broadcast::Sender<Notice>) -> Self {
         Self { entries: RwLock::default(), notice, notices: notices.clone() }
     }
@@ -164,9 +171,9 @@ impl<D: Clone, T> Shelf<Entry<D, T>> {
 }
 
 pub struct Registry {
-    pub(crate) tools: Shelf<Tool>,
-    pub(crate) resources: Shelf<Resource>,
-    pub(crate) prompts: Shelf<Prompt>,
+    pub(crate) tools: Entries<Tool>,
+    pub(crate) resources: Entries<Resource>,
+    pub(crate) prompts: Entries<Prompt>,
     pub(crate) notices: broadcast::Sender<Notice>,
 }
 
@@ -174,9 +181,9 @@ impl Registry {
     pub(crate) fn new() -> Self {
         let notices = broadcast::Sender::new(NOTICE_BACKLOG);
         Self {
-            tools: Shelf::new(Notice::Tools, &notices),
-            resources: Shelf::new(Notice::Resources, &notices),
-            prompts: Shelf::new(Notice::Prompts, &notices),
+            tools: Entries::new(Notice::Tools, &notices),
+            resources: Entries::new(Notice::Resources, &notices),
+            prompts: Entries::new(Notice::Prompts, &notices),
             notices,
         }
     }

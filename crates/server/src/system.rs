@@ -1,14 +1,14 @@
 //! The hub's own readings, and its audit.
 
-use std::time::{SystemTime, UNIX_EPOCH};
+use std::time::UNIX_EPOCH;
 
 use harmony_home::{Code, Failure, number};
+use harmony_hub::{audit::RECENT, rfc3339_millis, wall_time};
 use rmcp::ErrorData;
 use serde_json::{Value, json};
 
 use crate::{
     Answer, Invocation, Registry, Role,
-    audit::RECENT,
     resources::add_json,
     tools::{Arguments, Nature, object, tool},
 };
@@ -45,9 +45,9 @@ pub(crate) fn register(registry: &Registry) -> Result<(), String> {
         "time",
         "The hub's clock, in UTC. A board with no battery may have it wrong",
         |_| {
-            let now = SystemTime::now();
+            let now = wall_time();
             let unix_ms = now.duration_since(UNIX_EPOCH).unwrap_or_default().as_millis() as u64;
-            Ok(json!({ "utc": humantime::format_rfc3339_millis(now).to_string(), "unix_ms": unix_ms }))
+            Ok(json!({ "utc": rfc3339_millis(now), "unix_ms": unix_ms }))
         },
     )
 }
@@ -90,7 +90,7 @@ async fn read_audit(call: Invocation) -> Result<Answer, Failure> {
         Arguments(&call.arguments).text("limit")?.map_or(Ok(USUAL_ENTRIES), |text| text.trim().parse());
     let limit = limit
         .map_err(|_| Failure::new(Code::BadValue, format!("Send limit as a whole number up to {RECENT}.")))?;
-    let audit = &call.engine.0.audit;
+    let audit = call.engine.service().audit();
     let mut result = json!({ "success": true, "entries": audit.recent(limit) });
     if let Some(trouble) = audit.trouble() {
         result["warning"] = trouble.into();

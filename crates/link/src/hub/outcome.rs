@@ -66,10 +66,7 @@ impl Outcome {
     }
 
     pub fn cancelled() -> Self {
-        Self::Refused(Failure::new(
-            Code::BadRequest,
-            "The call was cancelled before it ran. Send it again if it is still wanted.",
-        ))
+        Self::Refused(Failure::cancelled())
     }
 
     pub(crate) fn disputed(device_id: &str) -> Self {

@@ -4,15 +4,21 @@ use std::{collections::HashMap, num::NonZeroU32, sync::Arc, time::Duration};
 
 use axum::http::StatusCode;
 use governor::{Quota, RateLimiter, clock::Clock};
+use harmony_home::Code;
+use harmony_hub::{
+    audit::{Ending, Origin},
+    sha256_hex,
+};
 use parking_lot::Mutex;
 use tokio::{sync::Semaphore, time::Instant};
 use tokio_util::sync::CancellationToken;
 
 use super::{HttpSettings, Refusal};
-use crate::{Caller, Engine, Role, Scope, tokens};
+use crate::{Caller, Engine, Role, Scope};
 
 /// Requests and streams that one token may have open.
 const MAX_OPEN: usize = 1500;
+const RECORD_STRANGERS_EVERY: Duration = Duration::from_secs(60);
 const SWEEP_EVERY: Duration = Duration::from_millis(500);
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -45,6 +51,7 @@ pub(super) struct Gate {
     may_be_open: bool,
     rate_limit: Option<NonZeroU32>,
     grants: Mutex<HashMap<Identity, Arc<Grant>>>,
+    last_stranger: Mutex<Option<Instant>>,
     #[cfg(feature = "oauth")]
     pub oauth: Option<super::oauth::Verifier>,
 }
@@ -62,6 +69,7 @@ impl Gate {
             may_be_open: is_loopback && !wants_oauth,
             rate_limit: NonZeroU32::new(settings.rate_limit),
             grants: Mutex::default(),
+            last_stranger: Mutex::default(),
             #[cfg(feature = "oauth")]
             oauth: wants_oauth.then(|| super::oauth::Verifier::new(settings)).transpose()?,
         };
@@ -75,11 +83,7 @@ impl Gate {
     pub fn admits(&self, identity: &Identity) -> bool {
         let tokens = self.engine.tokens();
         match identity {
-            Identity::Anonymous => {
-                self.may_be_open
-                    && tokens.look(|table| table.tokens.is_empty()) == Ok(true)
-                    && self.engine.is_all_virtual()
-            }
+            Identity::Anonymous => self.may_be_open && tokens.is_empty() && self.engine.is_all_virtual(),
             Identity::Token(hash) => tokens.holds(hash),
             #[cfg(feature = "oauth")]
             Identity::Subject(..) => true,
@@ -95,8 +99,8 @@ impl Gate {
             let needed = "A token is needed. Make one with `harmony-mcp token create`, and send it as Authorization: Bearer TOKEN.";
             return grant.map(|grant| Pass { grant, expires: None }).ok_or_else(|| unauthorized(needed));
         };
-        let hash = tokens::hash(secret);
-        let token = self.engine.tokens().look(|table| table.tokens.get(&hash).cloned()).map_err(|cause| {
+        let hash = sha256_hex(secret);
+        let token = self.engine.tokens().find(&hash).map_err(|cause| {
             tracing::error!("no token can be checked: {cause}");
             Refusal::new(StatusCode::SERVICE_UNAVAILABLE, "The hub cannot read its tokens; its log says why.")
         })?;
@@ -125,13 +129,13 @@ impl Gate {
         let grant = grants.entry(identity.clone()).or_insert_with(|| {
             let mut caller = Caller::new(name.to_owned(), role, scope);
             if let Identity::Token(hash) = &identity {
-                caller.token_hash = Some(hash.clone());
+                caller = caller.with_token(hash.clone());
             }
             if let Some(per_minute) = self.rate_limit.filter(|_| identity != Identity::Anonymous) {
                 let limiter = RateLimiter::direct(Quota::per_minute(per_minute));
-                caller.wait_needed = Some(Box::new(move || {
+                caller = caller.with_rate_limit(move || {
                     limiter.check().err().map(|until| until.wait_time_from(limiter.clock().now()))
-                }));
+                });
             }
             Arc::new(Grant {
                 identity,
@@ -141,6 +145,18 @@ impl Gate {
             })
         });
         grant.clone()
+    }
+
+    /// Notes a request without a valid token, but seldom, so that a stranger cannot push the real
+    /// history out of the audit.
+    pub fn record_stranger(&self) {
+        let mut last = self.last_stranger.lock();
+        if last.is_none_or(|at| at.elapsed() >= RECORD_STRANGERS_EVERY) {
+            *last = Some(Instant::now());
+            let origin = Origin::new("", &Default::default());
+            let ending = Ending::new("refused", serde_json::json!(Code::Forbidden), None);
+            self.engine.service().audit().record("(no valid token)", &origin, &ending, Duration::ZERO);
+        }
     }
 
     /// Closes the quiet streams of identities that are no longer good.

@@ -112,7 +112,7 @@ fn challenge(shared: &Shared, refusal: Refusal, had_token: bool) -> Response {
     }
     #[cfg(feature = "oauth")]
     fields.extend(shared.gate.oauth.as_ref().map(|oauth| oauth.challenge()));
-    shared.engine.0.audit.record_stranger();
+    shared.gate.record_stranger();
     let mut response = refusal.into_response();
     response.headers_mut().extend(
         HeaderValue::try_from(format!("Bearer {}", fields.join(", "))).map(|value| (WWW_AUTHENTICATE, value)),

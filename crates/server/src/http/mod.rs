@@ -7,9 +7,9 @@ mod guard;
 mod oauth;
 mod page;
 mod page_files;
+mod session_owners;
 mod sse;
 mod streamable;
-mod tenants;
 
 use std::{
     net::{Ipv4Addr, SocketAddr},

@@ -103,7 +103,12 @@ impl Verifier {
         validation.set_required_spec_claims(&["exp", "iss", "aud", "sub"]);
         validation.set_issuer(&[&self.issuer]);
         validation.set_audience(&[&self.audience]);
-        (validation.validate_nbf, validation.leeway) = (true, LEEWAY_SECONDS);
+        validation.validate_nbf = true;
+        validation.leeway = LEEWAY_SECONDS;
+        // The library panics on a clock that it cannot subtract from.
+        if std::time::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs() <= LEEWAY_SECONDS {
+            return Err(invalid("the hub's clock has not been set"));
+        }
         let checked =
             jsonwebtoken::decode::<Claims>(token, &key, &validation).map_err(|error| match error.kind() {
                 ErrorKind::ExpiredSignature | ErrorKind::ImmatureSignature => {

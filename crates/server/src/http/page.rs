@@ -12,12 +12,13 @@ use axum::{
         sse::{Event, KeepAlive},
     },
 };
+use harmony_hub::audit::RECENT;
 use harmony_link::Change;
 use serde_json::{Value, json};
 use tokio::sync::{broadcast::error::TryRecvError, mpsc};
 
 use super::{Refusal, Shared};
-use crate::{Caller, Invocation, Role, audit::RECENT, resources, tools::status_of};
+use crate::{Caller, Invocation, Role, resources, tools::status_of};
 
 /// Changes that come this close together reach the page as one.
 const INTERVAL: Duration = Duration::from_millis(80);
@@ -43,9 +44,12 @@ pub(super) async fn events(
 
 async fn keep_informed(call: Invocation, updates: &mpsc::Sender<Value>) -> Option<()> {
     let parts = &call.engine.0;
-    let _seat = parts.approvals.desk.seat(call.caller.clone());
-    let (mut changes, mut notices) = (parts.link.changes(), parts.registry.notices.subscribe());
-    let (mut questions, mut audit) = (parts.approvals.desk.open.subscribe(), parts.audit.recent.subscribe());
+    let service = call.engine.service();
+    let _open_page = service.approvals().open_page(call.caller.clone());
+    let mut changes = parts.link.changes();
+    let mut notices = parts.registry.notices.subscribe();
+    let mut questions = service.approvals().changes();
+    let mut audit = service.audit().changes();
     // `None` stands for every device.
     let mut changed: Option<BTreeSet<Arc<str>>> = None;
     loop {
@@ -87,8 +91,9 @@ json!({ "name": board.board_id.or(board.device_name), "online": board.online, "d
     let scenes = scenes.as_object().into_iter().flatten().map(|(name, scene)| json!({ "name": name, "alias": scene["aliases"][0], "description": scene["description"] }));
     // As with read_audit, other people's commands are for an owner of the whole home.
     let sees_all = caller.role == Role::Owner && caller.scope.is_whole_home();
-    let commands = engine.0.audit.recent(RECENT).into_iter().filter(|entry| {
+    let commands = engine.service().audit().recent(RECENT).into_iter().filter(|entry| {
         COMMAND_TOOLS.iter().any(|tool| entry["tool"] == *tool)
+            && entry["part"][0].as_u64().is_none_or(|part| part == 1)
             && (sees_all || entry["caller"] == caller.name)
     });
     json!({
@@ -98,7 +103,7 @@ json!({ "name": board.board_id.or(board.device_name), "online": board.online, "d
     "scenes": scenes.collect::<Value>(),
     "boards": boards.collect::<Value>(),
     "commands": commands.take(COMMANDS_SHOWN).collect::<Value>(),
-    "questions": engine.0.approvals.desk.questions(caller, &catalog),
+    "questions": engine.service().approvals().questions(caller, &catalog),
     })
 }
 
@@ -108,7 +113,7 @@ pub(super) async fn answer(
     Path((id, answer)): Path<(String, String)>,
 ) -> Result<StatusCode, Refusal> {
     let engine = &shared.engine;
-    let was_open = engine.0.approvals.desk.answer(&caller, &engine.catalog(), &id, answer == "approve");
+    let was_open = engine.service().approvals().answer(&caller, &engine.catalog(), &id, answer == "approve");
     was_open.then_some(StatusCode::NO_CONTENT).ok_or_else(|| {
         Refusal::new(StatusCode::NOT_FOUND, "That question is over, or is not this token's to answer.")
     })

@@ -12,6 +12,7 @@ use axum::{
     },
 };
 use futures::{StreamExt, stream};
+use harmony_hub::random_hex;
 use parking_lot::Mutex;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc};
 use tokio_util::sync::CancellationToken;
@@ -21,7 +22,7 @@ use super::{
     gate::{Identity, Pass},
     read_body,
 };
-use crate::{Connection, tokens::random_hex};
+use crate::Connection;
 
 const PARAMETER: &str = "sessionId=";
 /// A client that leaves this much unread loses its stream.
@@ -55,9 +56,9 @@ impl Outbox {
 }
 
 /// The session lasts as long as its stream holds this.
-struct Lease(Arc<Shared>, String);
+struct Registration(Arc<Shared>, String);
 
-impl Drop for Lease {
+impl Drop for Registration {
     fn drop(&mut self) {
         self.0.sse.0.lock().remove(&self.1);
     }
@@ -78,10 +79,10 @@ pub(super) async fn open(
     let session = Arc::new(Session { owner: pass.grant.identity.clone(), connection, outbox });
     shared.sse.0.lock().insert(id.clone(), session.clone());
     let endpoint = Event::default().event("endpoint").data(format!("/messages?{PARAMETER}{id}"));
-    let lease = Lease(shared, id);
+    let registration = Registration(shared, id);
     let mut ended = Box::pin(futures::FutureExt::fuse(async move {
         let closed = async {
-            lease.0.closing.cancelled().await;
+            registration.0.closing.cancelled().await;
             session.connection.finish().await;
         };
         session.outbox.overflowed.run_until_cancelled(closed).await;

@@ -10,8 +10,9 @@ use axum::{
     response::{IntoResponse, Response},
 };
 use futures::{StreamExt, stream};
+use harmony_hub::Arrivals;
 use rmcp::{
-    model::{ClientJsonRpcMessage, ErrorCode, GetExtensions, JsonRpcMessage, ProtocolVersion},
+    model::{ClientJsonRpcMessage, ClientRequest, ErrorCode, GetExtensions, JsonRpcMessage, ProtocolVersion},
     transport::streamable_http_server::{
         StreamableHttpServerConfig, StreamableHttpService,
         session::{SessionId, SessionManager, local::LocalSessionManager},
@@ -23,10 +24,11 @@ use super::{
     Refusal, Shared,
     gate::{Identity, Pass},
     json_response, read_body,
-    tenants::Tenants,
+    session_owners::SessionOwners,
 };
 use crate::{
     Engine,
+    arrival::{Arrival, Presence},
     mcp::{
         Session,
         frame::{self, BadArguments, Frame, Item, error_text},
@@ -42,7 +44,24 @@ const ANSWERS_KEPT: Duration = Duration::from_secs(5);
 pub(super) struct Endpoint {
     service: StreamableHttpService<Session, LocalSessionManager>,
     sessions: Arc<LocalSessionManager>,
-    tenants: Tenants,
+    owners: SessionOwners,
+}
+
+/// Who sent one HTTP request.
+struct Sender {
+    pass: Pass,
+    /// Those of their session. A request without one joins its caller's.
+    arrivals: Option<Arrivals>,
+    /// Ends with the response. A question must not outlast the stream that its answer would take.
+    presence: Presence,
+}
+
+impl Sender {
+    fn arrive(&self) -> Arrival {
+        let place =
+            self.arrivals.as_ref().map_or_else(|| self.pass.grant.caller.take_place(), Arrivals::take_place);
+        Arrival::new(place, self.presence.clone())
+    }
 }
 
 impl Endpoint {
@@ -55,30 +74,28 @@ impl Endpoint {
             StreamableHttpServerConfig::default().with_sse_retry(None).with_cancellation_token(ended.clone());
         // The guard has checked these, for every route.
         let config = config.disable_allowed_hosts().disable_allowed_origins();
-        let (engine, closing, sessions) = (engine.clone(), closing.clone(), Arc::new(sessions));
+        let engine = engine.clone();
+        let closing = closing.clone();
+        let sessions = Arc::new(sessions);
         let new_session = move || Ok(Session::new(engine.clone(), None, closing.clone()));
         Self {
             service: StreamableHttpService::new(new_session, sessions.clone(), config),
             sessions,
-            tenants: Tenants::default(),
+            owners: SessionOwners::default(),
         }
     }
 
-    async fn forward(
-        &self,
-        mut parts: Parts,
-        message: &ClientJsonRpcMessage,
-        identity: &Identity,
-    ) -> Response {
+    async fn forward(&self, mut parts: Parts, message: &ClientJsonRpcMessage, sender: &Sender) -> Response {
         let is_new = !parts.headers.contains_key(SESSION_HEADER);
         match message {
-            JsonRpcMessage::Request(request) => drop(
-                request
-                    .request
-                    .extensions()
-                    .get::<BadArguments>()
-                    .map(|it| parts.extensions.insert(it.clone())),
-            ),
+            JsonRpcMessage::Request(request)
+                if matches!(request.request, ClientRequest::CallToolRequest(_)) =>
+            {
+                parts.extensions.insert(sender.arrive());
+                if let Some(marker) = request.request.extensions().get::<BadArguments>() {
+                    parts.extensions.insert(marker.clone());
+                }
+            }
             JsonRpcMessage::Notification(_) if is_new => return StatusCode::ACCEPTED.into_response(),
             _ => {}
         }
@@ -87,14 +104,14 @@ impl Endpoint {
         if let Some(id) =
             response.headers().get(SESSION_HEADER).and_then(|id| id.to_str().ok()).filter(|_| is_new)
         {
-            self.remember(id.into(), identity).await;
+            self.remember(id.into(), &sender.pass.grant.identity).await;
         }
         response.map(Body::new)
     }
 
     async fn remember(&self, id: SessionId, identity: &Identity) {
         let living = self.sessions.sessions.read().await;
-        let ended = self.tenants.add(id, identity, |id| living.contains_key(id));
+        let ended = self.owners.add(id, identity, |id| living.contains_key(id));
         drop(living);
         for id in ended {
             let _ = self.sessions.close_session(&id).await;
@@ -102,7 +119,7 @@ impl Endpoint {
     }
 
     /// rmcp takes one message at a time, so the streams of a batch's answers are joined here.
-    async fn forward_batch(&self, parts: Parts, items: Vec<Item>, identity: &Identity) -> Response {
+    async fn forward_batch(&self, parts: Parts, items: Vec<Item>, sender: &Sender) -> Response {
         let event = |json: String| stream::iter([Ok(Bytes::from(format!("data: {json}\n\n")))]).boxed();
         let mut answers = Vec::new();
         for item in items {
@@ -114,7 +131,7 @@ impl Endpoint {
                 }
                 Item::Nothing => continue,
             };
-            let response = self.forward(parts.clone(), &message, identity).await;
+            let response = self.forward(parts.clone(), &message, sender).await;
             match (response.status(), *message) {
                 (StatusCode::OK, _) => answers.push(response.into_body().into_data_stream().boxed()),
                 (StatusCode::ACCEPTED, _) => {}
@@ -142,20 +159,25 @@ pub(super) async fn handle(
     Extension(pass): Extension<Pass>,
     request: Request,
 ) -> Result<Response, Refusal> {
-    let (endpoint, identity) = (&shared.streamable, &pass.grant.identity);
+    let endpoint = &shared.streamable;
     let named = request.headers().get_all(SESSION_HEADER).iter();
-    let visits: Vec<_> =
-        named.map(|id| endpoint.tenants.visit(id.as_bytes(), identity)).collect::<Result<_, _>>()?;
-    let response = answer(endpoint, identity, request).await?;
+    let visits: Vec<_> = named
+        .map(|id| endpoint.owners.visit(id.as_bytes(), &pass.grant.identity))
+        .collect::<Result<_, _>>()?;
+    let presence =
+        Presence { left: pass.grant.caller.next_withdrawal().child_token(), expires: pass.expires };
+    let leaves = presence.left.clone().drop_guard();
+    let arrivals = visits.iter().flatten().next().map(|visit| visit.arrivals.clone());
+    let response = answer(endpoint, &Sender { pass, arrivals, presence }, request).await?;
     Ok(response.map(|body| match body.size_hint().exact() {
         Some(_) => body,
         None => Body::from_stream(body.into_data_stream().inspect(move |_| {
-            let _held = &visits;
+            let _held = (&visits, &leaves);
         })),
     }))
 }
 
-async fn answer(endpoint: &Endpoint, identity: &Identity, request: Request) -> Result<Response, Refusal> {
+async fn answer(endpoint: &Endpoint, sender: &Sender, request: Request) -> Result<Response, Refusal> {
     if request.method() != Method::POST {
         return Ok(endpoint.service.handle(request).await.map(Body::new));
     }
@@ -166,7 +188,7 @@ async fn answer(endpoint: &Endpoint, identity: &Identity, request: Request) -> R
         .get(VERSION_HEADER)
         .is_none_or(|version| version <= ProtocolVersion::V_2025_03_26.as_str());
     Ok(match frame::parse(&body) {
-        Frame::Single(Item::Message(message)) => endpoint.forward(parts, &message, identity).await,
+        Frame::Single(Item::Message(message)) => endpoint.forward(parts, &message, sender).await,
         Frame::Single(Item::Invalid(error)) => json_response(StatusCode::BAD_REQUEST, error),
         Frame::Single(Item::Nothing) if body.trim_ascii().is_empty() => json_response(
             StatusCode::BAD_REQUEST,
@@ -174,7 +196,7 @@ async fn answer(endpoint: &Endpoint, identity: &Identity, request: Request) -> R
         ),
         Frame::Single(Item::Nothing) => StatusCode::ACCEPTED.into_response(),
         Frame::Batch(items) if takes_batches && parts.headers.contains_key(SESSION_HEADER) => {
-            endpoint.forward_batch(parts, items, identity).await
+            endpoint.forward_batch(parts, items, sender).await
         }
         Frame::Batch(_) => {
             return Err(Refusal::new(

@@ -14,8 +14,8 @@ use parking_lot::Mutex;
 use rmcp::{
     RoleServer,
     model::{
-        ClientJsonRpcMessage, ClientNotification, ClientRequest, ErrorCode, JsonRpcMessage, ProtocolVersion,
-        RequestId, ServerJsonRpcMessage,
+        ClientJsonRpcMessage, ClientNotification, ClientRequest, ErrorCode, GetExtensions, JsonRpcMessage,
+        JsonRpcRequest, ProtocolVersion, RequestId, ServerJsonRpcMessage,
     },
     transport::Transport,
 };
@@ -26,7 +26,10 @@ use super::{
     Session,
     frame::{self, Frame, Item},
 };
-use crate::{Caller, Engine};
+use crate::{
+    Caller, Engine,
+    arrival::{Arrival, Presence},
+};
 
 /// Twice the commands that may be in flight, so that those get `busy` as a result first.
 const MAX_OPEN_REQUESTS: usize = 2 * harmony_link::MAX_IN_FLIGHT;
@@ -35,6 +38,7 @@ type Reply = Box<dyn FnOnce(Option<String>) + Send>;
 
 /// Dropping it ends the conversation. It may be used from any thread.
 pub struct Connection {
+    caller: Arc<Caller>,
     to_server: mpsc::UnboundedSender<ClientJsonRpcMessage>,
     shared: Arc<Shared>,
     takes_batches: AtomicBool,
@@ -50,7 +54,9 @@ struct Shared {
 impl Shared {
     fn answer(&self, id: &RequestId, text: Option<String>) {
         let reply = self.open.lock().remove(id);
-        reply.into_iter().zip([text]).for_each(|(reply, text)| reply(text));
+        if let Some(reply) = reply {
+            reply(text);
+        }
         if self.open.lock().is_empty() {
             self.all_answered.notify_waiters();
         }
@@ -64,13 +70,13 @@ impl Engine {
         let shared =
             Arc::new(Shared { open: Mutex::default(), all_answered: Notify::new(), push: Box::new(push) });
         let input_ended = self.0.closing.child_token();
-        let session = Session::new(self.clone(), Some(caller), input_ended.clone());
+        let session = Session::new(self.clone(), Some(caller.clone()), input_ended.clone());
         let transport = Channel { from_client, shared: shared.clone() };
         // Without rmcp's handshake, a client may use either era, in any order.
         self.0
             .runtime
             .spawn(async { rmcp::service::serve_directly(session, transport, None).waiting().await });
-        Connection { to_server, shared, takes_batches: AtomicBool::new(true), input_ended }
+        Connection { caller, to_server, shared, takes_batches: AtomicBool::new(true), input_ended }
     }
 }
 
@@ -83,7 +89,11 @@ impl Engine {
         let connection = self.connect(caller, move |text| pushed(text));
         Arc::new(move |text| {
             let to_client = to_client.clone();
-            connection.receive(text.as_bytes(), move |reply| reply.into_iter().for_each(&*to_client));
+            connection.receive(text.as_bytes(), move |reply| {
+                if let Some(text) = reply {
+                    to_client(text);
+                }
+            });
         })
     }
 }
@@ -112,46 +122,52 @@ impl Connection {
     }
 
     fn forward(&self, item: Item, reply: Reply) {
-        let message = match item {
-            Item::Message(message) => *message,
-            Item::Invalid(error) => return reply(Some(error)),
-            Item::Nothing => return reply(None),
-        };
-        match &message {
-            JsonRpcMessage::Request(request) => {
-                if let ClientRequest::InitializeRequest(initialize) = &request.request {
-                    self.takes_batches.store(
-                        initialize.params.protocol_version <= ProtocolVersion::V_2025_03_26,
-                        Ordering::Relaxed,
-                    );
+        match item {
+            Item::Invalid(error) => reply(Some(error)),
+            Item::Nothing => reply(None),
+            Item::Message(message) => match *message {
+                JsonRpcMessage::Request(request) => self.forward_request(request, reply),
+                other => {
+                    self.forward_one_way(other);
+                    reply(None);
                 }
-                let mut open = self.shared.open.lock();
-                let objection = match open.len() {
-                    _ if open.contains_key(&request.id) => "A request with this id is still being answered.",
-                    MAX_OPEN_REQUESTS.. => "busy: too many requests are open. Wait for some answers.",
-                    _ => {
-                        open.insert(request.id.clone(), reply);
-                        return drop(self.to_server.send(message));
-                    }
-                };
-                drop(open);
-                reply(Some(frame::error_text(
-                    &serde_json::json!(request.id).to_string(),
-                    ErrorCode::INVALID_REQUEST,
-                    objection,
-                )));
-            }
-            other => {
-                // rmcp sends no response to a cancelled request, as the specification asks.
-                if let JsonRpcMessage::Notification(notice) = other
-                    && let ClientNotification::CancelledNotification(cancelled) = &notice.notification
-                {
-                    cancelled.params.request_id.iter().for_each(|id| self.shared.answer(id, None));
-                }
-                let _ = self.to_server.send(message);
-                reply(None);
-            }
+            },
         }
+    }
+
+    fn forward_request(&self, mut request: JsonRpcRequest<ClientRequest>, reply: Reply) {
+        if let ClientRequest::InitializeRequest(initialize) = &request.request {
+            let takes_batches = initialize.params.protocol_version <= ProtocolVersion::V_2025_03_26;
+            self.takes_batches.store(takes_batches, Ordering::Relaxed);
+        }
+        let mut open = self.shared.open.lock();
+        let objection = if open.contains_key(&request.id) {
+            Some("A request with this id is still being answered.")
+        } else {
+            (open.len() >= MAX_OPEN_REQUESTS)
+                .then_some("busy: too many requests are open. Wait for some answers.")
+        };
+        if let Some(objection) = objection {
+            drop(open);
+            let id = serde_json::json!(request.id).to_string();
+            return reply(Some(frame::error_text(&id, ErrorCode::INVALID_REQUEST, objection)));
+        }
+        open.insert(request.id.clone(), reply);
+        if let ClientRequest::CallToolRequest(call) = &mut request.request {
+            call.extensions_mut().insert(Arrival::new(self.caller.take_place(), Presence::of(&self.caller)));
+        }
+        let _ = self.to_server.send(JsonRpcMessage::Request(request));
+    }
+
+    fn forward_one_way(&self, message: ClientJsonRpcMessage) {
+        // rmcp sends no response to a cancelled request, as the specification asks.
+        if let JsonRpcMessage::Notification(notice) = &message
+            && let ClientNotification::CancelledNotification(cancelled) = &notice.notification
+            && let Some(id) = &cancelled.params.request_id
+        {
+            self.shared.answer(id, None);
+        }
+        let _ = self.to_server.send(message);
     }
 
     /// The client will send no more: ends subscriptions and open questions to it.
@@ -209,7 +225,9 @@ impl Transport<RoleServer> for Channel {
         match &message {
             JsonRpcMessage::Response(response) => self.shared.answer(&response.id, Some(text)),
             JsonRpcMessage::Error(error) => {
-                error.id.iter().for_each(|id| self.shared.answer(id, Some(text.clone())))
+                if let Some(id) = &error.id {
+                    self.shared.answer(id, Some(text));
+                }
             }
             _ => (self.shared.push)(text),
         }
@@ -222,7 +240,9 @@ impl Transport<RoleServer> for Channel {
 
     async fn close(&mut self) -> Result<(), Infallible> {
         let unanswered: Vec<RequestId> = self.shared.open.lock().keys().cloned().collect();
-        unanswered.iter().for_each(|id| self.shared.answer(id, None));
+        for id in &unanswered {
+            self.shared.answer(id, None);
+        }
         Ok(())
     }
 }

@@ -19,7 +19,9 @@ use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
 use super::{completion, frame::BadArguments, watch::Watcher};
-use crate::{Answer, Caller, Engine, Invocation, prompts::INSTRUCTIONS, registry::Notice, resources};
+use crate::{
+    Answer, Caller, Engine, Invocation, arrival::Arrival, prompts::INSTRUCTIONS, registry::Notice, resources,
+};
 
 const SERVER_NAME: &str = "harmony-device-control";
 const MAX_SUBSCRIPTIONS: usize = 1024;
@@ -55,7 +57,9 @@ impl Session {
 
     fn invocation(&self, context: Context, arguments: Option<JsonObject>) -> Result<Invocation, ErrorData> {
         let mut call = self.engine.invocation(self.caller(&context)?, arguments.unwrap_or_default());
-        (call.cancel, call.closing, call.context) = (context.ct.clone(), self.closing.clone(), Some(context));
+        call.cancel = context.ct.clone();
+        call.closing = self.closing.clone();
+        call.context = Some(context);
         Ok(call)
     }
 
@@ -156,14 +160,19 @@ impl ServerHandler for Session {
         context: Context,
     ) -> Result<CallToolResponse, ErrorData> {
         let version = context.protocol_version();
-
         let threshold =
             if is_stateless(&context) { context.meta.log_level() } else { *self.log_level.lock() };
         let logs_to = threshold.map(|threshold| (context.peer.clone(), threshold));
         let bad_arguments = attached::<BadArguments>(&context).map(|marker| marker.0);
+        let arrival = attached::<Arrival>(&context);
+        let (Some(place), Some(arrival)) = (arrival.as_ref().and_then(Arrival::take_place), arrival) else {
+            return Err(ErrorData::internal_error("The request has no place in line.", None));
+        };
         let mut call = self.invocation(context, request.arguments)?;
-        (call.input_responses, call.request_state) = (request.input_responses, request.request_state);
-        let object = match self.engine.call_tool(&request.name, call, bad_arguments).await {
+        call.presence = arrival.presence;
+        call.input_responses = request.input_responses;
+        call.request_state = request.request_state;
+        let object = match self.engine.call_tool(place, &request.name, call, bad_arguments).await {
             Answer::Object(object) => object,
             Answer::Mcp(response) => return *response,
         };
@@ -275,7 +284,8 @@ impl ServerHandler for Session {
         context: Context,
     ) -> Result<GetPromptResponse, ErrorData> {
         let mut call = self.invocation(context, request.arguments)?;
-        (call.input_responses, call.request_state) = (request.input_responses, request.request_state);
+        call.input_responses = request.input_responses;
+        call.request_state = request.request_state;
         self.engine.get_prompt(&request.name, call).await
     }
 

@@ -4,11 +4,13 @@ mod arguments;
 mod commands;
 mod control;
 mod query;
+mod results;
 mod scenes;
 
 pub(crate) use arguments::{Arguments, read_arguments};
 use harmony_home::{GET_STATUS, Kind};
 pub(crate) use query::{listing_entry, status_of};
+pub(crate) use results::of_refusal;
 pub(crate) use scenes::is_shown;
 use serde_json::{Value, json};
 
@@ -45,11 +47,11 @@ where
         Nature::Edits => Role::Owner,
     };
     let definition = serde_json::from_value(definition).expect("built-in definitions are valid");
-    Tool::new(definition, move |call| {
+    let tool = Tool::new(definition, move |call| {
         let answer = handler(call);
         async { answer.await.unwrap_or_else(Answer::from) }
-    })
-    .built_in(role)
+    });
+    Tool { is_command: nature == Nature::Commands, ..tool.built_in(role) }
 }
 
 pub(crate) fn object(properties: Value, required: &[&str]) -> Value {
@@ -85,7 +87,8 @@ pub(crate) fn register(registry: &Registry) -> Result<(), String> {
     let key =
         text("Optional. A repeat of this key within 10 minutes returns the first result and runs nothing.");
     let step = json!({ "device_id": { "type": "string" }, "action": { "type": "string" }, "value": { "type": "number" }, "mode": { "type": "string" } });
-    let (about, aliases) = (json!({ "type": "string" }), texts("Other names for the scene."));
+    let about = json!({ "type": "string" });
+    let aliases = texts("Other names for the scene.");
     let tools = [
         tool(
             "control_device",

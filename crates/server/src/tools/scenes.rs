@@ -1,9 +1,10 @@
 //! The tools with which an owner edits scenes.
 
 use harmony_home::{Catalog, Code, Failure, Scene, SceneAction};
+use harmony_hub::Planner;
 use serde_json::{Value, json};
 
-use super::{Arguments, arguments::bad_request, commands::Step, read_arguments};
+use super::{Arguments, arguments::bad_request, control::read_step, read_arguments};
 use crate::{Answer, Caller, Invocation, resources::SCENES_URI};
 
 /// A caller knows only of scenes whose every device they may use.
@@ -19,32 +20,30 @@ pub(crate) fn is_shown<'a>(caller: &'a Caller, catalog: &'a Catalog) -> impl Fn(
 }
 
 pub(super) async fn save_scene(call: Invocation) -> Result<Answer, Failure> {
-    let (arguments, catalog) = (Arguments(&call.arguments), call.engine.catalog());
+    let arguments = Arguments(&call.arguments);
     arguments.allow_only(&["scene_name", "description", "aliases", "actions"])?;
-    let read = |item: Value| {
-        let item = read_arguments(item)?;
-        let item = Arguments(&item);
-        item.allow_only(&["device_id", "action", "value", "mode"])?;
-        let (name, action, mode) =
-            (item.required("device_id")?, item.required("action")?, item.text("mode")?);
-        let step = Step::named(
-            &catalog,
-            &call.caller.scope.filter(&catalog),
-            &name,
-            &action,
-            item.get("value"),
-            mode.as_deref(),
-        );
-        step.plan.map(|(device, command)| SceneAction::new(&device.id, command))
-    };
-    let actions = arguments.list("actions")?.into_iter().enumerate().map(|(index, item)| {
-        read(item).map_err(|failure| Failure {
+    let catalog = call.engine.catalog();
+    let actions = read_actions(arguments, &Planner::new(&catalog, &call.caller))?;
+    Ok(save(&call, &catalog, actions).await?.into())
+}
+
+fn read_actions(arguments: Arguments, planner: &Planner) -> Result<Vec<SceneAction>, Failure> {
+    let mut actions = Vec::new();
+    for (index, item) in arguments.list("actions")?.into_iter().enumerate() {
+        let action = read_action(item, planner).map_err(|failure| Failure {
             error: format!("Not saved. In actions[{index}]: {failure}"),
             ..failure
-        })
-    });
-    let actions = actions.collect::<Result<_, _>>()?;
-    Ok(save(&call, &catalog, actions).await?.into())
+        })?;
+        actions.push(action);
+    }
+    Ok(actions)
+}
+
+fn read_action(item: Value, planner: &Planner) -> Result<SceneAction, Failure> {
+    let item = read_arguments(item)?;
+    Arguments(&item).allow_only(&["device_id", "action", "value", "mode"])?;
+    let (device, command) = read_step(Arguments(&item), planner)?.checked?;
+    Ok(SceneAction::new(&device.id, command))
 }
 
 pub(super) async fn capture_scene(call: Invocation) -> Result<Answer, Failure> {

@@ -2,7 +2,9 @@
 
 mod approval;
 mod fixture;
+mod keys;
 mod messages;
+mod order;
 #[cfg(feature = "app-tools")]
 mod registry;
 mod scenes;

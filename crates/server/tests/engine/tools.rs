@@ -1,4 +1,3 @@
-use futures::future::join_all;
 use harmony_server::Role;
 use harmony_sim::Fault;
 use serde_json::{Value, json};
@@ -61,30 +60,6 @@ async fn a_room_takes_those_that_support_the_action_and_never_a_lock() {
     for (arguments, code) in refusals {
         assert_eq!(hub.call("control_devices", arguments.clone()).await["code"], code, "{arguments}");
     }
-    assert_eq!(hub.ran().len(), 3);
-}
-
-#[tokio::test(start_paused = true)]
-async fn an_idempotency_key_runs_once_for_ten_minutes_even_for_calls_that_arrive_together() {
-    let hub = Hub::household().await;
-    let toggle = json!({ "device_id": "ceiling", "action": "toggle", "idempotency_key": "k" });
-    let results = join_all((0..3).map(|_| hub.call("control_device", toggle.clone()))).await;
-    assert!(results.iter().all(|result| *result == results[0] && result["state"]["status"] == "on"));
-    pause(599_000).await;
-    assert_eq!(hub.call("control_device", toggle.clone()).await, results[0]);
-    assert_eq!(
-        hub.call(
-            "control_device",
-            json!({ "device_id": "ceiling", "action": "off", "idempotency_key": "k" })
-        )
-        .await["code"],
-        "bad_request"
-    );
-    assert_eq!(hub.ran().len(), 1);
-    hub.engine.call(caller(Role::Operator, &[]), "control_device", toggle.clone()).await;
-    assert_eq!(hub.ran().len(), 2, "another caller's key is their own");
-    pause(2000).await;
-    hub.call("control_device", toggle).await;
     assert_eq!(hub.ran().len(), 3);
 }
 

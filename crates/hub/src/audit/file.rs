@@ -9,7 +9,7 @@ use std::{
         atomic::{AtomicUsize, Ordering},
     },
     thread,
-    time::{Duration, SystemTime},
+    time::Duration,
 };
 
 use crossbeam_channel::{Receiver, Sender};
@@ -17,7 +17,7 @@ use parking_lot::Mutex;
 use serde_json::{json, value::RawValue};
 use tokio::sync::oneshot;
 
-use crate::storage::create_folder;
+use crate::{StoreError, rfc3339_millis, storage, wall_time};
 
 const ROTATE_AT_BYTES: u64 = 5 << 20;
 const OLDER_PARTS: usize = 4;
@@ -49,7 +49,8 @@ pub fn read_audit(data_dir: &Path) -> io::Result<impl Iterator<Item = String> + 
 
 /// Where the file's last stretch starts, and its bytes.
 fn tail(mut file: &File) -> io::Result<(u64, Vec<u8>)> {
-    let (length, mut bytes) = (file.metadata()?.len(), Vec::new());
+    let length = file.metadata()?.len();
+    let mut bytes = Vec::new();
     let start = file.seek(SeekFrom::Start(length.saturating_sub(TAIL_BYTES)))?;
     file.take(length - start).read_to_end(&mut bytes)?;
     Ok((start, bytes))
@@ -78,16 +79,17 @@ pub(super) struct Writer {
 }
 
 impl Writer {
-    pub fn start(folder: &Path) -> Result<Self, String> {
-        let explain = |error: io::Error| format!("{}: {error}", folder.display());
-        create_folder(folder).map_err(explain)?;
-        let ((jobs, queue), health) = (crossbeam_channel::bounded(BACKLOG), Arc::<Health>::default());
-        let (own_folder, own_health, logs) =
-            (folder.to_owned(), health.clone(), tracing::dispatcher::get_default(Clone::clone));
+    pub fn start(folder: &Path) -> Result<Self, StoreError> {
+        storage::create_folder(folder).map_err(StoreError::at(folder))?;
+        let (jobs, queue) = crossbeam_channel::bounded(BACKLOG);
+        let health = Arc::<Health>::default();
+        let own_folder = folder.to_owned();
+        let own_health = health.clone();
+        let logs = tracing::dispatcher::get_default(Clone::clone);
         let work = move || {
             tracing::dispatcher::with_default(&logs, || keep_writing(&own_folder, &queue, &own_health))
         };
-        thread::Builder::new().name("harmony-audit".into()).spawn(work).map_err(explain)?;
+        thread::Builder::new().name("harmony-audit".into()).spawn(work).map_err(StoreError::at(folder))?;
         Ok(Self { jobs, health })
     }
 
@@ -103,7 +105,8 @@ impl Writer {
 
     /// Waits until what has been recorded is on disk, or the disk has been given up on.
     pub async fn flush(&self) {
-        let (jobs, (done, flushed)) = (self.jobs.clone(), oneshot::channel());
+        let jobs = self.jobs.clone();
+        let (done, flushed) = oneshot::channel();
         let wait = move || jobs.send_timeout(Job::Flush(done), FLUSH_PATIENCE).is_ok();
         if tokio::task::spawn_blocking(wait).await.unwrap_or(false) {
             let _ = tokio::time::timeout(FLUSH_PATIENCE, flushed).await;
@@ -114,10 +117,11 @@ impl Writer {
 fn keep_writing(folder: &Path, queue: &Receiver<Job>, health: &Health) {
     let mut may_be_torn = true;
     for first in queue {
-        let (mut text, mut count, mut waiting) =
-            (String::new(), health.lost.swap(0, Ordering::Relaxed), Vec::new());
+        let mut text = String::new();
+        let mut waiting = Vec::new();
+        let mut count = health.lost.swap(0, Ordering::Relaxed);
         if count > 0 {
-            let time = humantime::format_rfc3339_millis(SystemTime::now()).to_string();
+            let time = rfc3339_millis(wall_time());
             text = format!("{}\n", json!({ "v": super::VERSION, "time": time, "lost": count }));
         }
         for job in [first].into_iter().chain(queue.try_iter().take(BATCH)) {
@@ -133,21 +137,20 @@ fn keep_writing(folder: &Path, queue: &Receiver<Job>, health: &Health) {
         let trouble =
             written.err().map(|error| format!("{} cannot be written: {error}", part(folder, 0).display()));
         may_be_torn = trouble.is_some();
-        health.lost.fetch_add(if may_be_torn { count } else { 0 }, Ordering::Relaxed);
-        if let (None, Some(trouble)) =
-            (std::mem::replace(&mut *health.trouble.lock(), trouble.clone()), trouble)
-        {
-            tracing::error!("{trouble}; commands go on, and the number that go unrecorded is kept");
+        let was_failing = std::mem::replace(&mut *health.trouble.lock(), trouble.clone()).is_some();
+        if let Some(trouble) = trouble {
+            health.lost.fetch_add(count, Ordering::Relaxed);
+            if !was_failing {
+                tracing::error!("{trouble}; commands go on, and the number that go unrecorded is kept");
+            }
         }
     }
 }
 
 /// Opens the file for each batch, under a lock, because hubs may share a data folder.
 fn append(folder: &Path, text: &str, may_be_torn: bool, must_last: bool) -> io::Result<()> {
-    let lock = File::create(folder.join("audit.lock"))?;
-    lock.lock()?;
-    let mut file =
-        File::options().create(true).truncate(false).read(true).write(true).open(part(folder, 0))?;
+    let _lock = storage::lock(&part(folder, 0))?;
+    let mut file = storage::private_file().read(true).open(part(folder, 0))?;
     if may_be_torn {
         let (start, bytes) = tail(&file)?;
         let whole = bytes.iter().rposition(|byte| *byte == b'\n').map_or(0, |at| at + 1);
@@ -159,7 +162,7 @@ fn append(folder: &Path, text: &str, may_be_torn: bool, must_last: bool) -> io::
         for age in (0..OLDER_PARTS).rev().filter(|age| part(folder, *age).exists()) {
             fs::rename(part(folder, age), part(folder, age + 1))?;
         }
-        file = File::create(part(folder, 0))?;
+        file = storage::private_file().open(part(folder, 0))?;
     }
     file.write_all(text.as_bytes())?;
     if must_last { file.sync_data() } else { Ok(()) }

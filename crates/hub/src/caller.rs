@@ -3,8 +3,11 @@
 use std::{sync::Arc, time::Duration};
 
 use harmony_home::{Catalog, Device};
+use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
-use tokio::sync::Notify;
+use tokio_util::sync::CancellationToken;
+
+use crate::{Arrivals, Place};
 
 /// Each role may do all that the ones before it may.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -48,7 +51,7 @@ impl Scope {
         self.rooms.is_empty() && self.devices.is_empty()
     }
 
-    pub(crate) fn filter<'a>(&'a self, catalog: &'a Catalog) -> impl Fn(&Device) -> bool + 'a {
+    pub fn filter<'a>(&'a self, catalog: &'a Catalog) -> impl Fn(&Device) -> bool + 'a {
         let rooms: Vec<&str> = self.rooms.iter().filter_map(|room| catalog.room_name(room)).collect();
         move |device| {
             let room = || device.room.as_deref().and_then(|room| catalog.room_name(room));
@@ -59,26 +62,69 @@ impl Scope {
     }
 }
 
+/// Counts a call. Where that is over the limit, gives how long to wait.
+type RateLimit = Box<dyn Fn() -> Option<Duration> + Send + Sync>;
+
 pub struct Caller {
-    /// What the audit calls them. It also keeps their idempotency keys apart from others'.
+    /// What the audit calls them.
     pub name: String,
     pub role: Role,
     pub scope: Scope,
-    /// Counts a call against a rate limit. Where it is over, gives how long to wait.
-    pub(crate) wait_needed: Option<Box<dyn Fn() -> Option<Duration> + Send + Sync>>,
-    /// Of the hub's token that they showed, if they showed one.
-    pub(crate) token_hash: Option<String>,
-    pub(crate) withdrawal: Notify,
+    rate_limit: Option<RateLimit>,
+    token_hash: Option<String>,
+    arrivals: Arrivals,
+    withdrawal: Mutex<CancellationToken>,
 }
 
 impl Caller {
     pub fn new(name: String, role: Role, scope: Scope) -> Self {
-        Self { name, role, scope, wait_needed: None, token_hash: None, withdrawal: Notify::new() }
+        Self {
+            name,
+            role,
+            scope,
+            rate_limit: None,
+            token_hash: None,
+            arrivals: Arrivals::default(),
+            withdrawal: Mutex::default(),
+        }
     }
 
-    /// Ends this caller's open questions to a person as declined. Its other calls go on.
+    /// One who showed the hub's token with this hash, and whose rights end with it.
+    pub fn with_token(self, hash: String) -> Self {
+        Self { token_hash: Some(hash), ..self }
+    }
+
+    pub fn with_rate_limit(self, count: impl Fn() -> Option<Duration> + Send + Sync + 'static) -> Self {
+        Self { rate_limit: Some(Box::new(count)), ..self }
+    }
+
+    /// Keeps their idempotency keys apart from others', even from an earlier token's of the same name.
+    pub fn identity(&self) -> &str {
+        self.token_hash.as_deref().unwrap_or(&self.name)
+    }
+
+    pub(crate) fn token_hash(&self) -> Option<&str> {
+        self.token_hash.as_deref()
+    }
+
+    /// Counts a call against their rate limit. Where it is over, gives how long to wait.
+    pub fn wait_needed(&self) -> Option<Duration> {
+        self.rate_limit.as_ref().and_then(|count| count())
+    }
+
+    /// A place behind the calls of theirs that have been read so far.
+    pub fn take_place(&self) -> Place {
+        self.arrivals.take_place()
+    }
+
+    /// Ends this caller's calls that wait for a person, so that nothing of them starts. Its other calls go on.
     pub fn withdraw_questions(&self) {
-        self.withdrawal.notify_waiters();
+        std::mem::take(&mut *self.withdrawal.lock()).cancel();
+    }
+
+    /// Fires at the next [`Self::withdraw_questions`].
+    pub fn next_withdrawal(&self) -> CancellationToken {
+        self.withdrawal.lock().clone()
     }
 
     /// One who is trusted by where they are: on stdio, or in the app.

@@ -6,7 +6,7 @@ use harmony_home::{Code, Failure, Scene, Scenes};
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
-use crate::storage::StoredFile;
+use crate::{StoreError, storage::StoredFile};
 
 const MAX_SAVED: usize = 1000;
 
@@ -16,7 +16,19 @@ struct Saved {
     scenes: BTreeMap<String, Option<Scene>>,
 }
 
-pub(crate) struct SceneBook {
+#[derive(Debug, thiserror::Error)]
+enum ChangeError {
+    #[error("{0}")]
+    Unfit(String),
+    #[error("{MAX_SAVED} scenes are saved already; delete one")]
+    Full,
+    #[error(transparent)]
+    Store(#[from] StoreError),
+    #[error("the hub is stopping")]
+    Stopping,
+}
+
+pub struct SceneBook {
     written: Scenes,
     file: Option<StoredFile>,
     /// Held across a write, so that changes apply in the order they were asked for.
@@ -27,20 +39,26 @@ pub(crate) struct SceneBook {
 impl Saved {
     fn laid_over(&self, written: &Scenes) -> Scenes {
         let mut scenes = written.clone();
-        self.scenes.keys().for_each(|name| scenes.remove(name));
+        for name in self.scenes.keys() {
+            scenes.remove(name);
+        }
         for (name, scene) in &self.scenes {
-            if let Some(Err(cause)) = scene.clone().map(|scene| scenes.insert(name, scene)) {
+            if let Some(scene) = scene
+                && let Err(cause) = scenes.insert(name, scene.clone())
+            {
                 tracing::warn!("the saved scene {name:?} is kept but not offered: {cause}");
             }
         }
         scenes
     }
 
-    fn change(&mut self, written: &Scenes, name: String, scene: Option<Scene>) -> Result<Self, String> {
+    fn change(&mut self, written: &Scenes, name: String, scene: Option<Scene>) -> Result<Self, ChangeError> {
         if let Some(scene) = &scene {
-            self.laid_over(written).insert(&name, scene.clone())?;
+            self.laid_over(written)
+                .insert(&name, scene.clone())
+                .map_err(|cause| ChangeError::Unfit(cause.to_string()))?;
             if self.scenes.len() >= MAX_SAVED && !self.scenes.contains_key(&name) {
-                return Err(format!("{MAX_SAVED} scenes are saved already; delete one"));
+                return Err(ChangeError::Full);
             }
         }
         if scene.is_some() || written.iter().any(|(own, _)| own == name) {
@@ -53,7 +71,7 @@ impl Saved {
 }
 
 impl SceneBook {
-    pub fn open(written: Scenes, data_dir: Option<&Path>) -> Result<Self, String> {
+    pub fn open(written: Scenes, data_dir: Option<&Path>) -> Result<Self, StoreError> {
         let file = data_dir.map(|folder| StoredFile::new(folder, "scenes.json"));
         let saved: Saved = file.as_ref().map(StoredFile::read).transpose()?.unwrap_or_default();
         Ok(Self {
@@ -82,11 +100,7 @@ impl SceneBook {
                 let write = tokio::task::spawn_blocking(move || {
                     file.update(|saved: &mut Saved| saved.change(&written, name, scene))
                 });
-                write
-                    .await
-                    .map_err(|error| error.to_string())
-                    .and_then(|stored| stored)
-                    .and_then(|changed| changed)
+                write.await.unwrap_or(Err(ChangeError::Stopping))
             }
         };
         *saved = changed

@@ -1,0 +1,64 @@
+//! Each device's line of unsent steps, in the order they were accepted, and what may leave it.
+
+use harmony_home::{Code, Failure};
+use harmony_link::{Millis, Outcome, Safeguard};
+
+use super::{
+    Dispatcher, Effect, StepId,
+    open_call::{Phase, Stage},
+};
+
+impl Dispatcher {
+    pub(super) fn join_line(&mut self, device_id: &str, step: StepId) {
+        self.lines.entry(device_id.to_owned()).or_default().insert(step);
+    }
+
+    pub(super) fn leave_line(&mut self, device_id: &str, step: StepId) {
+        if let Some(line) = self.lines.get_mut(device_id) {
+            line.remove(&step);
+            if line.is_empty() {
+                self.lines.remove(device_id);
+            }
+        }
+    }
+
+    /// Sends all that may go to this device now.
+    pub(super) fn send_due(&mut self, now: Millis, device_id: &str) {
+        while let Some(step) = self.next_due(device_id) {
+            self.leave_line(device_id, step);
+            let Some(call) = self.calls.get_mut(&step.call) else { continue };
+            call.stages[step.index] = Stage::Sent;
+            let request = call.request(step.index);
+            if !request.command.is_query() && !self.safeguards.lacks(Safeguard::Supersede) {
+                self.supersede_before(now, device_id, step);
+            }
+            self.effects.push(Effect::Send(step, request));
+        }
+    }
+
+    /// A step may pass those that wait for a person, who can take a minute. It may not pass one
+    /// that waits for the disk, which is about to go.
+    fn next_due(&self, device_id: &str) -> Option<StepId> {
+        for step in self.lines.get(device_id)? {
+            match self.calls[&step.call].phase {
+                Phase::Running => return Some(*step),
+                Phase::StoringKey { .. } if !self.safeguards.lacks(Safeguard::PlaceInLine) => return None,
+                _ => {}
+            }
+        }
+        None
+    }
+
+    /// The steps that `later` has passed would now be out of order, so they never run.
+    fn supersede_before(&mut self, now: Millis, device_id: &str, later: StepId) {
+        let Some(line) = self.lines.get(device_id) else { return };
+        let passed: Vec<StepId> =
+            line.range(..later).copied().filter(|it| self.calls[&it.call].is_held()).collect();
+        for step in passed {
+            let error = format!(
+                "{device_id} was given a later command while this one waited for a person, so this one did not run. Do not repeat it unless they ask for it."
+            );
+            self.end_step(now, step, Outcome::Refused(Failure::new(Code::Superseded, error)));
+        }
+    }
+}

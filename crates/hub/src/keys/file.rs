@@ -1,0 +1,186 @@
+//! `keys.jsonl`: a line for each record, appended under a lock, since hubs may share a data folder.
+//!
+//! A line is stamped with the system's uptime, because the time of day may be wrong or jump.
+
+use std::{
+    collections::HashMap,
+    fs::{self, File},
+    io::{self, Read, Seek, SeekFrom, Write},
+    path::{Path, PathBuf},
+};
+
+use harmony_link::Millis;
+use serde::{Deserialize, Serialize};
+
+use super::{KEYS_KEPT_FOR, KeyRecord};
+use crate::{StoreError, storage};
+
+const VERSION: u32 = 1;
+const LEAST_WORTH_COMPACTING: u64 = 1 << 20;
+
+#[derive(Serialize, Deserialize)]
+struct Line {
+    v: u32,
+    uptime_ms: Millis,
+    record: KeyRecord,
+}
+
+pub(crate) struct KeyFile {
+    path: PathBuf,
+    compact_at_bytes: u64,
+}
+
+impl KeyFile {
+    pub fn new(folder: &Path) -> Self {
+        Self { path: folder.join("keys.jsonl"), compact_at_bytes: LEAST_WORTH_COMPACTING }
+    }
+
+    /// The records that still count, oldest first, each with the time that it has left.
+    pub fn load(&mut self, uptime: impl Fn() -> Millis) -> Result<Vec<(KeyRecord, Millis)>, StoreError> {
+        if !self.path.exists() {
+            return Ok(Vec::new());
+        }
+        let _lock = storage::lock(&self.path).map_err(StoreError::at(&self.path))?;
+        // Read under the lock, so that another hub's newest line cannot seem to be from the future.
+        let now = uptime();
+        let lines = self.compact(now).map_err(StoreError::at(&self.path))?;
+        Ok(lines.into_iter().map(|line| (line.record, line.uptime_ms + KEYS_KEPT_FOR - now)).collect())
+    }
+
+    /// With `must_last`, it returns only once a power cut would leave them there.
+    pub fn append(
+        &mut self,
+        records: Vec<KeyRecord>,
+        must_last: bool,
+        uptime: impl Fn() -> Millis,
+    ) -> Result<(), StoreError> {
+        let _lock = storage::lock(&self.path).map_err(StoreError::at(&self.path))?;
+        self.append_locked(records, must_last, uptime()).map_err(StoreError::at(&self.path))
+    }
+
+    fn append_locked(&mut self, records: Vec<KeyRecord>, must_last: bool, uptime: Millis) -> io::Result<()> {
+        let lines: Vec<Line> =
+            records.into_iter().map(|record| Line { v: VERSION, uptime_ms: uptime, record }).collect();
+        let mut file = storage::private_file().read(true).append(true).open(&self.path)?;
+        let length = file.metadata()?.len();
+        if length == 0 {
+            storage::sync_folder_of(&self.path)?;
+        } else if !ends_a_line(&mut file)? {
+            file.write_all(b"\n")?;
+        }
+        file.write_all(&encode(&lines))?;
+        if must_last {
+            file.sync_data()?;
+        }
+        if length > self.compact_at_bytes {
+            self.compact(uptime)?;
+        }
+        Ok(())
+    }
+
+    /// Leaves the file with only the lines that still count, and gives them.
+    fn compact(&mut self, uptime: Millis) -> io::Result<Vec<Line>> {
+        let before = fs::read(&self.path)?;
+        let lines = current_lines(&before, uptime);
+        let after = encode(&lines);
+        self.compact_at_bytes = LEAST_WORTH_COMPACTING + 2 * after.len() as u64;
+        if after != before
+            && let Err(error) = storage::replace(&self.path, &after)
+        {
+            tracing::warn!("{} keeps its old lines for now: {error}", self.path.display());
+        }
+        Ok(lines)
+    }
+}
+
+fn ends_a_line(file: &mut File) -> io::Result<bool> {
+    let mut last = [0];
+    file.seek(SeekFrom::End(-1))?;
+    file.read_exact(&mut last)?;
+    Ok(last == *b"\n")
+}
+
+fn encode(lines: &[Line]) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    for line in lines {
+        serde_json::to_writer(&mut bytes, line).expect("a line is plain data");
+        bytes.push(b'\n');
+    }
+    bytes
+}
+
+/// The last line of each key, unless it is certainly too old. A line that a kill tore is passed over.
+fn current_lines(bytes: &[u8], uptime: Millis) -> Vec<Line> {
+    let mut latest = HashMap::new();
+    for (position, text) in bytes.split(|byte| *byte == b'\n').enumerate() {
+        let Some(mut line) = serde_json::from_slice::<Line>(text).ok().filter(|line| line.v == VERSION)
+        else {
+            continue;
+        };
+        // A stamp from the future was made before the system started. Any other is either from
+        // this start or older than it looks.
+        if line.uptime_ms > uptime {
+            line.uptime_ms = 0;
+        }
+        latest.insert((line.record.caller.clone(), line.record.key.text.clone()), (position, line));
+    }
+    let mut lines: Vec<(usize, Line)> = latest.into_values().collect();
+    lines.retain(|(_, line)| uptime < line.uptime_ms + KEYS_KEPT_FOR);
+    lines.sort_by_key(|(position, line)| (line.uptime_ms, *position));
+    lines.into_iter().map(|(_, line)| line).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use harmony_home::{Code, Failure};
+
+    use super::*;
+    use crate::{Key, Report};
+
+    fn record(key: &str, error: &str) -> KeyRecord {
+        let key = Key { text: key.to_owned(), fingerprint: String::new() };
+        KeyRecord::new("me", key, &Report::Refused(Failure::new(Code::Busy, error)))
+    }
+
+    fn kept(folder: &Path, uptime: Millis) -> Vec<(String, Millis)> {
+        let records = KeyFile::new(folder).load(|| uptime).unwrap();
+        records.into_iter().map(|(record, left)| (record.key.text, left)).collect()
+    }
+
+    #[test]
+    fn a_key_lasts_ten_minutes_of_uptime_and_no_less_across_a_reboot() {
+        let folder = tempfile::tempdir().unwrap();
+        let mut file = KeyFile::new(folder.path());
+        file.append(vec![record("a", ""), record("b", "")], true, || 5_000_000).unwrap();
+        file.append(vec![record("a", "")], true, || 5_100_000).unwrap();
+        assert_eq!(kept(folder.path(), 5_599_000), [("b".into(), 1000), ("a".into(), 101_000)]);
+        assert_eq!(kept(folder.path(), 5_600_000), [("a".into(), 100_000)]);
+        assert_eq!(kept(folder.path(), 30_000), [("a".into(), 570_000)]);
+        assert_eq!(kept(folder.path(), 5_100_001), []);
+    }
+
+    #[test]
+    fn a_line_torn_anywhere_costs_only_itself() {
+        let folder = tempfile::tempdir().unwrap();
+        let mut file = KeyFile::new(folder.path());
+        file.append(vec![record("torn", "灯")], false, || 0).unwrap();
+        let whole = fs::read(&file.path).unwrap();
+        for cut in 0..whole.len() - 1 {
+            fs::write(&file.path, &whole[..cut]).unwrap();
+            file.append(vec![record("next", "")], false, || 0).unwrap();
+            assert_eq!(kept(folder.path(), 0), [("next".into(), KEYS_KEPT_FOR)]);
+        }
+    }
+
+    #[test]
+    fn the_file_does_not_grow_with_the_number_of_keys() {
+        let folder = tempfile::tempdir().unwrap();
+        let mut file = KeyFile::new(folder.path());
+        for minute in 0..500 {
+            file.append(vec![record(&minute.to_string(), &"x".repeat(10_000))], false, || minute * 60_000)
+                .unwrap();
+            assert!(fs::metadata(&file.path).unwrap().len() < 1_500_000);
+        }
+        assert_eq!(kept(folder.path(), 499 * 60_000).len(), 10);
+    }
+}

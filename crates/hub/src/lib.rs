@@ -1,0 +1,36 @@
+//! The command service: a caller and a plan in, outcomes out. It owns order, approval,
+//! idempotency and the audit, and knows nothing of MCP.
+//!
+//! [`Dispatcher`] makes every decision, as a state machine that does no I/O and is told the time.
+//! [`CommandService`] runs one on Tokio, over a link and a data folder.
+
+mod accepted;
+mod approval;
+mod arrivals;
+pub mod audit;
+mod caller;
+mod dispatcher;
+mod keys;
+mod pending_approvals;
+mod plan;
+mod report;
+mod scene_book;
+mod service;
+mod storage;
+mod tokens;
+mod wall_clock;
+
+pub use accepted::{Accepted, Attendant, Progress};
+pub use approval::{APPROVAL_PATIENCE, Decision, Question};
+pub use arrivals::{Arrivals, Place};
+pub use caller::{Caller, Role, Scope};
+pub use dispatcher::{Call, CallId, Dispatcher, Effect, STORE_PATIENCE, StepId, Withdrawal, WriteId};
+pub use keys::{KEYS_KEPT_FOR, Key, KeyRecord};
+pub use pending_approvals::{Approver, OpenPage, PendingApprovals};
+pub use plan::{Plan, Planner, Shape, Step, Wish};
+pub use report::{Reply, Report, StepReport};
+pub use scene_book::SceneBook;
+pub use service::CommandService;
+pub use storage::StoreError;
+pub use tokens::{TokenError, TokenInfo, Tokens, random_hex, sha256_hex};
+pub use wall_clock::{rfc3339_millis, wall_time};

@@ -1,0 +1,110 @@
+//! What a caller wants done: commands whose names and values have been checked, within their scope.
+
+use std::sync::Arc;
+
+use harmony_home::{Catalog, Code, Command, Device, Failure, Scene};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::Caller;
+
+const MAX_NAME_CHARS: usize = 128;
+
+#[derive(Clone, Debug)]
+pub struct Plan {
+    pub shape: Shape,
+    pub steps: Vec<Step>,
+}
+
+impl Plan {
+    /// For a call that was taken back before it could be accepted.
+    pub fn cancelled(mut self) -> Self {
+        for step in self.steps.iter_mut().filter(|step| step.checked.is_ok()) {
+            step.checked = Err(Failure::cancelled());
+        }
+        self
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Shape {
+    Single,
+    Group,
+    Scene(String),
+}
+
+/// One command of a plan: checked and ready, or already refused.
+#[derive(Clone, Debug)]
+pub struct Step {
+    /// The device's id, or what the caller wrote where that names no device.
+    pub device_id: String,
+    pub device_name: Option<String>,
+    pub checked: Result<(Arc<Device>, Command), Failure>,
+}
+
+/// A command as a caller put it, before it has met a device.
+#[derive(Clone, Copy)]
+pub struct Wish<'a> {
+    pub action: &'a str,
+    pub value: Option<&'a Value>,
+    pub mode: Option<&'a str>,
+}
+
+impl Step {
+    pub fn new(device: &Arc<Device>, wish: Wish) -> Self {
+        let command = device.command(wish.action, wish.value, wish.mode);
+        Self {
+            device_id: device.id.clone(),
+            device_name: device.name.clone(),
+            checked: command.map(|command| (device.clone(), command)),
+        }
+    }
+
+    fn without_device(name: &str, failure: Failure) -> Self {
+        let device_id = name.chars().take(MAX_NAME_CHARS).collect();
+        Self { device_id, device_name: None, checked: Err(failure) }
+    }
+
+    pub fn needs_approval(&self) -> bool {
+        self.checked.as_ref().is_ok_and(|(device, command)| device.needs_approval(&command.action))
+    }
+}
+
+/// Turns names into steps, as one caller may.
+pub struct Planner<'a> {
+    pub catalog: &'a Catalog,
+    pub visible: Box<dyn Fn(&Device) -> bool + 'a>,
+}
+
+impl<'a> Planner<'a> {
+    pub fn new(catalog: &'a Catalog, caller: &'a Caller) -> Self {
+        Self { catalog, visible: Box::new(caller.scope.filter(catalog)) }
+    }
+
+    pub fn named(&self, name: &str, wish: Wish) -> Step {
+        match self.catalog.resolve(name, &self.visible) {
+            Ok(device) => Step::new(device, wish),
+            Err(failure) => Step::without_device(name, failure),
+        }
+    }
+
+    pub fn scene(&self, name: &str, scene: &Scene) -> Plan {
+        let mut steps = Vec::with_capacity(scene.actions.len());
+        for action in &scene.actions {
+            let wish = Wish { action: &action.action, value: action.value(), mode: action.mode.as_deref() };
+            // A scene holds ids. Were a vanished one read as a name, it could land on another device.
+            steps.push(match self.catalog.get(&action.device_id).filter(|device| (self.visible)(device)) {
+                Some(device) => Step::new(device, wish),
+                None => Step::without_device(&action.device_id, vanished(&action.device_id)),
+            });
+        }
+        Plan { shape: Shape::Scene(name.to_owned()), steps }
+    }
+}
+
+fn vanished(device_id: &str) -> Failure {
+    let error =
+        format!("The scene's device {device_id} is not in the home now. Save the scene again without it.");
+    Failure::new(Code::UnknownDevice, error).with_candidates(Vec::new())
+}
