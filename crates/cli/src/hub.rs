@@ -5,11 +5,14 @@ use std::{
     io::Read,
     path::{Path, PathBuf},
     sync::Arc,
+    time::Duration,
 };
 
 use anyhow::{Context, Error, Result};
+use harmony_drivers::host_board;
 use harmony_home::{Home, MAX_FILE_BYTES};
-use harmony_link::{DEFAULT_TIMEOUT_MS, MAX_TIMEOUT_MS, drivers::VirtualDevices};
+use harmony_link::{Config, DEFAULT_TIMEOUT_MS, Link, MAX_TIMEOUT_MS, Millis, drivers::VirtualDevices};
+use harmony_platforms::LocalNetwork;
 use harmony_server::{Engine, Settings};
 use harmony_sim::{Scenario, SimulatedHome};
 
@@ -19,7 +22,7 @@ pub struct Options {
     /// The home, in JSON5 [default: a built-in demo home]
     #[arg(long, value_name = "FILE")]
     home: Option<PathBuf>,
-    /// How the simulated network behaves [default: perfect, with no delay]
+    /// Run the boards on a simulated network that behaves as this file says [default: no simulation]
     #[arg(long, value_name = "FILE")]
     network: Option<PathBuf>,
     /// Append a line to this file each time a virtual device carries out a command
@@ -47,6 +50,36 @@ pub fn read_home(path: &Path) -> Result<Home> {
     Ok(Home::parse(&name, &bytes)?)
 }
 
+fn read_scenario(path: &Path, home: &Home) -> Result<Scenario> {
+    let (name, bytes) = read_file(path)?;
+    Ok(Scenario::parse(&name, &bytes, home)?)
+}
+
+/// Runs the hub and every board of the home in this process, and gives the hub.
+async fn start_locally(home: &Arc<Home>, devices: &VirtualDevices, timeout_ms: Millis) -> Result<Link> {
+    let network = LocalNetwork::default();
+    let start = |name: &str, config: Config| {
+        let (platform, mailbox) = network.join(name);
+        Link::start(config, platform, mailbox)
+    };
+    let hub = start("hub", Config { timeout_ms, ..Config::new(Some(home.clone()), None) });
+    hub.started().await.map_err(Error::msg)?;
+    let mut gateways = Vec::new();
+    for board in &home.boards {
+        let link = start(&board.id, Config::new(None, Some(board.id.clone())));
+        gateways.push(host_board(&link, board, devices).map_err(Error::msg)?);
+    }
+    for connecting in gateways {
+        connecting.settled().await;
+    }
+    if !home.is_all_virtual() {
+        // Lets what the gateways have said reach the hub, which needs only a few turns of the runtime.
+        tokio::time::sleep(Duration::from_millis(10)).await;
+    }
+    hub.ready().await;
+    Ok(hub)
+}
+
 impl Options {
     pub fn names_a_home(&self) -> bool {
         self.home.is_some()
@@ -55,10 +88,7 @@ impl Options {
     /// Returns once every board has announced itself, which is when the network's faults begin.
     pub async fn start(self) -> Result<Engine> {
         let home = Arc::new(self.home.as_deref().map_or_else(|| Ok(Home::demo()), read_home)?);
-        let scenario = match self.network.as_deref().map(read_file).transpose()? {
-            Some((name, bytes)) => Scenario::parse(&name, &bytes, &home)?,
-            None => Scenario::default(),
-        };
+        let scenario = self.network.as_deref().map(|path| read_scenario(path, &home)).transpose()?;
         let devices = self
             .trace
             .as_deref()
@@ -66,12 +96,23 @@ impl Options {
             .transpose()
             .map_err(Error::msg)?
             .unwrap_or_default();
-        let boards = SimulatedHome::start(home.clone(), devices, scenario.seed, self.timeout_ms)
-            .await
-            .map_err(Error::msg)?;
-        let engine = Engine::new(boards.hub().clone(), &home, Settings { data_dir: self.data_dir })
-            .map_err(Error::msg)?;
-        boards.play(&scenario);
+        let simulated = match &scenario {
+            Some(scenario) => {
+                let start =
+                    SimulatedHome::start(home.clone(), devices.clone(), scenario.seed, self.timeout_ms);
+                Some(start.await.map_err(Error::msg)?)
+            }
+            None => None,
+        };
+        let hub = match &simulated {
+            Some(boards) => boards.hub().clone(),
+            None => start_locally(&home, &devices, self.timeout_ms).await?,
+        };
+        let engine = Engine::new(hub, &home, Settings { data_dir: self.data_dir }).map_err(Error::msg)?;
+        match simulated.zip(scenario) {
+            Some((boards, scenario)) => boards.play(&scenario),
+            None => devices.start_clock(),
+        }
         Ok(engine)
     }
 }

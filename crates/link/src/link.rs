@@ -93,6 +93,16 @@ impl Link {
         result.unwrap_or(Ok(()))
     }
 
+    /// Waits until every board of the home has announced its devices, if this peer is a hub.
+    pub async fn ready(&self) {
+        let mut changes = self.changes();
+        while !self.0.stopped.is_cancelled() && self.read(|hub, _| hub.is_ready()) == Some(false) {
+            // A status that repeats what the hub knew is no change, hence the short wait.
+            let _ = tokio::time::timeout(Duration::from_millis(5), changes.recv()).await;
+            changes = changes.resubscribe();
+        }
+    }
+
     /// Stops at once, as a power cut would. No driver is called after this.
     pub fn stop(&self) {
         let waiters = self.change(|core, _| {

@@ -155,7 +155,6 @@ impl SimulatedHome {
         });
         tokio::spawn(shared.clone().keep_time());
         let hub = shared.start_app(HUB, Config { timeout_ms, ..Config::new(Some(home.clone()), None) });
-        let mut changes = hub.changes();
         hub.started().await?;
         let nodes: Vec<_> =
             (1..=home.boards.len()).map(|place| shared.start_node(place)).collect::<Result<_, _>>()?;
@@ -166,11 +165,7 @@ impl SimulatedHome {
         if !home.is_all_virtual() {
             sleep(Duration::from_millis(10)).await;
         }
-        while hub.read(|hub, _| hub.is_ready()) != Some(true) {
-            changes = changes.resubscribe();
-            // A status that repeats what the hub knew is no change, hence the short wait.
-            let _ = tokio::time::timeout(Duration::from_millis(5), changes.recv()).await;
-        }
+        hub.ready().await;
         Ok(Self { hub, shared })
     }
 
