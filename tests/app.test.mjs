@@ -166,6 +166,19 @@ test('repeated taps make one question', async (t) => {
   assert.deepEqual([asked.mock.callCount(), questionsOn(screen)], [2, []]);
 });
 
+test('a later tap supersedes what waits for the person, and keeps its own outcome on the card', async (t) => {
+  const screen = await twoDoors(t);
+  await screen.tap('welcome');
+  await screen.shows(/asks for approval/);
+  await screen.tap('Turn off', 'lamp');
+  await screen.shows(/Confirmed/, 'lamp');
+  await screen.tap('Lock', 'hall_door');
+  await screen.shows(/^welcome\nNot done: a later command took its place/m);
+  assert.deepEqual(questionsOn(screen), []);
+  assert.match(screen.text('lamp'), /Off\n[^]*Confirmed/);
+  await screen.shows(/Locked[^]*Confirmed/, 'hall_door');
+});
+
 test('a swipe over a slider does not move it, and Off just after a slider leaves the lamp off', async (t) => {
   const screen = await twoDoors(t);
   const slider = await screen.find('Slider', undefined, 'lamp');

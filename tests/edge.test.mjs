@@ -122,7 +122,7 @@ describe('the native edge', { concurrency: 3 }, () => {
 
   const byCall = (bridge, args) => bridge.handleMCPCall('control_device', args);
   const byMessage = (bridge, args, id) => bridge.handleMessage(JSON.stringify(rpc('tools/call', { name: 'control_device', arguments: args }, id)));
-  for (const [name, ways] of Object.entries({ handleMCPCall: [byCall], handleMessage: [byMessage] })) {
+  for (const [name, ways] of Object.entries({ handleMCPCall: [byCall], handleMessage: [byMessage], 'both in turn': [byCall, byMessage] })) {
     test(`a burst through ${name} runs in order, and before the close that follows it`, async (t) => {
       const traceFile = scratchFile('trace.jsonl', '');
       const { app, library } = loneBoard(t);

@@ -4,7 +4,7 @@ import os from 'node:os';
 import { test } from 'node:test';
 import { startHome } from './host/home.mjs';
 import { initialize, rpc, send, session } from './support/http.mjs';
-import { HOUSEHOLD, scratch, scratchFile, until } from './support/hubs.mjs';
+import { HOUSEHOLD, readLines, scratch, scratchFile, until } from './support/hubs.mjs';
 import { loneBoard } from './support/lone-board.mjs';
 import { control as modelControls, scriptedModel } from './support/model.mjs';
 
@@ -96,6 +96,40 @@ test('the assistant is an operator, whose guarded commands reach the approver', 
   assert.deepEqual(['control_device', 'save_scene', 'delete_scene', 'read_audit'].filter((name) => offered.includes(name)), ['control_device']);
   assert.deepEqual((await home.hub.handleMCPCall('get_all_devices')).scenes, ['night', 'welcome']);
 });
+
+const WELCOME = { scene_name: 'welcome' };
+const withdrawals = {
+  'cancelAsk withdraws a scene of the assistant': [(hub) => hub.ask('Welcome'), (hub) => hub.cancelAsk()],
+  'cancelAsk withdraws a scene of an assistant that has been replaced': [
+    (hub) => hub.ask('Welcome'),
+    (hub, assistant) => hub.configureAssistant(assistant).then(() => hub.cancelAsk()),
+  ],
+  'close withdraws a scene of the assistant': [(hub) => hub.ask('Welcome'), (hub) => hub.close()],
+  'close withdraws a scene of handleMCPCall': [(hub) => hub.handleMCPCall('activate_scene', WELCOME), (hub) => hub.close()],
+  'close withdraws a scene of handleMessage': [(hub) => ask(hub, 'tools/call', { name: 'activate_scene', arguments: WELCOME }), (hub) => hub.close()],
+};
+for (const [name, [start, withdraw]] of Object.entries(withdrawals)) {
+  test(`${name}: while it waits for approval no step runs, nor after a late yes`, async (t) => {
+    const model = await scriptedModel(t, [[['activate_scene', WELCOME]], 'Done.']);
+    const assistant = { baseUrl: model.baseUrl, model: 'm' };
+    const traceFile = scratchFile('trace.jsonl', '');
+    const { home } = await started(t, { home: HOUSEHOLD, traceFile, hubOptions: { assistant } });
+    let question;
+    await home.hub.onApproval((request, withdrawn) => new Promise((answer) => (question = { answer, withdrawn })));
+    const ended = start(home.hub);
+    await until(() => question);
+    await withdraw(home.hub, assistant);
+    await question.withdrawn;
+    question.answer(true);
+    await ended;
+
+    // A later command to the same board shows that nothing is still on its way there.
+    await home.hub.init();
+    await home.untilReady();
+    assert.equal(await home.hub.controlWithConfirm({ device_id: 'curtain', action: 'open' }), true);
+    assert.deepEqual(readLines(traceFile).map((line) => line.device_id), ['curtain']);
+  });
+}
 
 test('tools, resources and prompts come and go, and a bad handler harms no other call', async (t) => {
   const { bridge } = loneBoard(t);
