@@ -218,6 +218,16 @@ test("a card and a scene say when a command may still run, or has only a gateway
   }
 });
 
+test('the activity shows neither a repeat nor the good part of a mixed scene as confirmed', async (t) => {
+  const screen = await twoDoors(t);
+  await screen.find('Button', 'welcome');
+  const line = { time: '2030-01-01T00:00:00Z', caller: 'tv', tool: 'activate_scene', arguments: { scene_name: 'welcome' } };
+  const entries = [{ ...line, outcome: 'confirmed', repeat: true }, { ...line, outcome: 'mixed', details: [{ outcome: 'confirmed' }] }];
+  t.mock.method(screen.model.session.bridge, 'handleMCPCall', async () => ({ entries }));
+  await screen.tap('Activity');
+  await screen.shows(/A repeat: nothing ran again[^]*Partly done/);
+});
+
 test('a touch that does not move a slider sends nothing, and a bridge that a bug stops is started again', async (t) => {
   const screen = await setUp(t, boards(t)('front'), 'Hub', HOUSEHOLD);
   (await screen.find('Slider', undefined, 'ac')).onChange(26, 'End');

@@ -6,6 +6,7 @@ export interface Verdict {
   code?: string;
   evidence?: string;
   may_still_run?: boolean;
+  repeat?: boolean;
   details?: Verdict[];
 }
 
@@ -17,8 +18,13 @@ export interface Ending {
 
 /** One of the four outcomes, or a narrower word where the plain one would mislead. `mixed` is a scene that partly ran. */
 export function wordFor(verdict: Verdict): string {
+  if (verdict.repeat) {
+    return 'repeat';
+  }
   if (verdict.details && verdict.details.length > 0) {
-    return wordForAll(verdict.details.map(wordFor));
+    const word = wordForAll(verdict.details.map(wordFor));
+    // A line of the audit may hold only those steps of a large scene that went well.
+    return verdict.outcome === 'mixed' && isDone(word) ? 'mixed' : word;
   }
   if (verdict.may_still_run) {
     return 'may_still_run';
@@ -29,11 +35,15 @@ export function wordFor(verdict: Verdict): string {
   return verdict.code === 'superseded' ? 'superseded' : verdict.outcome ?? 'refused';
 }
 
+function isDone(word: string): boolean {
+  return word === 'confirmed' || word === 'by_gateway';
+}
+
 function wordForAll(words: string[]): string {
   if (words.includes('may_still_run')) {
     return 'may_still_run';
   }
-  const done = words.filter((word) => word === 'confirmed' || word === 'by_gateway').length;
+  const done = words.filter(isDone).length;
   if (done === words.length) {
     return words.includes('by_gateway') ? 'by_gateway' : 'confirmed';
   }

@@ -22,6 +22,7 @@ const WORDS: Record<string, Resource> = {
   'may_still_run': $r('app.string.may_still_run'),
   'by_gateway': $r('app.string.by_gateway'),
   'superseded': $r('app.string.superseded'),
+  'repeat': $r('app.string.repeat'),
   'mixed': $r('app.string.mixed'),
   'failed': $r('app.string.failed'),
   'input_required': $r('app.string.input_required'),
