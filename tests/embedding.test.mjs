@@ -29,7 +29,7 @@ test('an app device comes, is commanded, reports and goes while running', async 
   await assert.rejects(node.registerDevice({ id: 'x', kind: 'light', state: { status: 'dim' } }, async () => {}), /status must be/);
   await until(async () => (await status('书桌灯')).online);
 
-  assert.deepEqual(await control('desk', 'adjust_brightness', 20), { success: true, outcome: 'confirmed', device_id: 'desk', state: { status: 'on', brightness: 50 } });
+  assert.deepEqual(await control('desk', 'adjust_brightness', 20), { success: true, outcome: 'confirmed', device_id: 'desk', state: { status: 'on', brightness: 50 }, previous: { brightness: 30 } });
   assert.deepEqual(commands, [{ action: 'adjust_brightness', value: 20, target: { status: 'on', brightness: 50 } }]);
   behave = async () => ({ brightness: 90 });
   assert.equal((await control('desk', 'set_brightness', 100)).state.brightness, 90);
