@@ -3,7 +3,8 @@ import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import { describe, test } from 'node:test';
 import { startHome } from './host/home.mjs';
-import { COMMAND, HOUSEHOLD, readLines, scratchFile, until } from './support/hubs.mjs';
+import { standIn, startListening } from './support/http.mjs';
+import { COMMAND, HOUSEHOLD, HUBS, readLines, scratchFile, until } from './support/hubs.mjs';
 import { loneBoard } from './support/lone-board.mjs';
 import { SPOKEN, control, event, launch, scriptedModel, wav } from './support/model.mjs';
 import { freePort } from './support/zigbee.mjs';
@@ -90,6 +91,78 @@ for (const [way, askBy] of Object.entries(WAYS)) {
   });
 }
 
+describe('the notice names just what was left undone', { concurrency: 2 }, () => {
+  const group = (room, action, more) => ['control_devices', { room, action, ...more }];
+  const keyed = (action, key) => ['control_device', { device_id: 'lamp_1_1', action, idempotency_key: key }];
+  const CASES = {
+    'another room mends nothing': [group('garage', 'off'), group('客厅', 'off'), 'garage was not done'],
+    'another spelling of the action mends a room': [group('客厅', 'turn_on'), group('客厅', 'on')],
+    'a part of the room does not': [group('客厅', 'turn_on'), group('客厅', 'on', { kind: 'light' }), '客厅 was not done'],
+    'another spelling mends a device, under any of its names': [control('吊灯', 'Turn Off'), control('ceiling', 'off')],
+    'the opposite action does not': [control('吊灯', 'turn_off'), control('吊灯', 'on'), '吊灯 was not done'],
+    'another value does not': [control('ac', 'set_temperature', 45), control('ac', 'set_temperature', 30), '美的空调 was not done'],
+    'the same value does': [control('吊灯', 'brightness', '40%'), control('吊灯', 'on', 40)],
+    'another scene does not': [['activate_scene', { scene_name: 'party' }], ['activate_scene', { scene_name: 'night' }], 'party was not done'],
+    'each device of a list stands alone': [['control_devices', { device_ids: ['fan', 'ac'], action: 'on', stray: 1 }], control('fan', 'on'), 'ac was not done'],
+    'broken arguments are not mended by another device': [['control_device', '{"device_id": "fan", "action": "off"'], control('ac', 'off'), 'control_device was not done'],
+    'the repeat of a key of this request is no news': [keyed('toggle', 'a'), keyed('toggle', 'a')],
+  };
+  for (const [name, [failed, later, notice]] of Object.entries(CASES)) {
+    test(name, async (t) => {
+      const model = await scriptedModel(t, [[failed], [later], 'Done.']);
+      const reply = await WAYS['harmony-mcp ask'](t, model, 'Do it', { home: HOUSEHOLD, trace: scratchFile('trace.jsonl', '') });
+      assert.equal(reply.outcomes.at(-1).outcome, 'confirmed');
+      assert.equal(reply.notice, notice && `Note: ${notice}.`);
+    });
+  }
+
+  /** A server that answers each call with the next result, and leaves it unanswered where that is null. */
+  async function scriptedHub(t, results) {
+    const server = await standIn(t, ({ body }, response) => {
+      const { id, method } = body.length > 0 ? JSON.parse(body) : {};
+      if (id === undefined) return response.writeHead(method ? 202 : 405).end();
+      const reply = (result) => response.setHeader('content-type', 'application/json').end(JSON.stringify({ jsonrpc: '2.0', id, result }));
+      if (method === 'initialize') return reply({ protocolVersion: '2025-11-25', capabilities: { tools: {} }, serverInfo: { name: 'scripted', version: '1' } });
+      if (method === 'tools/list') return reply({ tools: [{ name: 'control_device', inputSchema: { type: 'object' } }] });
+      if (method !== 'tools/call') return reply({});
+      const result = results.shift();
+      if (result) reply({ content: [{ type: 'text', text: JSON.stringify({ success: result.outcome === 'confirmed', device_id: 'lamp_1_1', ...result }) }] });
+      else response.writeHead(200, { 'content-type': 'text/event-stream' }).flushHeaders();
+    });
+    return scratchFile('mcp.json', { mcpServers: { hub: { type: 'http', url: server.url } } });
+  }
+
+  const DONE = { outcome: 'confirmed' };
+  const MAY_STILL_RUN = ['did not confirm, and may have done it or may still do it', '没有确认，可能已执行，也可能稍后才执行'];
+  const RESULTS = {
+    'what may still run is told, even after a success': [[{ outcome: 'unknown', may_still_run: true }, DONE], MAY_STILL_RUN],
+    "the client's own timeout may still run": [[null], MAY_STILL_RUN],
+    'a repeat gives the answer that a timeout lost': [[null, { ...DONE, repeat: true }]],
+    'an unknown that will not start is mended': [[{ outcome: 'unknown' }, DONE]],
+    'a superseded command is told': [[{ outcome: 'refused', code: 'superseded' }], ['got a later command, so the earlier one was not done', '收到了更新的指令，先前那条没有执行']],
+    "an earlier request's answer ran nothing now": [[{ ...DONE, repeat: true }], ["got an earlier request's answer, so nothing was done now", '只得到了早先请求的结果，这次没有执行']],
+  };
+  for (const [name, [results, words]] of Object.entries(RESULTS)) {
+    test(name, async (t) => {
+      const notices = await Promise.all(['Do it', '开灯'].map(async (request) => {
+        const model = await scriptedModel(t, [...results.map(() => [keyed('on', 'a')]), 'Done.']);
+        const flags = ['--config', await scriptedHub(t, [...results]), '--request-timeout-ms', '2500'];
+        const reply = JSON.parse((await launch(t, ['ask', request, '--model', 'm', '--json', ...flags], model.env)).stdout);
+        assert.equal(reply.outcomes.length, results.length);
+        return reply.notice;
+      }));
+      assert.deepEqual(notices, words ? [`Note: lamp_1_1 ${words[0]}.`, `注意：lamp_1_1 ${words[1]}。`] : [undefined, undefined]);
+    });
+  }
+});
+
+test("the model is an operator of the command's own hub", async (t) => {
+  const model = await scriptedModel(t, [[['capture_scene', { scene_name: 'mine' }]], 'Saved.']);
+  const { stdout } = await launch(t, ['ask', 'save', '--model', 'm', '--json'], model.env);
+  assert.equal(JSON.parse(stdout).notice, 'Note: mine was not done.');
+  assert.deepEqual(['control_device', 'capture_scene', 'read_audit'].map((name) => model.chats[0].tools.some((tool) => tool.function.name === name)), [true, false, false]);
+});
+
 test('a missing or wrong setting is named', async (t) => {
   const model = await scriptedModel(t, [401]);
   for (const [env, advice] of [
@@ -123,6 +196,34 @@ test('at a terminal the person approves', async (t) => {
     await until(() => asking.output.stdout.includes('[y/N]'));
     asking.child.stdin.write(`${typed}\n`);
     assert.ok((await asking).stdout.includes(`[${outcome}] door`));
+  }
+});
+
+describe('Ctrl-C at a question starts nothing more', { concurrency: 2 }, () => {
+  async function interrupt(t, words, env) {
+    const model = await scriptedModel(t, [[['activate_scene', { scene_name: 'welcome' }]], 'Fine.']);
+    const asking = launch(t, ['-qec', `exec "$COMMAND" ${words}`, '/dev/null'], { ...model.env, COMMAND, ...env }, 'script');
+    await until(() => asking.output.stdout.includes('[y/N]'));
+    asking.child.stdin.write('\x03');
+    assert.equal((await asking).code, 130);
+  }
+
+  for (const words of ['ask open --model m', `call activate_scene '{"scene_name":"welcome"}'`]) {
+    test(`${words}, on its own hub`, async (t) => {
+      const TRACE = scratchFile('trace.jsonl', '');
+      await interrupt(t, `${words} --home "$HOUSEHOLD" --trace "$TRACE"`, { HOUSEHOLD, TRACE });
+      assert.deepEqual(readLines(TRACE), []);
+    });
+
+    for (const route of ['mcp', 'sse']) {
+      test(`${words}, on another over /${route}`, async (t) => {
+        const hub = await startListening(t, HUBS['harmony-mcp serve'], ['--home', HOUSEHOLD]);
+        const CONFIG = scratchFile('mcp.json', { mcpServers: { hub: { url: new URL(route, hub.url).href } } });
+        await interrupt(t, `${words} --config "$CONFIG"`, { CONFIG });
+        await hub.kill('SIGTERM');
+        assert.deepEqual(hub.ran(), []);
+      });
+    }
   }
 });
 

@@ -4,9 +4,12 @@ use std::io::Cursor;
 
 use hound::{SampleFormat, WavReader, WavSpec, WavWriter};
 use reqwest::multipart::{Form, Part};
-use serde_json::{Value, json};
+use serde::{Deserialize, Serialize};
 
-use crate::{Endpoint, endpoint::read_at_most};
+use crate::{
+    AudioError, Endpoint, SpeechError,
+    endpoint::{filled_in, read_at_most},
+};
 
 /// OpenAI's limits on a recording and on a text to speak.
 const MAX_AUDIO_BYTES: usize = 25 << 20;
@@ -20,14 +23,12 @@ pub struct Audio {
 }
 
 impl Audio {
-    pub fn from_wav(mut wav: Vec<u8>) -> Result<Self, String> {
+    pub fn from_wav(mut wav: Vec<u8>) -> Result<Self, AudioError> {
         if wav.len() > MAX_AUDIO_BYTES {
-            return Err(format!("the audio is longer than {} MiB", MAX_AUDIO_BYTES >> 20));
+            return Err(AudioError::TooLong(MAX_AUDIO_BYTES >> 20));
         }
         state_true_length(&mut wav);
-        let unreadable =
-            |error: hound::Error| format!("the audio is not a WAV file that can be read: {error}");
-        let mut reader = WavReader::new(Cursor::new(wav)).map_err(unreadable)?;
+        let mut reader = WavReader::new(Cursor::new(wav)).map_err(AudioError::Unreadable)?;
         let WavSpec { channels, sample_rate, bits_per_sample, sample_format } = reader.spec();
         let all: Result<Vec<f32>, _> = match sample_format {
             SampleFormat::Float => {
@@ -39,7 +40,8 @@ impl Audio {
                 .collect(),
         };
         let mix = |frame: &[f32]| (frame.iter().sum::<f32>() / frame.len() as f32) as i16;
-        Ok(Self { sample_rate, samples: all.map_err(unreadable)?.chunks(channels.into()).map(mix).collect() })
+        let samples = all.map_err(AudioError::Unreadable)?.chunks(channels.into()).map(mix).collect();
+        Ok(Self { sample_rate, samples })
     }
 
     pub fn to_wav(&self) -> Vec<u8> {
@@ -50,11 +52,11 @@ impl Audio {
             sample_format: SampleFormat::Int,
         };
         let mut wav = Cursor::new(Vec::new());
-        let written = WavWriter::new(&mut wav, spec).and_then(|mut writer| {
-            self.samples.iter().try_for_each(|sample| writer.write_sample(*sample))?;
-            writer.finalize()
-        });
-        written.expect("memory takes every write");
+        let mut writer = WavWriter::new(&mut wav, spec).expect("memory takes every write");
+        for sample in &self.samples {
+            writer.write_sample(*sample).expect("memory takes every write");
+        }
+        writer.finalize().expect("memory takes every write");
         wav.into_inner()
     }
 }
@@ -62,11 +64,13 @@ impl Audio {
 /// A server or recorder that streams a WAV file writes its header before it knows the length.
 fn state_true_length(wav: &mut [u8]) -> Option<()> {
     let field = wav.windows(4).take(4096).position(|tag| tag == b"data")? + 4;
-    let (stated, real) =
-        (u32::from_le_bytes(wav.get(field..field + 4)?.try_into().ok()?), (wav.len() - field - 4) as u32);
+    let stated = u32::from_le_bytes(wav.get(field..field + 4)?.try_into().ok()?);
+    let real = (wav.len() - field - 4) as u32;
     let frame = u32::from(*wav.get(32)?).max(1);
-    (stated == 0 || stated > real)
-        .then(|| wav[field..field + 4].copy_from_slice(&(real - real % frame).to_le_bytes()))
+    if stated == 0 || stated > real {
+        wav[field..field + 4].copy_from_slice(&(real - real % frame).to_le_bytes());
+    }
+    Some(())
 }
 
 /// Each defaults to OpenAI's, whose names most local servers answer to.
@@ -83,53 +87,54 @@ pub struct Speech {
     pub models: SpeechModels,
 }
 
-fn or<'a>(setting: &'a Option<String>, usual: &'a str) -> &'a str {
-    setting.as_deref().map(str::trim).filter(|name| !name.is_empty()).unwrap_or(usual)
+#[derive(Deserialize)]
+struct Transcription {
+    text: String,
+}
+
+#[derive(Serialize)]
+struct SynthesisRequest<'a> {
+    model: &'a str,
+    voice: &'a str,
+    input: String,
+    response_format: &'a str,
 }
 
 impl Speech {
-    pub async fn recognize(&self, audio: &Audio) -> Result<String, String> {
+    pub async fn recognize(&self, audio: &Audio) -> Result<String, SpeechError> {
         if audio.samples.is_empty()
             || audio.samples.len() > MAX_AUDIO_BYTES / 2
             || !(8000..=192_000).contains(&audio.sample_rate)
         {
-            return Err(format!(
-                "A recording has some sound, at most {} MiB of it, at 8 to 192 kHz.",
-                MAX_AUDIO_BYTES >> 20
-            ));
+            return Err(SpeechError::BadRecording(MAX_AUDIO_BYTES >> 20));
         }
-        let (wav, model) = (audio.to_wav(), or(&self.models.recognition, "whisper-1"));
-        let response = self
-            .endpoint
-            .post("audio/transcriptions", |request| {
-                let file = Part::bytes(wav.clone())
-                    .file_name("speech.wav")
-                    .mime_str("audio/wav")
-                    .expect("it is a media type");
-                request.multipart(
-                    Form::new()
-                        .text("model", model.to_owned())
-                        .text("response_format", "json")
-                        .part("file", file),
-                )
-            })
-            .await?;
-        let answer: Value =
-            serde_json::from_slice(&read_at_most(response, 1 << 20).await?).unwrap_or_default();
-        match answer["text"].as_str().map(str::trim) {
-            None => Err(self.endpoint.not_understood("a transcription")),
-            Some("") => Err("No words were heard. Say it again.".to_owned()),
-            Some(text) => Ok(text.to_owned()),
-        }
+        let response =
+            self.endpoint.post("audio/transcriptions", |request| request.multipart(self.form(audio))).await?;
+        let answer = read_at_most(response, 1 << 20).await?;
+        let Transcription { text } =
+            serde_json::from_slice(&answer).map_err(|_| self.endpoint.not_understood("a transcription"))?;
+        filled_in(Some(&text)).map(str::to_owned).ok_or(SpeechError::NothingHeard)
     }
 
-    pub async fn synthesize(&self, text: &str) -> Result<Audio, String> {
-        // The end is kept, because that is where a notice of failure stands.
-        let input: String = text.chars().skip(text.chars().count().saturating_sub(MAX_TEXT_CHARS)).collect();
-        let body = json!({ "model": or(&self.models.synthesis, "tts-1"), "voice": or(&self.models.voice, "alloy"), "input": input, "response_format": "wav" });
+    fn form(&self, audio: &Audio) -> Form {
+        let model = filled_in(self.models.recognition.as_deref()).unwrap_or("whisper-1");
+        let file = Part::bytes(audio.to_wav()).file_name("speech.wav");
+        Form::new()
+            .text("model", model.to_owned())
+            .text("response_format", "json")
+            .part("file", file.mime_str("audio/wav").expect("it is a media type"))
+    }
+
+    pub async fn synthesize(&self, text: &str) -> Result<Audio, SpeechError> {
+        let body = SynthesisRequest {
+            model: filled_in(self.models.synthesis.as_deref()).unwrap_or("tts-1"),
+            voice: filled_in(self.models.voice.as_deref()).unwrap_or("alloy"),
+            // The end is kept, because that is where a notice of failure stands.
+            input: text.chars().skip(text.chars().count().saturating_sub(MAX_TEXT_CHARS)).collect(),
+            response_format: "wav",
+        };
         let response = self.endpoint.post("audio/speech", |request| request.json(&body)).await?;
-        Audio::from_wav(read_at_most(response, MAX_AUDIO_BYTES).await?)
-            .map_err(|cause| format!("The speech server's answer is no use: {cause}."))
+        Audio::from_wav(read_at_most(response, MAX_AUDIO_BYTES).await?).map_err(SpeechError::BadAudio)
     }
 }
 
@@ -143,8 +148,8 @@ mod tests {
         for length in [10, 0, u32::MAX, 0x7fff_f000] {
             let mut wav = audio.to_wav();
             wav[40..44].copy_from_slice(&length.to_le_bytes());
-            assert_eq!(Audio::from_wav(wav).as_ref(), Ok(&audio));
+            assert_eq!(Audio::from_wav(wav).unwrap(), audio);
         }
-        assert!(Audio::from_wav(b"ID3 an mp3".to_vec()).unwrap_err().contains("not a WAV"));
+        assert!(Audio::from_wav(b"ID3 an mp3".to_vec()).unwrap_err().to_string().contains("not a WAV"));
     }
 }

@@ -2,14 +2,20 @@
 
 use futures::StreamExt;
 use reqwest::{Response, header::CONTENT_TYPE};
-use serde_json::{Value, json};
+use serde_json::Value;
 use sse_stream::SseStream;
 
-use crate::{Endpoint, endpoint::read_at_most};
+use crate::{
+    Endpoint,
+    chat::{FunctionCall, Message, ToolCall},
+    endpoint::read_at_most,
+    error::AskError,
+};
 
 /// Of the stream, in which each few letters come wrapped in some 200 bytes.
 const MAX_BYTES: usize = 16 << 20;
 const MAX_CALLS: usize = 128;
+const EXPECTED: &str = "a chat completion";
 
 #[derive(Debug, Default, PartialEq)]
 pub(crate) struct Turn {
@@ -36,6 +42,29 @@ impl Call {
             text => serde_json::from_str(serde_json::from_str::<String>(text).as_deref().unwrap_or(text)),
         }
     }
+
+    fn as_tool_call(&self) -> ToolCall {
+        // Servers parse the arguments in the history, and refuse a request where they cannot.
+        let arguments = Value::from(self.parsed_arguments().unwrap_or_default()).to_string();
+        ToolCall { id: self.id.clone(), function: FunctionCall { name: self.name.clone(), arguments } }
+    }
+}
+
+/// Servers write null, or nothing, where they have no text.
+fn text(value: &Value) -> &str {
+    value.as_str().unwrap_or_default()
+}
+
+/// Ends where the body does, or at the limit.
+fn limited_events(
+    response: Response,
+) -> impl futures::Stream<Item = Result<sse_stream::Sse, sse_stream::Error>> {
+    let body = futures::stream::unfold((response, MAX_BYTES), async |(mut response, room)| {
+        let chunk = response.chunk().await.ok()??;
+        let room = room.checked_sub(chunk.len())?;
+        Some((Ok::<_, std::convert::Infallible>(chunk), (response, room)))
+    });
+    SseStream::from_bytes_stream(body.fuse())
 }
 
 impl Turn {
@@ -44,91 +73,80 @@ impl Turn {
         endpoint: &Endpoint,
         response: Response,
         on_text: &mut (dyn FnMut(&str) + Send),
-    ) -> Result<Self, String> {
+    ) -> Result<Self, AskError> {
         let mut turn = Self::default();
-        let mut take = |turn: &mut Self, json: &[u8]| {
-            let piece: Value =
-                serde_json::from_slice(json).map_err(|_| endpoint.not_understood("a chat completion"))?;
-            if !piece["error"].is_null() {
-                return Err(format!("The model failed{}. Try again.", endpoint.quote(&piece)));
-            }
-            let before = turn.text.len();
-            turn.add(&piece["choices"][0])?;
-            if turn.text.len() > before {
-                on_text(&turn.text[before..]);
-            }
-            Ok(())
-        };
-        if !response
-            .headers()
-            .get(CONTENT_TYPE)
-            .is_some_and(|it| it.as_bytes().starts_with(b"text/event-stream"))
-        {
-            take(&mut turn, &read_at_most(response, MAX_BYTES).await?)?;
-            return if turn.is_finished {
-                Ok(turn)
-            } else {
-                Err(endpoint.not_understood("a chat completion"))
-            };
+        let content_type = response.headers().get(CONTENT_TYPE);
+        if !content_type.is_some_and(|it| it.as_bytes().starts_with(b"text/event-stream")) {
+            turn.take(endpoint, &read_at_most(response, MAX_BYTES).await?, on_text)?;
+            return if turn.is_finished { Ok(turn) } else { Err(endpoint.not_understood(EXPECTED).into()) };
         }
-        let mut room_left = MAX_BYTES;
-        let body = response.bytes_stream().take_while(move |chunk| {
-            room_left = room_left.saturating_sub(chunk.as_ref().map_or(0, |bytes| bytes.len()));
-            std::future::ready(room_left > 0)
-        });
-        let mut events = std::pin::pin!(SseStream::from_bytes_stream(body));
+        let mut events = std::pin::pin!(limited_events(response));
         while let Some(Ok(event)) = events.next().await {
             match event.data.as_deref().map(str::trim) {
                 Some("[DONE]") => return Ok(turn),
                 None | Some("") => {}
-                Some(json) => take(&mut turn, json.as_bytes())?,
+                Some(json) => turn.take(endpoint, json.as_bytes(), on_text)?,
             }
         }
-        if turn.is_finished {
-            Ok(turn)
-        } else {
-            Err("The model's answer broke off, and none of it was acted on. Try again.".to_owned())
-        }
+        if turn.is_finished { Ok(turn) } else { Err(AskError::BrokeOff) }
     }
 
-    fn add(&mut self, choice: &Value) -> Result<(), String> {
-        let (whole, text) =
-            (choice.get("message"), |value: &Value| value.as_str().unwrap_or_default().to_owned());
-        let delta = choice.get("delta").or(whole).unwrap_or(&Value::Null);
-        self.is_finished |=
-            whole.is_some() || choice["finish_reason"].as_str().is_some_and(|reason| !reason.is_empty());
-        self.text += &text(&delta["content"]);
-        self.reasoning += &text(&delta["reasoning_content"]);
-        for piece in delta["tool_calls"].as_array().into_iter().flatten() {
-            let (index, id, function) = (piece["index"].as_u64(), text(&piece["id"]), &piece["function"]);
-            let name = text(&function["name"]);
-            // Some servers number every call 0 or not at all, and some give no ids.
-            let continued = self.calls.iter().rposition(|call| call.index == index).filter(|at| {
-                let is_same_id = id.is_empty() || self.calls[*at].id.is_empty() || self.calls[*at].id == id;
-                choice.get("delta").is_some()
-                    && is_same_id
-                    && (index.is_some() || name.is_empty() || !id.is_empty())
-            });
-            if continued.is_none() && self.calls.len() == MAX_CALLS {
-                return Err(format!(
-                    "The model asked for more than {MAX_CALLS} calls at once, so none was made."
-                ));
-            }
-            let at = continued.unwrap_or_else(|| {
+    fn take(
+        &mut self,
+        endpoint: &Endpoint,
+        json: &[u8],
+        on_text: &mut (dyn FnMut(&str) + Send),
+    ) -> Result<(), AskError> {
+        let piece: Value = serde_json::from_slice(json).map_err(|_| endpoint.not_understood(EXPECTED))?;
+        if !piece["error"].is_null() {
+            return Err(AskError::ModelFailed(endpoint.words_about_error(&piece)));
+        }
+        let before = self.text.len();
+        self.add(&piece["choices"][0])?;
+        if self.text.len() > before {
+            on_text(&self.text[before..]);
+        }
+        Ok(())
+    }
+
+    fn add(&mut self, choice: &Value) -> Result<(), AskError> {
+        let whole = choice.get("message");
+        let delta = choice.get("delta");
+        let part = delta.or(whole).unwrap_or(&Value::Null);
+        self.is_finished |= whole.is_some() || !text(&choice["finish_reason"]).is_empty();
+        self.text += text(&part["content"]);
+        self.reasoning += text(&part["reasoning_content"]);
+        for piece in part["tool_calls"].as_array().into_iter().flatten() {
+            self.add_to_call(piece, delta.is_some())?;
+        }
+        Ok(())
+    }
+
+    fn add_to_call(&mut self, piece: &Value, is_streamed: bool) -> Result<(), AskError> {
+        let index = piece["index"].as_u64();
+        let id = text(&piece["id"]);
+        let name = text(&piece["function"]["name"]);
+        // Some servers number every call 0 or not at all, and some give no ids.
+        let may_continue = is_streamed && (index.is_some() || name.is_empty() || !id.is_empty());
+        let is_same_id = |call: &Call| id.is_empty() || call.id.is_empty() || call.id == id;
+        let at = match self.calls.iter().rposition(|call| call.index == index) {
+            Some(at) if may_continue && is_same_id(&self.calls[at]) => at,
+            _ if self.calls.len() == MAX_CALLS => return Err(AskError::TooManyCalls(MAX_CALLS)),
+            _ => {
                 self.calls.push(Call { index, ..Call::default() });
                 self.calls.len() - 1
-            });
-            let call = &mut self.calls[at];
-            if call.id.is_empty() {
-                call.id = id;
             }
-            if call.name != name {
-                call.name += &name;
-            }
-            call.arguments += &match &function["arguments"] {
-                object @ Value::Object(_) => object.to_string(),
-                other => text(other),
-            };
+        };
+        let call = &mut self.calls[at];
+        if call.id.is_empty() {
+            call.id = id.to_owned();
+        }
+        if call.name != name {
+            call.name += name;
+        }
+        match &piece["function"]["arguments"] {
+            object @ Value::Object(_) => call.arguments += &object.to_string(),
+            other => call.arguments += text(other),
         }
         Ok(())
     }
@@ -145,44 +163,52 @@ impl Turn {
         }
     }
 
-    pub fn as_message(&self) -> Value {
-        let mut message = json!({ "role": "assistant", "content": self.answer() });
-        if !self.calls.is_empty() {
-            // Servers parse the arguments in the history, and refuse a request where they cannot.
-            let calls = self.calls.iter().map(|call| {
-let arguments = Value::from(call.parsed_arguments().unwrap_or_default()).to_string();
-json!({ "id": call.id, "type": "function", "function": { "name": call.name, "arguments": arguments } })
-});
-            message["tool_calls"] = calls.collect();
-            if !self.reasoning.is_empty() {
-                message["reasoning_content"] = self.reasoning.as_str().into();
-            }
+    pub fn as_message(&self) -> Message {
+        if self.calls.is_empty() {
+            return Message::answer(self.answer());
         }
-        message
+        Message::Assistant {
+            content: self.answer().to_owned(),
+            tool_calls: self.calls.iter().map(Call::as_tool_call).collect(),
+            reasoning_content: self.reasoning.clone(),
+        }
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use proptest::prelude::*;
+    use proptest::{
+        prelude::*,
+        test_runner::{RngSeed, TestRunner},
+    };
+    use serde_json::json;
 
     use super::*;
 
-    proptest! {
-    #![proptest_config(ProptestConfig { rng_seed: proptest::test_runner::RngSeed::Fixed(1), ..ProptestConfig::default() })]
+    fn add_piece(turn: &mut Turn, piece: Value) {
+        turn.add(&json!({ "delta": { "tool_calls": [piece] } })).unwrap();
+    }
+
+    fn check_interleaved(pieces: Vec<(usize, String)>) -> Result<(), TestCaseError> {
+        let mut turn = Turn::default();
+        let mut expected = vec![String::new(); 4];
+        for index in 0..4 {
+            let id = format!("c{index}");
+            add_piece(&mut turn, json!({ "index": index, "id": id, "function": { "name": "tool" } }));
+        }
+        for (index, text) in pieces {
+            add_piece(&mut turn, json!({ "index": index, "id": "", "function": { "arguments": text } }));
+            expected[index] += &text;
+        }
+        prop_assert_eq!(turn.calls.into_iter().map(|call| call.arguments).collect::<Vec<_>>(), expected);
+        Ok(())
+    }
 
     #[test]
-    fn calls_come_out_whole_however_their_pieces_are_interleaved(pieces in prop::collection::vec((0..4_usize, "\\PC{0,5}"), 0..40)) {
-    let (mut turn, mut expected) = (Turn::default(), vec![String::new(); 4]);
-    for index in 0..4 {
-    turn.add(&json!({ "delta": { "tool_calls": [{ "index": index, "id": format!("c{index}"), "function": { "name": "tool" } }] } })).unwrap();
-    }
-    for (index, text) in pieces {
-    turn.add(&json!({ "delta": { "tool_calls": [{ "index": index, "id": "", "function": { "arguments": text } }] } })).unwrap();
-    expected[index] += &text;
-    }
-    prop_assert_eq!(turn.calls.into_iter().map(|call| call.arguments).collect::<Vec<_>>(), expected);
-    }
+    fn calls_come_out_whole_however_their_pieces_are_interleaved() {
+        let config = ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() };
+        let pieces = prop::collection::vec((0..4_usize, "\\PC{0,5}"), 0..40);
+        TestRunner::new(config).run(&pieces, check_interleaved).unwrap();
     }
 
     #[test]
@@ -193,7 +219,7 @@ mod tests {
             let mut turn = Turn::default();
             for mut piece in pieces {
                 piece["function"] = json!({ "name": "tool", "arguments": { "n": 1 } });
-                turn.add(&json!({ "delta": { "tool_calls": [piece] } })).unwrap();
+                add_piece(&mut turn, piece);
             }
             assert_eq!(
                 turn.calls.iter().map(|call| call.arguments.as_str()).collect::<Vec<_>>(),

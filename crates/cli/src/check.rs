@@ -17,7 +17,9 @@ pub struct Options {
 
 pub fn run(options: Options) -> Result<()> {
     let home = read_home(&options.file)?;
-    let (boards, devices, scenes) = (home.boards.len(), home.devices().count(), home.scenes.iter().count());
+    let boards = home.boards.len();
+    let devices = home.devices().count();
+    let scenes = home.scenes.iter().count();
     let simulated = home.devices().filter(|device| device.is_virtual).count();
     Ok(writeln!(
         io::stdout(),

@@ -55,9 +55,12 @@ impl HttpOptions {
         let mut settings = HttpSettings::default();
         settings.address = self.http?;
         settings.rate_limit = self.rate_limit.unwrap_or(settings.rate_limit);
-        (settings.allowed_hosts, settings.allowed_origins) = (self.allow_host, self.allow_origin);
-        (settings.tls_cert, settings.tls_key) = (self.tls_cert, self.tls_key);
-        (settings.oauth_issuer, settings.oauth_audience) = (self.oauth_issuer, self.oauth_audience);
+        settings.allowed_hosts = self.allow_host;
+        settings.allowed_origins = self.allow_origin;
+        settings.tls_cert = self.tls_cert;
+        settings.tls_key = self.tls_key;
+        settings.oauth_issuer = self.oauth_issuer;
+        settings.oauth_audience = self.oauth_audience;
         settings.oauth_jwks_url = self.oauth_jwks_url;
         Some(settings)
     }

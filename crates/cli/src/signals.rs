@@ -27,8 +27,8 @@ impl Signals {
     fn catch_these(numbers: &[u8]) -> Result<Self> {
         let (sender, receiver) = mpsc::unbounded_channel();
         for &number in numbers {
-            let (mut signal, sender) =
-                (tokio::signal::unix::signal(i32::from(number).into())?, sender.clone());
+            let mut signal = tokio::signal::unix::signal(i32::from(number).into())?;
+            let sender = sender.clone();
             tokio::spawn(
                 async move { while signal.recv().await.is_some() && sender.send(number).is_ok() {} },
             );
@@ -56,7 +56,15 @@ impl Signals {
 
     /// Does `work` unless a signal comes first.
     pub async fn guard(&self, work: impl Future<Output = Result<ExitCode>>) -> Result<ExitCode> {
-        tokio::select! { result = work => result, signal = self.next() => Ok(exit_code(signal)) }
+        self.unless_stopped(work).await.unwrap_or_else(|signal| Ok(exit_code(signal)))
+    }
+
+    /// What `work` gives, or the signal that came first.
+    pub async fn unless_stopped<T>(&self, work: impl Future<Output = T>) -> Result<T, u8> {
+        tokio::select! {
+            done = work => Ok(done),
+            signal = self.next() => Err(signal),
+        }
     }
 }
 

@@ -10,6 +10,7 @@ use reqwest::{
 use serde::Deserialize;
 
 use super::InProcess;
+use crate::ServerError;
 
 /// How to reach a server.
 #[derive(Clone)]
@@ -27,6 +28,29 @@ pub enum Route {
         is_sse: Option<bool>,
     },
     InProcess(InProcess),
+}
+
+impl Route {
+    /// Some servers keep their key in the URL, so an error gives only its origin.
+    pub(super) fn without_secrets(&self, error: ServerError) -> ServerError {
+        match (self, error) {
+            (Self::Http { url, .. }, ServerError::Transport(words)) => {
+                ServerError::Transport(words.replace(url.as_str(), &url.origin().ascii_serialization()))
+            }
+            (_, error) => error,
+        }
+    }
+}
+
+/// A URL or a header may hold a secret, so no error repeats one.
+#[derive(Debug, thiserror::Error)]
+enum EntryError {
+    #[error("a server has either a command or a url")]
+    NoSingleRoute,
+    #[error("the url must start with http:// or https://")]
+    BadUrl,
+    #[error("the header {0:?} has a character that no header may")]
+    BadHeader(String),
 }
 
 /// Clients keep settings of their own in this file, so unknown keys are passed over.
@@ -63,34 +87,35 @@ pub fn read_servers(name: &str, bytes: &[u8]) -> Result<Vec<(String, Route)>, Fi
     entries
         .map(|(server, entry)| match entry.into_route() {
             Ok(route) => Ok((server, route)),
-            Err(cause) => Err(document.error_at(&["mcpServers", &server], cause)),
+            Err(cause) => Err(document.error_at(&["mcpServers", &server], cause.to_string())),
         })
         .collect()
 }
 
 impl Entry {
-    /// A URL or a header may hold a secret, so no error repeats one.
-    fn into_route(self) -> Result<Route, String> {
+    fn into_route(self) -> Result<Route, EntryError> {
         let Self { command, args, env, cwd, url, headers, r#type, .. } = self;
-        let url = match (command.filter(|it| !it.is_empty()), url.filter(|it| !it.expose().is_empty())) {
-            (Some(command), None) => return Ok(Route::Program { command, args, env, cwd }),
-            (None, Some(url)) => {
-                Url::parse(url.expose()).ok().filter(|url| matches!(url.scheme(), "http" | "https"))
-            }
-            _ => return Err("a server has either a command or a url".to_owned()),
-        };
-        let header = |(name, value): (String, Secret)| {
-            let both =
-                HeaderName::try_from(&name).ok().zip(HeaderValue::try_from(value.expose().trim()).ok());
-            let (name, mut value) =
-                both.ok_or(format!("the header {name:?} has a character that no header may"))?;
-            value.set_sensitive(true);
-            Ok::<_, String>((name, value))
-        };
-        Ok(Route::Http {
-            url: url.ok_or("the url must start with http:// or https://")?,
-            headers: headers.into_iter().map(header).collect::<Result<_, _>>()?,
-            is_sse: r#type.map(|name| name.eq_ignore_ascii_case("sse")),
-        })
+        let command = command.filter(|it| !it.is_empty());
+        let url = url.filter(|it| !it.expose().is_empty());
+        match (command, url) {
+            (Some(command), None) => Ok(Route::Program { command, args, env, cwd }),
+            (None, Some(url)) => Ok(Route::Http {
+                url: http_url(&url).ok_or(EntryError::BadUrl)?,
+                headers: headers.into_iter().map(header).collect::<Result<_, _>>()?,
+                is_sse: r#type.map(|name| name.eq_ignore_ascii_case("sse")),
+            }),
+            _ => Err(EntryError::NoSingleRoute),
+        }
     }
+}
+
+fn http_url(url: &Secret) -> Option<Url> {
+    Url::parse(url.expose()).ok().filter(|url| matches!(url.scheme(), "http" | "https"))
+}
+
+fn header((name, value): (String, Secret)) -> Result<(HeaderName, HeaderValue), EntryError> {
+    let bad = || EntryError::BadHeader(name.clone());
+    let mut value = HeaderValue::try_from(value.expose().trim()).map_err(|_| bad())?;
+    value.set_sensitive(true);
+    Ok((HeaderName::try_from(&name).map_err(|_| bad())?, value))
 }

@@ -1,57 +1,48 @@
 //! A client of any number of MCP servers, whose tools it offers as one list.
 
 mod config;
+mod forms;
 mod handler;
+mod names;
 #[cfg(feature = "subprocess")]
 mod program;
 mod server;
 mod session;
 mod text;
 
-use std::{
-    collections::{HashMap, HashSet},
-    sync::Arc,
-    time::Duration,
-};
+use std::{sync::Arc, time::Duration};
 
 pub use config::{Route, read_servers};
+use forms::Forms;
+pub use forms::{Form, Person, Withdrawal};
 use futures::{FutureExt, future::join_all};
-pub use handler::{Form, Person};
 use harmony_home::quoted;
+pub use names::Offered;
+use names::name_tools;
 use rmcp::{
     ServiceError,
     model::{
         CallToolRequestParams, CallToolResult, GetPromptRequestParams, GetPromptResult, JsonObject, Prompt,
-        ReadResourceRequestParams, ReadResourceResult, Resource, Tool,
+        ReadResourceRequestParams, ReadResourceResult, Resource,
     },
 };
 use server::Server;
 pub use text::InProcess;
-use tokio::sync::Notify;
 use tokio_util::sync::CancellationToken;
 
-/// The longest name that every model provider takes.
-const MAX_NAME_BYTES: usize = 64;
-
-/// A tool, under a name that no other has.
-#[derive(Clone)]
-pub struct Offered {
-    pub name: String,
-    pub server: String,
-    pub tool: Tool,
-}
+use crate::{ReadError, ServerError};
 
 #[derive(Debug)]
 pub enum CallError {
     /// It did not run.
     Refused(String),
-    /// It was sent, and nothing says whether it ran. It is never sent again.
+    /// It was sent, and nothing says whether it ran, or still will. It is never sent again.
     Unknown(String),
 }
 
 pub struct Client {
     servers: Vec<Server>,
-    dismissal: Arc<Notify>,
+    forms: Arc<Forms>,
     timeout: Duration,
 }
 
@@ -61,22 +52,21 @@ impl Client {
 
     /// Connects to nothing yet. Without a `person`, servers are told that nobody can be asked.
     pub fn new(routes: Vec<(String, Route)>, person: Option<Person>, timeout: Duration) -> Self {
-        let dismissal = Arc::new(Notify::new());
-        let person = person.map(|person| handler::dismissible(person, dismissal.clone()));
+        let forms = Arc::new(Forms::new(person));
         let servers =
-            routes.into_iter().map(|(name, route)| Server::new(name, route, person.clone(), timeout));
-        Self { servers: servers.collect(), dismissal, timeout }
+            routes.into_iter().map(|(name, route)| Server::new(name, route, forms.clone(), timeout));
+        Self { servers: servers.collect(), forms, timeout }
     }
 
-    /// Declines every form that is before the person.
-    pub(crate) fn dismiss_forms(&self) {
-        self.dismissal.notify_waiters();
+    /// Takes every form away from the person, unanswered. Cancel their calls while it lasts.
+    pub fn withdraw_forms(&self) -> Withdrawal<'_> {
+        self.forms.withdraw()
     }
 
     /// The tools of every server that answers. [`Self::troubles`] names the others.
     pub async fn tools(&self) -> Vec<Offered> {
         join_all(self.servers.iter().map(Server::refresh)).await;
-        self.named()
+        name_tools(&self.servers)
             .into_iter()
             .filter(|(server, _)| server.trouble().is_none())
             .map(|(_, offered)| offered)
@@ -100,37 +90,6 @@ impl Client {
             .collect()
     }
 
-    /// A tool keeps its own name unless another server has one of that name; then it is `SERVER__TOOL`.
-    fn named(&self) -> Vec<(&Server, Offered)> {
-        let all: Vec<(&Server, Tool)> = self
-            .servers
-            .iter()
-            .flat_map(|server| server.tools.lock().clone().into_iter().map(move |tool| (server, tool)))
-            .collect();
-        let mut uses: HashMap<String, usize> = HashMap::new();
-        all.iter().for_each(|(_, tool)| *uses.entry(tool.name.to_string()).or_default() += 1);
-        let is_own = |name: &str| uses[name] == 1 && plain(name) == name;
-        let mut taken: HashSet<String> = uses.keys().cloned().collect();
-        all.into_iter()
-            .map(|(server, tool)| {
-                let name = if is_own(&tool.name) {
-                    tool.name.to_string()
-                } else {
-                    let wanted = plain(&format!("{}__{}", server.name, tool.name));
-                    let numbered = (2..).map(|number| {
-                        format!("{}_{number}", &wanted[..wanted.len().min(MAX_NAME_BYTES - 6)])
-                    });
-                    [wanted.clone()]
-                        .into_iter()
-                        .chain(numbered)
-                        .find(|name| taken.insert(name.clone()))
-                        .expect("numbers do not run out")
-                };
-                (server, Offered { name, server: server.name.clone(), tool })
-            })
-            .collect()
-    }
-
     /// Calls a tool of the last listing, by the name that it had there.
     pub async fn call(
         &self,
@@ -138,20 +97,9 @@ impl Client {
         arguments: JsonObject,
         cancel: &CancellationToken,
     ) -> Result<CallToolResult, CallError> {
-        let named = self.named();
+        let named = name_tools(&self.servers);
         let Some((server, offered)) = named.iter().find(|(_, offered)| offered.name == name) else {
-            let namesakes: Vec<&str> =
-                named.iter().filter(|(_, it)| it.tool.name == name).map(|(_, it)| it.name.as_str()).collect();
-            let known = if namesakes.is_empty() {
-                named.iter().map(|(_, it)| it.name.as_str()).collect()
-            } else {
-                namesakes
-            };
-            return Err(CallError::Refused(format!(
-                "There is no tool {}. Use one of: {}.",
-                quoted(name),
-                known.join(", ")
-            )));
+            return Err(no_such_tool(name, &named));
         };
         let session = server.session().await.map_err(|cause| {
             CallError::Refused(format!(
@@ -160,11 +108,8 @@ impl Client {
             ))
         })?;
         let give_up = cancel.child_token();
-        let mut call =
-            std::pin::pin!(session.call(
-                CallToolRequestParams::new(offered.tool.name.clone()).with_arguments(arguments),
-                &give_up
-            ));
+        let request = CallToolRequestParams::new(offered.tool.name.clone()).with_arguments(arguments);
+        let mut call = std::pin::pin!(session.call(request, &give_up));
         let result = match tokio::time::timeout(self.timeout, &mut call).await {
             Ok(result) => result,
             Err(_) => {
@@ -183,10 +128,10 @@ impl Client {
                 ServiceError::Cancelled { .. } => {
                     format!("no answer came within {} ms", self.timeout.as_millis())
                 }
-                other => server.explain(&other),
+                other => server.explain(&other).to_string(),
             };
             CallError::Unknown(format!(
-                "{name} did not finish: {cause}. It may have run; check before repeating it."
+                "{name} did not finish: {cause}. It may have run, and may still run; check before repeating it."
             ))
         })
     }
@@ -207,7 +152,7 @@ impl Client {
     }
 
     /// A server that has no such list answers with an error, which is the same as an empty one.
-    fn with_owners<T>(&self, lists: Vec<Result<Vec<T>, String>>) -> Vec<(String, T)> {
+    fn with_owners<T>(&self, lists: Vec<Result<Vec<T>, Arc<ServerError>>>) -> Vec<(String, T)> {
         self.servers
             .iter()
             .zip(lists)
@@ -217,7 +162,11 @@ impl Client {
             .collect()
     }
 
-    pub async fn read_resource(&self, server: Option<&str>, uri: &str) -> Result<ReadResourceResult, String> {
+    pub async fn read_resource(
+        &self,
+        server: Option<&str>,
+        uri: &str,
+    ) -> Result<ReadResourceResult, ReadError> {
         self.read_from_one(server, |session| {
             let request = ReadResourceRequestParams::new(uri);
             async move { session.service.read_resource(request).await }.boxed()
@@ -230,7 +179,7 @@ impl Client {
         server: Option<&str>,
         name: &str,
         arguments: JsonObject,
-    ) -> Result<GetPromptResult, String> {
+    ) -> Result<GetPromptResult, ReadError> {
         self.read_from_one(server, |session| {
             let request = GetPromptRequestParams::new(name).with_arguments(arguments.clone());
             async move { session.service.get_prompt(request).await }.boxed()
@@ -243,25 +192,23 @@ impl Client {
         &self,
         name: Option<&str>,
         request: impl Fn(Arc<session::Session>) -> futures::future::BoxFuture<'static, Result<T, ServiceError>>,
-    ) -> Result<T, String> {
+    ) -> Result<T, ReadError> {
         let asked: Vec<&Server> =
             self.servers.iter().filter(|server| name.is_none_or(|name| server.name == name)).collect();
         let answers = join_all(asked.iter().map(|server| server.read(&request))).await;
-        let (mut found, mut errors) = (Vec::new(), Vec::new());
+        let mut found = Vec::new();
+        let mut errors = Vec::new();
         for (server, answer) in asked.iter().zip(answers) {
             match answer {
-                Ok(answer) => found.push((server.name.as_str(), answer)),
-                Err(cause) => errors.push(format!("{}: {cause}", server.name)),
+                Ok(answer) => found.push((server.name.clone(), answer)),
+                Err(cause) => errors.push((server.name.clone(), cause)),
             }
         }
         match found.len() {
             1 => Ok(found.remove(0).1),
-            0 if errors.is_empty() => Err(format!("there is no server {}", quoted(name.unwrap_or_default()))),
-            0 => Err(errors.join("; ")),
-            _ => Err(format!(
-                "several servers have it; name one of: {}",
-                found.iter().map(|(name, _)| *name).collect::<Vec<_>>().join(", ")
-            )),
+            0 if errors.is_empty() => Err(ReadError::NoSuchServer(name.unwrap_or_default().to_owned())),
+            0 => Err(ReadError::Failed(errors)),
+            _ => Err(ReadError::Several(found.into_iter().map(|(name, _)| name).collect())),
         }
     }
 
@@ -271,9 +218,10 @@ impl Client {
     }
 }
 
-fn plain(name: &str) -> String {
-    name.chars()
-        .map(|c| if c.is_ascii_alphanumeric() || c == '-' { c } else { '_' })
-        .take(MAX_NAME_BYTES)
-        .collect()
+fn no_such_tool(name: &str, named: &[(&Server, Offered)]) -> CallError {
+    let all = named.iter().map(|(_, offered)| offered);
+    let has_namesakes = all.clone().any(|offered| offered.tool.name == name);
+    let known: Vec<&str> =
+        all.filter(|it| !has_namesakes || it.tool.name == name).map(|it| it.name.as_str()).collect();
+    CallError::Refused(format!("There is no tool {}. Use one of: {}.", quoted(name), known.join(", ")))
 }

@@ -9,6 +9,8 @@ use tokio::{
     process::{Child, ChildStderr, ChildStdin, ChildStdout, Command},
 };
 
+use crate::ServerError;
+
 const KEPT_STDERR_BYTES: usize = 400;
 const TIME_TO_EXIT: Duration = Duration::from_millis(500);
 
@@ -17,8 +19,10 @@ pub(super) struct Program {
     child: Child,
     #[cfg(unix)]
     group: Option<rustix::process::Pid>,
-    last_words: Arc<Mutex<Vec<u8>>>,
+    stderr_tail: Arc<Mutex<Vec<u8>>>,
 }
+
+pub(super) type Pipes = (ChildStdout, ChildStdin);
 
 impl Program {
     pub fn start(
@@ -26,7 +30,7 @@ impl Program {
         args: &[String],
         env: &BTreeMap<String, Secret>,
         cwd: Option<&str>,
-    ) -> Result<(Self, (ChildStdout, ChildStdin)), String> {
+    ) -> Result<(Self, Pipes), ServerError> {
         let mut launch = Command::new(command);
         // The keys to the model and the hub are not a tool server's business, unless its entry gives them.
         for name in ["OPENAI_API_KEY", "HARMONY_MCP_SPEECH_KEY", "HARMONY_MCP_TOKEN"] {
@@ -39,16 +43,17 @@ impl Program {
         }
         #[cfg(unix)]
         launch.process_group(0);
-        let mut child = launch.spawn().map_err(|error| format!("{command} cannot be started: {error}"))?;
+        let mut child =
+            launch.spawn().map_err(|cause| ServerError::NotStarted { command: command.to_owned(), cause })?;
         let pipes = child.stdout.take().zip(child.stdin.take()).expect("both were piped");
-        let last_words = Arc::<Mutex<Vec<u8>>>::default();
-        tokio::spawn(drain(child.stderr.take().expect("it was piped"), last_words.clone()));
+        let stderr_tail = Arc::<Mutex<Vec<u8>>>::default();
+        tokio::spawn(drain(child.stderr.take().expect("it was piped"), stderr_tail.clone()));
         Ok((
             Self {
                 #[cfg(unix)]
                 group: child.id().and_then(|id| rustix::process::Pid::from_raw(id as i32)),
                 child,
-                last_words,
+                stderr_tail,
             },
             pipes,
         ))
@@ -57,7 +62,7 @@ impl Program {
     /// Gives it a moment to exit now that its stdin has closed, and says how it ended.
     pub async fn finish(mut self) -> String {
         let status = tokio::time::timeout(TIME_TO_EXIT, self.child.wait()).await.ok().and_then(Result::ok);
-        let words = String::from_utf8_lossy(&self.last_words.lock()).trim().escape_debug().to_string();
+        let words = String::from_utf8_lossy(&self.stderr_tail.lock()).trim().escape_debug().to_string();
         let parts = status
             .map(|status| status.to_string())
             .into_iter()
@@ -69,15 +74,18 @@ impl Program {
 #[cfg(unix)]
 impl Drop for Program {
     fn drop(&mut self) {
-        self.group.map(|group| rustix::process::kill_process_group(group, rustix::process::Signal::KILL));
+        if let Some(group) = self.group {
+            // It fails only where the whole group has gone.
+            let _ = rustix::process::kill_process_group(group, rustix::process::Signal::KILL);
+        }
     }
 }
 
 /// Reads all that it writes, so that it never blocks, and keeps only the end.
-async fn drain(mut stderr: ChildStderr, last_words: Arc<Mutex<Vec<u8>>>) {
+async fn drain(mut stderr: ChildStderr, stderr_tail: Arc<Mutex<Vec<u8>>>) {
     let mut chunk = vec![0; 64 << 10];
     while let Ok(count @ 1..) = stderr.read(&mut chunk).await {
-        let mut kept = last_words.lock();
+        let mut kept = stderr_tail.lock();
         kept.extend(&chunk[count.saturating_sub(KEPT_STDERR_BYTES)..count]);
         let surplus = kept.len().saturating_sub(KEPT_STDERR_BYTES);
         kept.drain(..surplus);

@@ -14,8 +14,8 @@ use rmcp::{ServiceError, model::Tool};
 use tokio::time::{Instant, timeout};
 use tokio_util::task::AbortOnDropHandle;
 
-use super::{Person, Route, session::Session};
-use crate::explain;
+use super::{Route, forms::Forms, session::Session};
+use crate::ServerError;
 
 /// `npx` may have to fetch the server first.
 const START_PATIENCE: Duration = Duration::from_secs(20);
@@ -23,26 +23,38 @@ const START_PATIENCE: Duration = Duration::from_secs(20);
 const RETRY_PATIENCE: Duration = Duration::from_secs(2);
 const PAUSE_AFTER_FAILURE: Duration = Duration::from_secs(1);
 
-type Attempt = Shared<BoxFuture<'static, Result<Arc<Session>, (String, Instant)>>>;
+type Attempt = Shared<BoxFuture<'static, Result<Arc<Session>, FailedAttempt>>>;
+
+#[derive(Clone)]
+struct FailedAttempt {
+    error: Arc<ServerError>,
+    at: Instant,
+}
+
+impl FailedAttempt {
+    fn now(error: ServerError) -> Self {
+        Self { error: Arc::new(error), at: Instant::now() }
+    }
+}
 
 pub(super) struct Server {
     pub name: String,
     /// Its tools when they were last listed. They keep their names while it is away.
     pub tools: Mutex<Vec<Tool>>,
     route: Route,
-    person: Option<Person>,
+    forms: Arc<Forms>,
     timeout: Duration,
     attempt: Mutex<Option<Attempt>>,
-    trouble: Mutex<Option<String>>,
+    trouble: Mutex<Option<Arc<ServerError>>>,
 }
 
 impl Server {
-    pub fn new(name: String, route: Route, person: Option<Person>, timeout: Duration) -> Self {
+    pub fn new(name: String, route: Route, forms: Arc<Forms>, timeout: Duration) -> Self {
         Self {
             name,
             tools: Mutex::default(),
             route,
-            person,
+            forms,
             timeout,
             attempt: Mutex::default(),
             trouble: Mutex::default(),
@@ -51,98 +63,82 @@ impl Server {
 
     fn current_attempt(&self) -> Attempt {
         let mut attempt = self.attempt.lock();
-        attempt.take_if(|attempt| match attempt.clone().now_or_never() {
+        match attempt.clone().and_then(FutureExt::now_or_never) {
             Some(Ok(session)) if !session.is_alive() => {
                 tracing::warn!("the server {:?} has gone away; connecting again", self.name);
-                true
+                *attempt = None;
             }
-            Some(Err((_, failed_at))) => failed_at.elapsed() >= PAUSE_AFTER_FAILURE,
-            _ => false,
-        });
-        attempt
-            .get_or_insert_with(|| {
-                let patience = START_PATIENCE.min(self.timeout);
-                let opening = timeout(
-                    patience,
-                    Session::open(self.name.clone(), self.route.clone(), self.person.clone()),
-                );
-                let task = AbortOnDropHandle::new(tokio::spawn(async move {
-                    let opened = opening.await.unwrap_or_else(|_| {
-                        Err(format!("it did not answer within {} ms", patience.as_millis()))
-                    });
-                    opened.map(Arc::new).map_err(|cause| (cause, Instant::now()))
-                }));
-                async { task.await.unwrap_or_else(|error| Err((error.to_string(), Instant::now()))) }
-                    .boxed()
-                    .shared()
-            })
-            .clone()
+            Some(Err(failed)) if failed.at.elapsed() >= PAUSE_AFTER_FAILURE => *attempt = None,
+            _ => {}
+        }
+        attempt.get_or_insert_with(|| self.connect()).clone()
     }
 
-    pub async fn session(&self) -> Result<Arc<Session>, String> {
-        let patience = if self.trouble().is_some() { RETRY_PATIENCE } else { Duration::MAX };
-        match timeout(patience, self.current_attempt()).await {
-            Ok(opened) => opened.map_err(|(cause, _)| cause),
-            Err(_) => Err(self.trouble().unwrap_or_default()),
-        }
+    /// In a task of its own, so that it goes on while nobody waits for it.
+    fn connect(&self) -> Attempt {
+        let patience = START_PATIENCE.min(self.timeout);
+        let route = self.route.clone();
+        let opening = Session::open(self.name.clone(), route.clone(), self.forms.clone());
+        let task = AbortOnDropHandle::new(tokio::spawn(async move {
+            let opened = timeout(patience, opening).await.unwrap_or(Err(ServerError::Silent(patience)));
+            opened.map(Arc::new).map_err(|error| FailedAttempt::now(route.without_secrets(error)))
+        }));
+        let joined =
+            task.map(|ended| ended.map_err(|error| FailedAttempt::now(ServerError::transport(&error)))?);
+        joined.boxed().shared()
+    }
+
+    pub async fn session(&self) -> Result<Arc<Session>, Arc<ServerError>> {
+        let attempt = self.current_attempt();
+        let opened = match self.trouble() {
+            Some(trouble) => timeout(RETRY_PATIENCE, attempt).await.map_err(|_| trouble)?,
+            None => attempt.await,
+        };
+        opened.map_err(|failed| failed.error)
     }
 
     /// Makes a request that changes nothing, so that it can be made again if its session had died.
     pub async fn read<T>(
         &self,
         request: impl Fn(Arc<Session>) -> BoxFuture<'static, Result<T, ServiceError>>,
-    ) -> Result<T, String> {
+    ) -> Result<T, Arc<ServerError>> {
         let mut may_repeat = true;
         loop {
             let session = self.session().await?;
-            match timeout(self.timeout, request(session.clone())).await {
-                Ok(Ok(answer)) => return Ok(answer),
-                Ok(Err(ServiceError::McpError(error))) => return Err(error.message.into()),
-                Ok(Err(error)) => {
-                    session.note(&error);
-                    if session.is_alive() || !std::mem::take(&mut may_repeat) {
-                        return Err(self.explain(&error));
-                    }
+            let answer = timeout(self.timeout, request(session.clone())).await;
+            match answer.map_err(|_| ServerError::Silent(self.timeout))? {
+                Ok(answer) => return Ok(answer),
+                Err(ServiceError::McpError(error)) => {
+                    return Err(ServerError::Rejected(error.message.into()).into());
                 }
-                Err(_) => return Err(format!("it did not answer within {} ms", self.timeout.as_millis())),
+                Err(error) => {
+                    session.note(&error);
+                    if session.is_alive() || !may_repeat {
+                        return Err(self.explain(&error).into());
+                    }
+                    may_repeat = false;
+                }
             }
         }
     }
 
-    pub fn explain(&self, error: &ServiceError) -> String {
-        match &self.route {
-            Route::Http { url, .. } => {
-                explain(error).replace(url.as_str(), &url.origin().ascii_serialization())
-            }
-            _ => explain(error),
-        }
+    pub fn explain(&self, error: &ServiceError) -> ServerError {
+        self.route.without_secrets(ServerError::transport(error))
     }
 
     /// Lists its tools again if they may have changed.
     pub async fn refresh(&self) {
-        let listed = self
-            .read(|session| {
-                async move {
-                    let has_tools = session.service.peer_info().is_some_and(|info| {
-                        info.capabilities.tools.is_some()
-                            || info.capabilities.resources.is_none() && info.capabilities.prompts.is_none()
-                    });
-                    if !session.are_tools_stale.swap(false, Ordering::Relaxed) || !has_tools {
-                        return Ok(None);
-                    }
-                    session.service.clear_response_cache().await;
-                    session.service.list_all_tools().await.map(Some)
-                }
-                .boxed()
-            })
-            .await;
-        match listed {
+        match self.read(|session| changed_tools(session).boxed()).await {
             Ok(tools) => {
                 *self.trouble.lock() = None;
-                tools.into_iter().for_each(|tools| *self.tools.lock() = tools);
+                if let Some(tools) = tools {
+                    *self.tools.lock() = tools;
+                }
             }
             Err(cause) => {
-                self.open_session().inspect(|session| session.are_tools_stale.store(true, Ordering::Relaxed));
+                if let Some(session) = self.open_session() {
+                    session.are_tools_stale.store(true, Ordering::Relaxed);
+                }
                 if self.trouble.lock().replace(cause.clone()).is_none() {
                     tracing::warn!("the server {:?} cannot be used: {cause}", self.name);
                 }
@@ -151,7 +147,7 @@ impl Server {
     }
 
     /// Why its tools are not on offer, while they are not.
-    pub fn trouble(&self) -> Option<String> {
+    pub fn trouble(&self) -> Option<Arc<ServerError>> {
         self.trouble.lock().clone()
     }
 
@@ -165,4 +161,17 @@ impl Server {
         }
         self.attempt.lock().take();
     }
+}
+
+async fn changed_tools(session: Arc<Session>) -> Result<Option<Vec<Tool>>, ServiceError> {
+    let has_tools = session.service.peer_info().is_some_and(|info| {
+        let offer = &info.capabilities;
+        offer.tools.is_some() || (offer.resources.is_none() && offer.prompts.is_none())
+    });
+    let were_stale = session.are_tools_stale.swap(false, Ordering::Relaxed);
+    if !were_stale || !has_tools {
+        return Ok(None);
+    }
+    session.service.clear_response_cache().await;
+    session.service.list_all_tools().await.map(Some)
 }

@@ -28,9 +28,9 @@ use rmcp::{
 use tokio_util::sync::CancellationToken;
 
 #[cfg(feature = "subprocess")]
-use super::program::Program;
-use super::{Person, Route, handler::Handler, text::TextTransport};
-use crate::explain;
+use super::program::{Pipes, Program};
+use super::{Route, forms::Forms, handler::Handler, text::TextTransport};
+use crate::ServerError;
 
 const TIME_TO_SAY_GOODBYE: Duration = Duration::from_millis(500);
 
@@ -58,25 +58,22 @@ fn stateless_versions() -> Vec<ProtocolVersion> {
 }
 
 impl Session {
-    pub async fn open(server: String, route: Route, person: Option<Person>) -> Result<Self, String> {
-        let handler = Handler { server, person, are_tools_stale: Arc::new(AtomicBool::new(true)) };
+    pub async fn open(server: String, route: Route, forms: Arc<Forms>) -> Result<Self, ServerError> {
+        let handler = Handler { server, forms, are_tools_stale: Arc::new(AtomicBool::new(true)) };
         let session = match route {
             Route::InProcess(open) => {
                 let service =
                     shake_hands(&handler, TextTransport::in_process(&open), ClientLifecycleMode::Initialize)
                         .await;
-                Self::new(service.map_err(|error| explain(&error))?)
+                Self::new(service.map_err(|error| ServerError::transport(&error))?)
             }
             Route::Http { url, headers, is_sse } => {
                 // A redirect would take a header such as X-Api-Key along to another host.
                 let http = harmony_tls::http_client(None)?
                     .default_headers(headers)
                     .redirect(reqwest::redirect::Policy::none());
-                let http = http.build().map_err(|error| explain(&error))?;
-                // Some servers keep their key in the URL.
-                let without_url =
-                    |cause: String| cause.replace(url.as_str(), &url.origin().ascii_serialization());
-                Self::new(over_http(&handler, http, &url, is_sse).await.map_err(without_url)?)
+                let http = http.build().map_err(|error| ServerError::transport(&error))?;
+                Self::new(over_http(&handler, http, &url, is_sse).await?)
             }
             #[cfg(feature = "subprocess")]
             Route::Program { command, args, env, cwd } => {
@@ -84,7 +81,7 @@ impl Session {
             }
             #[cfg(not(feature = "subprocess"))]
             Route::Program { .. } => {
-                return Err("this build starts no programs; give the server a url".to_owned());
+                return Err(ServerError::NoPrograms);
             }
         };
         if session.is_stateless() {
@@ -107,29 +104,25 @@ impl Session {
     #[cfg(feature = "subprocess")]
     async fn of_program(
         handler: &Handler,
-        start: impl Fn() -> Result<(Program, (tokio::process::ChildStdout, tokio::process::ChildStdin)), String>,
-    ) -> Result<Self, String> {
+        start: impl Fn() -> Result<(Program, Pipes), ServerError>,
+    ) -> Result<Self, ServerError> {
         let mut fallback = Some(ClientLifecycleMode::Discover { preferred_versions: stateless_versions() });
         let mut mode = ClientLifecycleMode::Initialize;
         loop {
             let (program, pipes) = start()?;
-            match shake_hands(handler, pipes, mode).await {
+            let error = match shake_hands(handler, pipes, mode).await {
                 Ok(service) => return Ok(Self { program: Mutex::new(Some(program)), ..Self::new(service) }),
-                Err(error) => {
-                    match fallback.take().filter(|_| matches!(*error, ClientInitializeError::JsonRpcError(_)))
-                    {
-                        Some(next) => mode = next,
-                        None => {
-                            return Err(format!(
-                                "it did not shake hands ({})",
-                                Some(program.finish().await)
-                                    .filter(|it| !it.is_empty())
-                                    .unwrap_or_else(|| explain(&error))
-                            ));
-                        }
-                    }
-                }
+                Err(error) => error,
+            };
+            if let ClientInitializeError::JsonRpcError(_) = *error
+                && let Some(next) = fallback.take()
+            {
+                mode = next;
+                continue;
             }
+            let ending = program.finish().await;
+            let cause = if ending.is_empty() { ServerError::transport(&error).to_string() } else { ending };
+            return Err(ServerError::NoHandshake(cause));
         }
     }
 
@@ -190,12 +183,12 @@ async fn over_http(
     http: reqwest::Client,
     url: &reqwest::Url,
     is_sse: Option<bool>,
-) -> Result<Service, String> {
+) -> Result<Service, ServerError> {
     let sse = async || {
         let transport = TextTransport::sse(http.clone(), url).await?;
         shake_hands(handler, transport, ClientLifecycleMode::Initialize)
             .await
-            .map_err(|error| explain(&error))
+            .map_err(|error| ServerError::transport(&error))
     };
     let attempt = |mode| {
         let settings = StreamableHttpClientTransportConfig::with_uri(url.as_str());
@@ -208,11 +201,11 @@ async fn over_http(
         };
         match attempt(either).await {
             Ok(service) => Ok(service),
-            Err(error) if error.is_authorization_required() => {
-                Err("it wants a valid token: give its entry the header Authorization".to_owned())
-            }
+            Err(error) if error.is_authorization_required() => Err(ServerError::Unauthorized),
             // Some older servers answer a method that they do not know with an empty result.
-            Err(_) => attempt(ClientLifecycleMode::Initialize).await.map_err(|error| explain(&error)),
+            Err(_) => {
+                attempt(ClientLifecycleMode::Initialize).await.map_err(|error| ServerError::transport(&error))
+            }
         }
     };
     match is_sse {

@@ -15,7 +15,7 @@ use rmcp::{
 use sse_stream::SseStream;
 use tokio::sync::mpsc;
 
-use crate::explain;
+use crate::ServerError;
 
 type Sink = Arc<dyn Fn(String) + Send + Sync>;
 
@@ -41,14 +41,14 @@ impl TextTransport {
         }
     }
 
-    pub async fn sse(http: reqwest::Client, url: &Url) -> Result<Self, String> {
+    pub async fn sse(http: reqwest::Client, url: &Url) -> Result<Self, ServerError> {
         let opened = http
             .get(url.clone())
             .header(ACCEPT, "text/event-stream")
             .send()
             .await
             .and_then(reqwest::Response::error_for_status);
-        let body = opened.map_err(|error| explain(&error.without_url()))?.bytes_stream();
+        let body = opened.map_err(|error| ServerError::transport(&error.without_url()))?.bytes_stream();
         let mut events = SseStream::from_bytes_stream(body)
             .take_while(|event| std::future::ready(event.is_ok()))
             .filter_map(|event| std::future::ready(event.ok().filter(|event| event.data.is_some())))
@@ -59,9 +59,7 @@ impl TextTransport {
             .filter(|event| event.event.as_deref() == Some("endpoint"))
             .and_then(|event| url.join(&event.data?).ok());
         // The headers hold a token, which must not follow a server's word to another host.
-        let messages = first
-            .filter(|it| it.origin() == url.origin())
-            .ok_or("its stream named no endpoint on its own host")?;
+        let messages = first.filter(|it| it.origin() == url.origin()).ok_or(ServerError::NoEndpoint)?;
         let send = move |text: String| {
             let posted =
                 http.post(messages.clone()).header(CONTENT_TYPE, "application/json").body(text).send();

@@ -7,9 +7,12 @@ use std::{
     process::ExitCode,
 };
 
-use anyhow::{Context as _, Error, Result};
-use harmony_agent::{Assistant, Audio, Endpoint, Reply, SettingNames, Speech, SpeechModels};
-use serde_json::json;
+use anyhow::{Context as _, Result};
+use harmony_agent::{
+    Assistant, Audio, CommandOutcome, Endpoint, Outcome, Reply, SettingNames, Speech, SpeechModels,
+};
+use harmony_server::Role;
+use serde::Serialize;
 use tokio_util::sync::CancellationToken;
 
 use super::{Context, Task, terminal::printable};
@@ -27,8 +30,9 @@ const ENVIRONMENT: &str = "Environment:
   HARMONY_MCP_SPEECH_URL  Another server for speech, with its key in HARMONY_MCP_SPEECH_KEY";
 
 fn endpoint(names: SettingNames) -> Result<Endpoint> {
-    Endpoint::new(env::var(names.url).ok().as_deref(), env::var(names.key).ok().as_deref(), names)
-        .map_err(Error::msg)
+    let url = env::var(names.url).ok();
+    let key = env::var(names.key).ok();
+    Ok(Endpoint::new(url.as_deref(), key.as_deref(), names)?)
 }
 
 #[derive(clap::Args)]
@@ -66,42 +70,74 @@ pub struct Ask {
     voice: Option<String>,
 }
 
-/// Answers one request. A signal cancels it, and is given with what had happened by then.
-async fn answer(
-    assistant: &mut Assistant,
-    request: &str,
-    context: &Context,
-    is_shown: bool,
-) -> (Reply, Option<u8>) {
+/// What `ask --json` prints.
+#[derive(Serialize)]
+struct Printed<'a> {
+    #[serde(flatten)]
+    reply: &'a Reply,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    transcript: Option<&'a str>,
+}
+
+struct Answered {
+    reply: Reply,
+    /// The signal that cancelled the request. The reply says what had happened by then.
+    signal: Option<u8>,
+}
+
+async fn answer(assistant: &mut Assistant, request: &str, context: &Context, is_shown: bool) -> Answered {
     let cancel = CancellationToken::new();
-    let show = |text: &str| {
+    let on_text = |text: &str| {
         if is_shown {
-            let _ = write!(io::stdout(), "{}", printable(text)).and_then(|()| io::stdout().flush());
+            show(text);
         }
     };
-    let mut asking = std::pin::pin!(assistant.ask(request, &cancel, show));
-    let (reply, signal) = tokio::select! {
-    reply = &mut asking => (reply, None),
-    signal = context.signals.next() => { cancel.cancel(); (asking.await, Some(signal)) }
+    let mut asking = std::pin::pin!(assistant.ask(request, &cancel, on_text));
+    let answered = match context.signals.unless_stopped(&mut asking).await {
+        Ok(reply) => Answered { reply, signal: None },
+        Err(signal) => {
+            cancel.cancel();
+            context.caller.withdraw_questions();
+            Answered { reply: asking.await, signal: Some(signal) }
+        }
     };
     if is_shown {
-        if !reply.response.is_empty() {
-            show("\n");
-        }
-        for outcome in &reply.outcomes {
-            let text = |field: &str| outcome[field].as_str().unwrap_or_default();
-            let subject = outcome["device_id"].as_str().unwrap_or(text("tool"));
-            let detail = outcome.get("state").map_or_else(|| text("error").to_owned(), ToString::to_string);
-            show(&format!(
-                "  [{}] {subject}{} {detail}\n",
-                text("outcome"),
-                if outcome["virtual"] == true { " (virtual)" } else { "" }
-            ));
-        }
-        reply.notice.iter().for_each(|notice| show(&format!("{notice}\n")));
+        show_ending(&answered.reply);
     }
-    reply.error.iter().for_each(|error| eprintln!("harmony-mcp: {}", printable(error)));
-    (reply, signal)
+    if let Some(error) = &answered.reply.error {
+        eprintln!("harmony-mcp: {}", printable(error));
+    }
+    answered
+}
+
+fn show(text: &str) {
+    // A reader that has gone must not stop commands halfway.
+    let _ = write!(io::stdout(), "{}", printable(text)).and_then(|()| io::stdout().flush());
+}
+
+fn show_ending(reply: &Reply) {
+    if !reply.response.is_empty() {
+        show("\n");
+    }
+    for outcome in &reply.outcomes {
+        show(&outcome_line(outcome));
+    }
+    if let Some(notice) = &reply.notice {
+        show(&format!("{notice}\n"));
+    }
+}
+
+fn outcome_line(CommandOutcome { tool, report, .. }: &CommandOutcome) -> String {
+    let outcome = report.outcome.as_ref().map(Outcome::name).unwrap_or_default();
+    let subject = report.device_id.as_ref().unwrap_or(tool);
+    let marks = [
+        (report.is_virtual, " (virtual)"),
+        (report.evidence.as_deref() == Some("gateway"), " (by its gateway's word)"),
+        (report.repeat, " (an earlier answer; nothing ran now)"),
+    ];
+    let marks: String = marks.iter().filter(|(applies, _)| *applies).map(|(_, mark)| *mark).collect();
+    let detail = report.state.as_ref().map(ToString::to_string).or_else(|| report.error.clone());
+    format!("  [{outcome}] {subject}{marks} {}\n", detail.unwrap_or_default())
 }
 
 impl Ask {
@@ -121,49 +157,48 @@ impl Ask {
 
     async fn request(&self) -> Result<String> {
         let Some(file) = &self.audio else { return Ok(self.text.clone().unwrap_or_default()) };
-        let audio =
-            std::fs::read(file).map_err(Error::from).and_then(|wav| Audio::from_wav(wav).map_err(Error::msg));
-        let heard = self
-            .speech()?
-            .recognize(&audio.with_context(|| file.display().to_string())?)
-            .await
-            .map_err(Error::msg)?;
+        let name = || file.display().to_string();
+        let audio = Audio::from_wav(std::fs::read(file).with_context(name)?).with_context(name)?;
+        let heard = self.speech()?.recognize(&audio).await?;
         if !self.json {
             eprintln!("> {}", printable(&heard));
         }
         Ok(heard)
     }
+
+    async fn finish(&self, reply: &Reply) -> Result<ExitCode> {
+        if let Some(file) = self.speak.as_ref().filter(|_| !reply.spoken.is_empty()) {
+            let audio = self.speech()?.synthesize(&reply.spoken).await?;
+            std::fs::write(file, audio.to_wav()).with_context(|| file.display().to_string())?;
+        }
+        Ok(if reply.error.is_some() { ExitCode::FAILURE } else { ExitCode::SUCCESS })
+    }
 }
 
 impl Task for Ask {
+    const ROLE: Role = Role::Operator;
+
     async fn run(self, context: &Context) -> Result<ExitCode> {
         let mut assistant = Assistant::new(context.client.clone(), endpoint(MODEL)?, self.chat.model.clone());
-        let request = tokio::select! { request = self.request() => request?, signal = context.signals.next() => return Ok(exit_code(signal)) };
-        let (reply, signal) = answer(&mut assistant, &request, context, !self.json).await;
+        let request = match context.signals.unless_stopped(self.request()).await {
+            Ok(request) => request?,
+            Err(signal) => return Ok(exit_code(signal)),
+        };
+        let Answered { reply, signal } = answer(&mut assistant, &request, context, !self.json).await;
         if self.json {
-            let mut printed = json!(reply);
-            if self.audio.is_some() {
-                printed["transcript"] = request.into();
-            }
-            writeln!(io::stdout(), "{printed}")?;
+            let transcript = self.audio.is_some().then_some(request.as_str());
+            writeln!(io::stdout(), "{}", serde_json::to_string(&Printed { reply: &reply, transcript })?)?;
         }
-        if let Some(signal) = signal {
-            return Ok(exit_code(signal));
+        match signal {
+            Some(signal) => Ok(exit_code(signal)),
+            None => context.signals.guard(self.finish(&reply)).await,
         }
-        context
-            .signals
-            .guard(async {
-                if let Some(file) = self.speak.as_ref().filter(|_| !reply.spoken.is_empty()) {
-                    let audio = self.speech()?.synthesize(&reply.spoken).await.map_err(Error::msg)?;
-                    std::fs::write(file, audio.to_wav()).with_context(|| file.display().to_string())?;
-                }
-                Ok(if reply.error.is_some() { ExitCode::FAILURE } else { ExitCode::SUCCESS })
-            })
-            .await
     }
 }
 
 impl Task for Chat {
+    const ROLE: Role = Role::Operator;
+
     async fn run(self, context: &Context) -> Result<ExitCode> {
         let mut assistant = Assistant::new(context.client.clone(), endpoint(MODEL)?, self.model);
         let is_person = io::stdin().is_terminal();
@@ -177,14 +212,19 @@ impl Task for Chat {
             if is_person {
                 eprint!("> ");
             }
-            let line = tokio::select! { line = context.terminal.next_line() => line, signal = context.signals.next() => return Ok(exit_code(signal)) };
+            let line = match context.signals.unless_stopped(context.terminal.next_line()).await {
+                Ok(line) => line,
+                Err(signal) => return Ok(exit_code(signal)),
+            };
             match line.as_deref() {
                 None | Some("/quit" | "/exit") => return Ok(code),
                 Some("") => {}
                 Some("/new") => assistant.forget(),
                 Some(request) => match answer(&mut assistant, request, context, true).await {
-                    (_, Some(signal)) if signal != INTERRUPT || !is_person => return Ok(exit_code(signal)),
-                    (Reply { error: Some(_), .. }, _) if !is_person => code = ExitCode::FAILURE,
+                    Answered { signal: Some(signal), .. } if signal != INTERRUPT || !is_person => {
+                        return Ok(exit_code(signal));
+                    }
+                    Answered { reply, .. } if reply.error.is_some() && !is_person => code = ExitCode::FAILURE,
                     _ => {}
                 },
             }

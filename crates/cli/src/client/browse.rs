@@ -5,26 +5,21 @@ use std::{
     process::ExitCode,
 };
 
-use anyhow::{Error, Result};
-use harmony_agent::{Offered, result_of};
+use anyhow::{Result, anyhow, ensure};
+use harmony_agent::{Client, Offered, result_text};
 use serde_json::{Map, Value, json};
 use tokio_util::sync::CancellationToken;
 
 use super::{Context, Task, terminal::printable};
+use crate::signals::exit_code;
 
-fn json_object(text: &str) -> Result<Map<String, Value>, String> {
-    serde_json::from_str(text).map_err(|error| format!("it is not a JSON object: {error}"))
+fn json_object(text: &str) -> Result<Map<String, Value>> {
+    serde_json::from_str(text).map_err(|error| anyhow!("it is not a JSON object: {error}"))
 }
 
 fn print_line(name: &str, description: Option<&str>) -> io::Result<()> {
-    writeln!(
-        io::stdout(),
-        "{}",
-        printable(&format!(
-            "{name}\t{}",
-            description.and_then(|text| text.lines().next()).unwrap_or_default()
-        ))
-    )
+    let summary = description.and_then(|text| text.lines().next()).unwrap_or_default();
+    writeln!(io::stdout(), "{}", printable(&format!("{name}\t{summary}")))
 }
 
 #[derive(clap::Args)]
@@ -34,32 +29,33 @@ pub struct Tools {
     json: bool,
 }
 
+impl Tools {
+    async fn print(self, client: &Client) -> Result<ExitCode> {
+        let tools = client.tools().await;
+        // Where some tools are left, the log has said why each missing server is missing.
+        let troubles = client.troubles();
+        ensure!(!tools.is_empty() || troubles.is_empty(), "{}", troubles.join("\n"));
+        if self.json {
+            writeln!(io::stdout(), "{:#}", tools.into_iter().map(definition).collect::<Value>())?;
+        } else {
+            for offered in tools {
+                print_line(&offered.name, offered.tool.description.as_deref())?;
+            }
+        }
+        Ok(ExitCode::SUCCESS)
+    }
+}
+
+fn definition(Offered { name, server, tool }: Offered) -> Value {
+    let mut definition = json!(tool);
+    definition["name"] = name.into();
+    definition["server"] = server.into();
+    definition
+}
+
 impl Task for Tools {
-    async fn run(self, Context { client, signals, .. }: &Context) -> Result<ExitCode> {
-        signals
-            .guard(async {
-                let tools = client.tools().await;
-                // The log has said why each missing server is missing.
-                anyhow::ensure!(
-                    !tools.is_empty() || client.troubles().is_empty(),
-                    "{}",
-                    client.troubles().join("\n")
-                );
-                if self.json {
-                    let definitions = tools.into_iter().map(|Offered { name, server, tool }| {
-                        let mut definition = json!(tool);
-                        (definition["name"], definition["server"]) = (name.into(), server.into());
-                        definition
-                    });
-                    writeln!(io::stdout(), "{:#}", definitions.collect::<Value>())?;
-                } else {
-                    tools.iter().try_for_each(|offered| {
-                        print_line(&offered.name, offered.tool.description.as_deref())
-                    })?;
-                }
-                Ok(ExitCode::SUCCESS)
-            })
-            .await
+    async fn run(self, context: &Context) -> Result<ExitCode> {
+        context.signals.guard(self.print(&context.client)).await
     }
 }
 
@@ -74,18 +70,25 @@ pub struct Call {
 
 impl Task for Call {
     async fn run(self, Context { client, signals, .. }: &Context) -> Result<ExitCode> {
-        signals
-            .guard(async {
-                client.tools().await;
-                let (text, is_failure) = result_of(
-                    &client
-                        .call(&self.tool, self.arguments.unwrap_or_default(), &CancellationToken::new())
-                        .await,
-                );
-                writeln!(io::stdout(), "{}", printable(&text))?;
-                Ok(if is_failure { ExitCode::FAILURE } else { ExitCode::SUCCESS })
-            })
-            .await
+        if let Err(signal) = signals.unless_stopped(client.tools()).await {
+            return Ok(exit_code(signal));
+        }
+        let cancel = CancellationToken::new();
+        let mut call = std::pin::pin!(client.call(&self.tool, self.arguments.unwrap_or_default(), &cancel));
+        match signals.unless_stopped(&mut call).await {
+            Ok(ended) => {
+                writeln!(io::stdout(), "{}", printable(&result_text(&ended)))?;
+                let is_success = ended.is_ok_and(|result| result.is_error != Some(true));
+                Ok(if is_success { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+            }
+            Err(signal) => {
+                let _withdrawal = client.withdraw_forms();
+                cancel.cancel();
+                // It ends once the server has been told.
+                let _ = call.await;
+                Ok(exit_code(signal))
+            }
+        }
     }
 }
 
@@ -98,30 +101,27 @@ pub struct Resources {
     server: Option<String>,
 }
 
+impl Resources {
+    async fn print(self, client: &Client) -> Result<ExitCode> {
+        if let Some(uri) = &self.uri {
+            for content in client.read_resource(self.server.as_deref(), uri).await?.contents {
+                let content = json!(content);
+                let text = content["text"].as_str().map_or_else(|| content.to_string(), printable);
+                writeln!(io::stdout(), "{text}")?;
+            }
+        } else {
+            client.tools().await;
+            for (server, resource) in client.resources().await {
+                print_line(&format!("{}\t{server}", resource.uri), resource.description.as_deref())?;
+            }
+        }
+        Ok(ExitCode::SUCCESS)
+    }
+}
+
 impl Task for Resources {
-    async fn run(self, Context { client, signals, .. }: &Context) -> Result<ExitCode> {
-        signals
-            .guard(async {
-                if let Some(uri) = &self.uri {
-                    for content in
-                        client.read_resource(self.server.as_deref(), uri).await.map_err(Error::msg)?.contents
-                    {
-                        let content = json!(content);
-                        writeln!(
-                            io::stdout(),
-                            "{}",
-                            content["text"].as_str().map_or_else(|| content.to_string(), printable)
-                        )?;
-                    }
-                } else {
-                    client.tools().await;
-                    client.resources().await.iter().try_for_each(|(server, it)| {
-                        print_line(&format!("{}\t{server}", it.uri), it.description.as_deref())
-                    })?;
-                }
-                Ok(ExitCode::SUCCESS)
-            })
-            .await
+    async fn run(self, context: &Context) -> Result<ExitCode> {
+        context.signals.guard(self.print(&context.client)).await
     }
 }
 
@@ -137,24 +137,24 @@ pub struct Prompts {
     server: Option<String>,
 }
 
+impl Prompts {
+    async fn print(self, client: &Client) -> Result<ExitCode> {
+        if let Some(name) = &self.name {
+            let arguments = self.arguments.unwrap_or_default();
+            let prompt = client.get_prompt(self.server.as_deref(), name, arguments).await?;
+            writeln!(io::stdout(), "{:#}", json!(prompt.messages))?;
+        } else {
+            client.tools().await;
+            for (server, prompt) in client.prompts().await {
+                print_line(&format!("{}\t{server}", prompt.name), prompt.description.as_deref())?;
+            }
+        }
+        Ok(ExitCode::SUCCESS)
+    }
+}
+
 impl Task for Prompts {
-    async fn run(self, Context { client, signals, .. }: &Context) -> Result<ExitCode> {
-        signals
-            .guard(async {
-                if let Some(name) = &self.name {
-                    let prompt = client
-                        .get_prompt(self.server.as_deref(), name, self.arguments.unwrap_or_default())
-                        .await
-                        .map_err(Error::msg)?;
-                    writeln!(io::stdout(), "{:#}", json!(prompt.messages))?;
-                } else {
-                    client.tools().await;
-                    client.prompts().await.iter().try_for_each(|(server, it)| {
-                        print_line(&format!("{}\t{server}", it.name), it.description.as_deref())
-                    })?;
-                }
-                Ok(ExitCode::SUCCESS)
-            })
-            .await
+    async fn run(self, context: &Context) -> Result<ExitCode> {
+        context.signals.guard(self.print(&context.client)).await
     }
 }

@@ -8,7 +8,7 @@ use std::{path::PathBuf, process::ExitCode, sync::Arc, time::Duration};
 
 use anyhow::{Result, ensure};
 use harmony_agent::{Client, Route, read_servers};
-use harmony_server::{Caller, Engine};
+use harmony_server::{Caller, Engine, Role, Scope};
 use terminal::Terminal;
 
 use crate::{hub, signals::Signals};
@@ -55,9 +55,14 @@ struct Context {
     client: Arc<Client>,
     terminal: Arc<Terminal>,
     signals: Signals,
+    /// Who the command is to its own hub.
+    caller: Arc<Caller>,
 }
 
 trait Task: clap::Args {
+    /// What it may do on the built-in hub.
+    const ROLE: Role = Role::Owner;
+
     async fn run(self, context: &Context) -> Result<ExitCode>;
 }
 
@@ -78,11 +83,18 @@ impl<T: clap::Args> With<T> {
         T: Task,
     {
         // Caught before any server starts, so that no signal can leave one behind.
-        let (signals, terminal) = (Signals::catch()?, Arc::new(Terminal::default()));
+        let signals = Signals::catch()?;
+        let terminal = Arc::new(Terminal::default());
         let timeout = Duration::from_millis(self.servers.request_timeout_ms);
-        let (routes, engine) = self.servers.routes().await?;
-        let context =
-            Context { client: Arc::new(Client::new(routes, terminal.person(), timeout)), terminal, signals };
+        // No token's name has brackets, so none can pass for this caller.
+        let caller = Arc::new(Caller::new("(command)".to_owned(), T::ROLE, Scope::default()));
+        let (routes, engine) = self.servers.routes(caller.clone()).await?;
+        if let Some(engine) = &engine {
+            // The hub puts no form to an operator's client, so it is given the person directly.
+            engine.set_approver(terminal.approver());
+        }
+        let client = Arc::new(Client::new(routes, terminal.person(), timeout));
+        let context = Context { client, terminal, signals, caller };
         let result = self.task.run(&context).await;
         context.client.close().await;
         if let Some(engine) = engine {
@@ -93,7 +105,7 @@ impl<T: clap::Args> With<T> {
 }
 
 impl Servers {
-    async fn routes(self) -> Result<(Vec<(String, Route)>, Option<Engine>)> {
+    async fn routes(self, caller: Arc<Caller>) -> Result<(Vec<(String, Route)>, Option<Engine>)> {
         let mut routes = Vec::new();
         if let Some((name, bytes)) = self.config.as_deref().map(hub::read_file).transpose()? {
             routes = read_servers(&name, &bytes)?;
@@ -104,13 +116,8 @@ impl Servers {
         }
         let engine = self.hub.start().await?;
         let hub = engine.clone();
-        routes.insert(
-            0,
-            (
-                "home".to_owned(),
-                Route::InProcess(Arc::new(move |to_client| hub.pipe(Caller::local("command"), to_client))),
-            ),
-        );
+        let route = Route::InProcess(Arc::new(move |to_client| hub.pipe(caller.clone(), to_client)));
+        routes.insert(0, ("home".to_owned(), route));
         Ok((routes, Some(engine)))
     }
 }

@@ -30,7 +30,8 @@ pub(super) fn options(broker: &Broker) -> Result<MqttOptions, String> {
         options.set_credentials(username, broker.password.as_ref().map_or("", |password| password.expose()));
     }
     if broker.tls {
-        let config = harmony_tls::client_config(broker.ca_file.as_ref().map(AsRef::as_ref))?;
+        let config = harmony_tls::client_config(broker.ca_file.as_ref().map(AsRef::as_ref))
+            .map_err(|error| error.to_string())?;
         options.set_transport(Transport::tls_with_config(config.into()));
     }
     Ok(options)

@@ -50,7 +50,8 @@ impl Tls {
             (None, None) => Ok(Self(None)),
             #[cfg(feature = "tls")]
             (Some(chain), Some(key)) => {
-                Ok(Self(Some(Arc::new(harmony_tls::server_config(chain, key)?).into())))
+                let config = harmony_tls::server_config(chain, key).map_err(|error| error.to_string())?;
+                Ok(Self(Some(Arc::new(config).into())))
             }
             #[cfg(not(feature = "tls"))]
             (None, None) => Ok(Self()),

@@ -70,7 +70,8 @@ impl Verifier {
         trusted_url(&issuer)?;
         let resource =
             Url::parse(&audience).map_err(|error| format!("the audience must be the hub's URL: {error}"))?;
-        let client = harmony_tls::http_client(None)?
+        let client = harmony_tls::http_client(None)
+            .map_err(|error| error.to_string())?
             .timeout(FETCH_PATIENCE)
             .redirect(reqwest::redirect::Policy::none());
         Ok(Self {

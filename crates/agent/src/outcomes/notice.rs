@@ -1,0 +1,71 @@
+//! The assistant's own words, in the language of the request.
+
+use harmony_home::Code;
+
+use super::{Outcome, Report, undone::Undone};
+
+#[derive(Clone, Copy)]
+pub(crate) enum Language {
+    Chinese,
+    English,
+}
+
+impl Language {
+    pub fn of(request: &str) -> Self {
+        let is_chinese = request.chars().any(|c| ('\u{4e00}'..='\u{9fff}').contains(&c));
+        if is_chinese { Self::Chinese } else { Self::English }
+    }
+
+    fn pick(self, chinese: &'static str, english: &'static str) -> &'static str {
+        match self {
+            Self::Chinese => chinese,
+            Self::English => english,
+        }
+    }
+
+    pub fn apology(self) -> &'static str {
+        self.pick("抱歉，这个请求没能完成。", "Sorry, that request could not be finished.")
+    }
+
+    pub(super) fn notice(self, undone: &[Undone]) -> Option<String> {
+        let mut parts: Vec<String> = Vec::new();
+        for Undone { subject, command } in undone {
+            let part = format!("{subject} {}", self.fate(command));
+            if !parts.contains(&part) {
+                parts.push(part);
+            }
+        }
+        (!parts.is_empty()).then(|| match self {
+            Self::Chinese => format!("注意：{}。", parts.join("；")),
+            Self::English => format!("Note: {}.", parts.join("; ")),
+        })
+    }
+
+    fn fate(self, command: &Report) -> &'static str {
+        match (&command.outcome, command.code()) {
+            // Only the stored answer to an earlier request is both a success and left undone.
+            (Some(Outcome::Confirmed) | None, _) => self.pick(
+                "只得到了早先请求的结果，这次没有执行",
+                "got an earlier request's answer, so nothing was done now",
+            ),
+            (Some(Outcome::Unknown), _) if command.may_still_run => self.pick(
+                "没有确认，可能已执行，也可能稍后才执行",
+                "did not confirm, and may have done it or may still do it",
+            ),
+            (Some(Outcome::Unknown), _) => self
+                .pick("没有确认，可能已执行，也可能没有", "did not confirm, and may or may not have done it"),
+            (Some(Outcome::Offline), _) => self.pick("不在线，没有执行", "is offline, so nothing was done"),
+            (_, Some(Code::Superseded)) => self.pick(
+                "收到了更新的指令，先前那条没有执行",
+                "got a later command, so the earlier one was not done",
+            ),
+            (_, Some(Code::ApprovalRequired)) => {
+                self.pick("没有得到批准，没有执行", "was not approved, so nothing was done")
+            }
+            (_, Some(Code::UnknownDevice)) => {
+                self.pick("没有找到，没有对它执行", "was not found, so nothing was done to it")
+            }
+            _ => self.pick("没有执行", "was not done"),
+        }
+    }
+}
