@@ -1,7 +1,9 @@
 // harmony-mcp relay: a client on stdio, and a hub that comes and goes.
 import assert from 'node:assert/strict';
+import { once } from 'node:events';
+import net from 'node:net';
 import { describe, test } from 'node:test';
-import { makeCertificate, startListening } from './support/http.mjs';
+import { command, makeCertificate, open, send, startListening } from './support/http.mjs';
 import { COMMAND, HOUSEHOLD, HUBS, Talker, scratchFile, until } from './support/hubs.mjs';
 
 const SERVE = HUBS['harmony-mcp serve'];
@@ -13,12 +15,39 @@ function startRelay(t, url, token, ...flags) {
   return new Talker(t, [COMMAND, 'relay', url, ...flags], { env: { HARMONY_MCP_TOKEN: token } });
 }
 
+async function shakeHands(client) {
+  await client.request('initialize', { protocolVersion: '2025-11-25', capabilities: { elicitation: {} }, clientInfo: { name: 'test', version: '1' } });
+  client.write('{"jsonrpc":"2.0","method":"notifications/initialized"}\n');
+  await client.request('ping');
+}
+
 async function connect(t, flags = [], relayFlags = []) {
   const hub = await startListening(t, SERVE, flags);
   const client = startRelay(t, hub.url, hub.token('desktop', 'owner'), ...relayFlags);
-  await client.request('initialize', { protocolVersion: '2025-11-25', capabilities: { elicitation: {} }, clientInfo: { name: 'test', version: '1' } });
-  client.write('{"jsonrpc":"2.0","method":"notifications/initialized"}\n');
+  await shakeHands(client);
   return { hub, client };
+}
+
+/** A way to the hub whose connections can be cut: at both ends, or so that the hub does not notice. */
+async function breakableRoute(t, hub) {
+  const pairs = [];
+  const server = net.createServer((near) => {
+    const far = net.connect(new URL(hub.url).port, '127.0.0.1');
+    near.on('error', () => {}).pipe(far).on('error', () => {}).pipe(near);
+    pairs.push({ near, far });
+  });
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  function cut(isNoticed) {
+    for (const { near, far } of pairs) {
+      near.unpipe(far).destroy();
+      if (isNoticed) far.destroy();
+    }
+  }
+  t.after(() => {
+    server.close();
+    cut(true);
+  });
+  return { url: `http://127.0.0.1:${server.address().port}/mcp`, cut };
 }
 
 describe('the relay', { concurrency: 2 }, () => {
@@ -67,6 +96,61 @@ describe('the relay', { concurrency: 2 }, () => {
     assert.equal((await result).outcome, 'confirmed');
   });
 
+  for (const isNoticed of [true, false]) {
+    test(`a broken connection withdraws the question, ${isNoticed ? 'where the hub sees' : 'although the hub does not see'} it break`, async (t) => {
+      const hub = await startListening(t, SERVE, ['--home', HOUSEHOLD]);
+      const token = hub.token('phone', 'owner');
+      const page = await open(new URL('/page/events', hub.url).href, { method: 'GET', token });
+      await until(() => page.text.includes('"questions"'));
+      const route = await breakableRoute(t, hub);
+      const client = startRelay(t, route.url, hub.token('desktop', 'operator'));
+      await shakeHands(client);
+      const result = client.call('activate_scene', { scene_name: 'welcome' });
+      const [, id] = await until(() => /"questions":{"(\w+)/.exec(page.text));
+      const seen = page.text.length;
+      // The hub has sent the response's head by now; a round trip later, the relay has it.
+      await client.request('ping');
+      route.cut(isNoticed);
+      const { outcome, may_still_run: mayStillRun } = await result;
+      assert.deepEqual([outcome, mayStillRun], ['unknown', true]);
+      await until(() => page.text.includes('"questions":{}', seen));
+      assert.equal((await send(new URL(`/page/questions/${id}/approve`, hub.url).href, { token })).status, 404);
+      await until(() => command('audit', '--data-dir', hub.dataDir).includes('activate_scene'));
+      assert.deepEqual(hub.ran(), []);
+    });
+  }
+
+  test("a broken connection takes its question off the client's screen", async (t) => {
+    const { hub, client } = await connect(t, ['--home', HOUSEHOLD]);
+    client.call('control_device', { device_id: 'door', action: 'unlock' });
+    const { id } = await until(() => sent(client, 'elicitation/create')[0]);
+    await hub.kill();
+    assert.equal((await until(() => sent(client, 'notifications/cancelled')[0])).params.requestId, id);
+  });
+
+  test('a stalled hub may still run the command that it was sent, and never gets the one behind it', async (t) => {
+    const { hub, client } = await connect(t, [], ['--wait-ms', '1000', '--silence-ms', '3000']);
+    hub.child.kill('SIGSTOP');
+    const first = client.call('control_device', set(1));
+    const second = client.call('control_device', set(2));
+    assert.equal((await Promise.race([first, second])).outcome, 'offline');
+    const { outcome, may_still_run: mayStillRun, error } = await first;
+    assert.deepEqual([outcome, mayStillRun, /may still run/.test(error)], ['unknown', true, true]);
+    hub.child.kill('SIGCONT');
+    await until(async () => (await client.call('control_device', set(3))).success);
+    assert.deepEqual(values(hub).filter((value) => value !== 1), [3]);
+  });
+
+  test('a command is not sent on a connection that opens too late', async (t) => {
+    const { caFile, certFile, keyFile } = makeCertificate();
+    const { hub, client } = await connect(t, ['--tls-cert', certFile, '--tls-key', keyFile], ['--ca-file', caFile, '--wait-ms', '1500']);
+    hub.child.kill('SIGSTOP');
+    assert.equal((await client.call('control_device', set(1))).outcome, 'offline');
+    hub.child.kill('SIGCONT');
+    await until(async () => (await client.call('control_device', set(2))).success);
+    assert.deepEqual(values(hub), [2]);
+  });
+
   test('says what to set when the token or the URL is wrong, and never shows the token', async (t) => {
     const hub = await startListening(t, SERVE);
     const token = hub.token('desktop', 'viewer');
@@ -79,7 +163,7 @@ describe('the relay', { concurrency: 2 }, () => {
   test('trusts a private authority only when told to', async (t) => {
     const { caFile, certFile, keyFile } = makeCertificate();
     const hub = await startListening(t, SERVE, ['--tls-cert', certFile, '--tls-key', keyFile]);
-    assert.match((await startRelay(t, hub.url, '', '--wait-ms', '0').initialize()).error.message, /certificate/);
+    assert.match((await startRelay(t, hub.url, '', '--wait-ms', '2000').initialize()).error.message, /certificate/);
     assert.ok((await startRelay(t, hub.url, '', '--ca-file', caFile).initialize()).result);
   });
 });

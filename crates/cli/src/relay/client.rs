@@ -5,6 +5,7 @@ use std::{
     fmt::Display,
     io::{self, Write},
     sync::Arc,
+    time::Duration,
 };
 
 use harmony_home::Code;
@@ -13,11 +14,11 @@ use harmony_server::{
     rmcp::model::{ErrorCode, ProtocolVersion},
 };
 use parking_lot::Mutex;
+use serde::Serialize;
 use serde_json::{Value, json, value::RawValue};
-use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
-use super::{hub::Failure, message::own_revision};
+use super::{deadline::Deadline, hub::Failure, message::own_revision};
 
 pub fn tell(message: &impl Display) {
     // A client that has closed our stdout is about to close our stdin.
@@ -27,16 +28,24 @@ pub fn tell(message: &impl Display) {
 pub enum Incoming {
     Request(Request),
     /// A notification, or the answer to a question from the hub.
-    OneWay(Value),
+    OneWay {
+        message: Value,
+        deadline: Deadline,
+    },
 }
 
-#[derive(Default)]
 pub struct Client {
+    /// How long a message may wait to be sent.
+    wait: Duration,
     /// What cancels each unanswered request, by its id.
     open: Mutex<HashMap<Value, CancellationToken>>,
 }
 
 impl Client {
+    pub fn new(wait: Duration) -> Self {
+        Self { wait, open: Mutex::default() }
+    }
+
     /// The messages of a line. What cannot be read is answered here, as the hub would answer it.
     pub fn read(self: &Arc<Self>, line: &[u8]) -> Vec<Incoming> {
         let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line);
@@ -48,14 +57,15 @@ impl Client {
             return self.accept(line, Outlet::Line).into_iter().collect();
         };
         let outlet = Outlet::Batch(Arc::default());
-        let accept = |item: &[u8]| match objection_to(item) {
-            Some(error) => {
-                outlet.send(error);
-                None
+        let mut accepted = Vec::new();
+        for item in items {
+            let text = item.get().as_bytes();
+            match objection_to(text) {
+                Some(error) => outlet.send(error),
+                None => accepted.extend(self.accept(text, outlet.clone())),
             }
-            None => self.accept(item, outlet.clone()),
-        };
-        items.iter().filter_map(|item| accept(item.get().as_bytes())).collect()
+        }
+        accepted
     }
 
     fn accept(self: &Arc<Self>, text: &[u8], outlet: Outlet) -> Option<Incoming> {
@@ -64,16 +74,19 @@ impl Client {
         reader.disable_recursion_limit();
         let message: Value = reader.into_iter().next()?.ok().filter(Value::is_object)?;
         let mut open = self.open.lock();
-        if message["method"] == "notifications/cancelled" {
-            open.get(&message["params"]["requestId"]).inspect(|request| request.cancel());
+        if message["method"] == "notifications/cancelled"
+            && let Some(request) = open.get(&message["params"]["requestId"])
+        {
+            request.cancel();
         }
-        let (Some(id), Some(_)) = (message.get("id"), message.get("method")) else {
-            return Some(Incoming::OneWay(message));
+        let deadline = Deadline::after(self.wait);
+        let Some(id) = message.get("id").filter(|_| message.get("method").is_some()) else {
+            return Some(Incoming::OneWay { message, deadline });
         };
         let cancelled = CancellationToken::new();
         open.insert(id.clone(), cancelled.clone());
-        let (arrived, client) = (Instant::now(), self.clone());
-        Some(Incoming::Request(Request { message, arrived, cancelled, revision: None, outlet, client }))
+        let client = self.clone();
+        Some(Incoming::Request(Request { message, deadline, cancelled, revision: None, outlet, client }))
     }
 }
 
@@ -105,10 +118,38 @@ impl Drop for Batch {
     }
 }
 
+/// The result of a tool call that the hub did not answer.
+#[derive(Serialize)]
+struct Unanswered {
+    success: bool,
+    outcome: &'static str,
+    code: Code,
+    error: String,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    may_still_run: bool,
+}
+
+impl Unanswered {
+    fn not_sent(cause: &str) -> Self {
+        let error = format!(
+            "The hub cannot be reached ({cause}), so nothing ran. Check that it is on, then try again."
+        );
+        Self { success: false, outcome: "offline", code: Code::Offline, error, may_still_run: false }
+    }
+
+    /// Nothing that the relay can see proves that the hub has let go of a request.
+    fn lost(cause: &str) -> Self {
+        let error = format!(
+            "The hub did not answer ({cause}). It may have run, and may still run; check before repeating it."
+        );
+        Self { success: false, outcome: "unknown", code: Code::Timeout, error, may_still_run: true }
+    }
+}
+
 /// A request that is owed an answer.
 pub struct Request {
     pub message: Value,
-    pub arrived: Instant,
+    pub deadline: Deadline,
     pub cancelled: CancellationToken,
     /// That of its session, if it has one.
     pub revision: Option<String>,
@@ -126,28 +167,17 @@ impl Request {
 
     /// Answers in the hub's place. A tool call gets a result, which is what a model reads.
     pub fn fail(self, failure: Failure) {
-        let not_sent = |cause: &str| {
-            let error = format!(
-                "The hub cannot be reached ({cause}), so nothing ran. Check that it is on, then try again."
-            );
-            ("offline", Code::Offline, error)
-        };
-        let (outcome, code, error) = match failure {
+        let unanswered = match failure {
             Failure::Refused(error) => return self.reject(&error),
-            Failure::Unreachable(cause) => not_sent(&cause),
-            Failure::SessionGone => not_sent("it keeps losing the session"),
-            Failure::Lost(cause) => {
-                let error =
-                    format!("The hub did not answer ({cause}). It may have run; check before repeating it.");
-                ("unknown", Code::Timeout, error)
-            }
+            Failure::Unreachable(cause) => Unanswered::not_sent(&cause),
+            Failure::SessionGone => Unanswered::not_sent("it keeps losing the session"),
+            Failure::Lost(cause) => Unanswered::lost(&cause),
         };
         if self.message["method"] != "tools/call" {
-            return self.reject(&json!({ "code": ErrorCode::INTERNAL_ERROR, "message": error }));
+            return self.reject(&json!({ "code": ErrorCode::INTERNAL_ERROR, "message": unanswered.error }));
         }
-        tracing::warn!("{error}");
-        let result =
-            self.tool_error(json!({ "success": false, "outcome": outcome, "code": code, "error": error }));
+        tracing::warn!("{}", unanswered.error);
+        let result = self.tool_error(json!(unanswered));
         let response = json!({ "jsonrpc": "2.0", "id": self.message["id"], "result": result });
         self.answer(&response);
     }

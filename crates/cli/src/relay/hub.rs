@@ -1,6 +1,6 @@
 //! HTTP to the hub, and what each way of failing says about a request's fate.
 
-use std::{env, path::Path, time::Duration};
+use std::{env, io, path::Path, time::Duration};
 
 use anyhow::{Context, Error, Result, ensure};
 use futures::{
@@ -12,18 +12,22 @@ use harmony_server::rmcp::{
     transport::common::http_header::{EVENT_STREAM_MIME_TYPE, HEADER_SESSION_ID},
 };
 use reqwest::{
-    Method, RequestBuilder, Response, StatusCode, Url,
-    header::{ACCEPT, AUTHORIZATION, CONTENT_TYPE, HeaderMap, HeaderValue},
+    Body, Method, RequestBuilder, Response, StatusCode, Url,
+    header::{ACCEPT, AUTHORIZATION, CONTENT_LENGTH, CONTENT_TYPE, HeaderMap, HeaderValue},
     redirect, retry,
 };
 use serde_json::{Value, json};
 use sse_stream::SseStream;
+use tokio_util::sync::CancellationToken;
 
-use super::message::{Headers, is_response};
+use super::{
+    client::Request,
+    message::{Headers, is_response},
+};
 
 const TOKEN_VARIABLE: &str = "HARMONY_MCP_TOKEN";
-/// Three of the hub's keep-alives, after which it counts as gone.
-const MAX_SILENCE: Duration = Duration::from_secs(45);
+/// For a message of the relay's own that nobody waits for.
+pub const BRIEF_WAIT: Duration = Duration::from_secs(2);
 
 #[derive(Clone, Debug)]
 pub enum Failure {
@@ -33,13 +37,17 @@ pub enum Failure {
     SessionGone,
     /// The request did not run, and would not if sent again. Holds a JSON-RPC error.
     Refused(Value),
-    /// The request was sent and may have run.
+    /// The request was sent. It may have run, and the hub may still hold it.
     Lost(String),
 }
 
 impl Failure {
     pub fn refused(message: impl Into<String>) -> Self {
         Self::Refused(json!({ "code": ErrorCode::INVALID_REQUEST, "message": message.into() }))
+    }
+
+    pub fn too_late() -> Self {
+        Self::Unreachable("it did not take this request in time".to_owned())
     }
 
     pub fn cut_off() -> Self {
@@ -55,7 +63,7 @@ pub struct Hub {
 }
 
 impl Hub {
-    pub fn new(url: Url, ca_file: Option<&Path>) -> Result<Self> {
+    pub fn new(url: Url, ca_file: Option<&Path>, silence: Duration) -> Result<Self> {
         ensure!(matches!(url.scheme(), "http" | "https"), "the URL must begin with http:// or https://");
         let mut headers = HeaderMap::new();
         headers.insert(ACCEPT, HeaderValue::from_static("application/json, text/event-stream"));
@@ -69,13 +77,12 @@ impl Hub {
         }
         // With one fresh, direct connection for each request, a failure to connect proves that
         // nothing was sent. A pooled one that the hub has closed would leave that in doubt.
-        let http = harmony_tls::http_client(ca_file)
-            .map_err(Error::msg)?
+        let http = harmony_tls::http_client(ca_file)?
             .pool_max_idle_per_host(0)
             .no_proxy()
             .redirect(redirect::Policy::none())
             .retry(retry::never())
-            .read_timeout(MAX_SILENCE)
+            .read_timeout(silence)
             .default_headers(headers)
             .build()?;
         Ok(Self { http, url, has_token: !token.is_empty() })
@@ -84,6 +91,43 @@ impl Hub {
     /// Returns with the response's head, by when the hub has taken the message.
     pub async fn post(&self, message: &Value, headers: &Headers) -> Result<Response, Failure> {
         self.send(self.http.post(self.url.clone()).json(message), headers).await
+    }
+
+    /// As [`Self::post`], but a request that is late or cancelled once it is connected stays unsent.
+    pub async fn post_in_time(&self, request: &Request, headers: &Headers) -> Result<Response, Failure> {
+        let text = request.message.to_string();
+        let length = text.len();
+        let deadline = request.deadline;
+        let cancelled = request.cancelled.clone();
+        let sent = CancellationToken::new();
+        let mark_as_sent = sent.clone();
+        // The body is asked for only when there is a connection to write it to.
+        let body = stream::once(async move {
+            if deadline.has_passed() || cancelled.is_cancelled() {
+                return Err(io::Error::from(io::ErrorKind::TimedOut));
+            }
+            mark_as_sent.cancel();
+            Ok(text)
+        });
+        let post = self
+            .http
+            .post(self.url.clone())
+            .header(CONTENT_TYPE, "application/json")
+            .header(CONTENT_LENGTH, length);
+        let mut sending = std::pin::pin!(self.send(post.body(Body::wrap_stream(body)), headers));
+        let ended = tokio::select! {
+            ended = &mut sending => Some(ended),
+            () = deadline.passed() => None,
+        };
+        let ended = match ended {
+            Some(ended) => ended,
+            None if sent.is_cancelled() => sending.await,
+            None => Err(Failure::too_late()),
+        };
+        match ended {
+            Err(Failure::Lost(cause)) if !sent.is_cancelled() => Err(Failure::Unreachable(cause)),
+            ended => ended,
+        }
     }
 
     /// A request without a body.

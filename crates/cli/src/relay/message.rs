@@ -5,12 +5,17 @@ use harmony_server::rmcp::transport::common::http_header::{
     BASE64_HEADER_PREFIX, BASE64_HEADER_SUFFIX, HEADER_MCP_METHOD, HEADER_MCP_NAME,
     HEADER_MCP_PROTOCOL_VERSION,
 };
+use serde::Deserialize;
 use serde_json::{Value, json};
 
 pub type Headers = Vec<(&'static str, String)>;
 
 pub fn is_response(message: &Value) -> bool {
     message.get("result").or(message.get("error")).is_some()
+}
+
+pub fn cancellation_of(request_id: &Value) -> Value {
+    json!({ "jsonrpc": "2.0", "method": "notifications/cancelled", "params": { "requestId": request_id } })
 }
 
 /// The revision that a message names for itself, as those of the stateless era do.
@@ -20,7 +25,8 @@ pub fn own_revision(message: &Value) -> Option<&str> {
 
 /// The stateless era repeats parts of a request in its headers.
 pub fn stateless_headers(request: &Value) -> Headers {
-    let (method, params) = (request["method"].as_str(), &request["params"]);
+    let method = request["method"].as_str();
+    let params = &request["params"];
     let name = match method {
         Some("tools/call" | "prompts/get") => params["name"].as_str(),
         _ => params["uri"].as_str(),
@@ -42,13 +48,28 @@ fn header_value(text: &str) -> String {
     format!("{BASE64_HEADER_PREFIX}{}{BASE64_HEADER_SUFFIX}", BASE64_STANDARD.encode(text))
 }
 
-/// Notifications that everything in a subscription filter may have changed, for after a gap.
-pub fn missed_changes(filter: &Value, meta: Option<&Value>) -> Vec<Value> {
-    let lists = ["tools", "resources", "prompts"]
+/// What a client is told about. The names are those of a subscription's filter.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Watched {
+    pub tools_list_changed: bool,
+    pub resources_list_changed: bool,
+    pub prompts_list_changed: bool,
+    pub resource_subscriptions: Vec<String>,
+}
+
+/// Notifications that everything that is watched may have changed, for after a gap.
+pub fn missed_changes(watched: &Watched, meta: Option<&Value>) -> Vec<Value> {
+    let lists = [
+        ("tools", watched.tools_list_changed),
+        ("resources", watched.resources_list_changed),
+        ("prompts", watched.prompts_list_changed),
+    ];
+    let lists = lists
         .into_iter()
-        .filter(|list| filter[format!("{list}ListChanged")] == true)
-        .map(|list| (format!("{list}/list_changed"), json!({})));
-    let uris = filter["resourceSubscriptions"].as_array().into_iter().flatten();
+        .filter(|(_, is_watched)| *is_watched)
+        .map(|(list, _)| (format!("{list}/list_changed"), json!({})));
+    let uris = watched.resource_subscriptions.iter();
     let resources = uris.map(|uri| ("resources/updated".to_owned(), json!({ "uri": uri })));
     let notification = |(kind, mut params): (String, Value)| {
         if let Some(meta) = meta {

@@ -5,13 +5,13 @@ use std::collections::BTreeSet;
 use harmony_server::rmcp::transport::common::http_header::{HEADER_MCP_PROTOCOL_VERSION, HEADER_SESSION_ID};
 use reqwest::{Method, Response};
 use serde_json::{Value, json};
-use tokio::time::sleep;
+use tokio::time::{sleep, timeout};
 use tokio_util::task::AbortOnDropHandle;
 
 use super::{
-    client::tell,
-    hub::{Failure, Hub},
-    message::{Headers, missed_changes},
+    client::{Request, tell},
+    hub::{BRIEF_WAIT, Failure, Hub},
+    message::{Headers, Watched, missed_changes},
     streams::{RECONNECT_PAUSE, forward},
 };
 
@@ -50,10 +50,10 @@ impl Session {
     }
 
     /// Posts a request of the client's, and notes what it changes about the session.
-    pub async fn send(&mut self, request: &Value) -> Result<Response, Failure> {
-        let response = self.hub.post(request, &self.headers).await?;
-        let params = &request["params"];
-        match (request["method"].as_str(), params["uri"].as_str()) {
+    pub async fn send(&mut self, request: &Request) -> Result<Response, Failure> {
+        let response = self.hub.post_in_time(request, &self.headers).await?;
+        let params = &request.message["params"];
+        match (request.message["method"].as_str(), params["uri"].as_str()) {
             (Some("resources/subscribe"), Some(uri)) => _ = self.subscriptions.insert(uri.to_owned()),
             (Some("resources/unsubscribe"), Some(uri)) => _ = self.subscriptions.remove(uri),
             (Some("logging/setLevel"), _) => self.log_level = Some(params["level"].clone()),
@@ -74,16 +74,17 @@ impl Session {
         for uri in &self.subscriptions {
             self.set("resources/subscribe", json!({ "uri": uri })).await?;
         }
-        self.is_lost = false;
         self.listen().await;
         tracing::info!("the hub had lost the session; it is restored");
-        let watched = json!({
-            "toolsListChanged": true,
-            "resourcesListChanged": true,
-            "promptsListChanged": true,
-            "resourceSubscriptions": self.subscriptions,
-        });
-        missed_changes(&watched, None).iter().for_each(tell);
+        let watched = Watched {
+            tools_list_changed: true,
+            resources_list_changed: true,
+            prompts_list_changed: true,
+            resource_subscriptions: self.subscriptions.iter().cloned().collect(),
+        };
+        for notification in missed_changes(&watched, None) {
+            tell(&notification);
+        }
         Ok(())
     }
 
@@ -106,7 +107,7 @@ impl Session {
 
     pub async fn close(self) {
         // A session that cannot be ended expires.
-        let _ = self.hub.request(Method::DELETE, &self.headers).await;
+        let _ = timeout(BRIEF_WAIT, self.hub.request(Method::DELETE, &self.headers)).await;
     }
 
     async fn shake_hands(&mut self) -> Result<Value, Failure> {
@@ -134,7 +135,8 @@ impl Session {
     }
 
     async fn listen(&mut self) {
-        let (stream, number) = (self.hub.request(Method::GET, &self.headers).await, self.number);
+        let stream = self.hub.request(Method::GET, &self.headers).await;
+        let number = self.number;
         self.is_lost = matches!(stream, Err(Failure::SessionGone));
         // A refusal, such as of a revoked token, would only be repeated.
         let is_refused = matches!(stream, Err(Failure::Refused(_)));
