@@ -6,13 +6,16 @@ import { command as runCommand, open, send, session, startListening } from './su
 import { HOUSEHOLD, HUBS, scratchFile, until } from './support/hubs.mjs';
 
 const SERVE = HUBS['harmony-mcp serve'];
+const PHONE = { viewport: { width: 390, height: 844 }, hasTouch: true, isMobile: true };
+/** A name for loopback that, like an address on a LAN, is not a secure context. */
+const LAN_NAME = 'hub.test';
 let browser;
-before(async () => (browser = await chromium.launch({ executablePath: '/usr/bin/chromium', chromiumSandbox: false })));
+before(async () => (browser = await chromium.launch({ executablePath: '/usr/bin/chromium', chromiumSandbox: false, args: [`--host-resolver-rules=MAP ${LAN_NAME} 127.0.0.1`] })));
 after(() => browser.close());
 
-async function visit(t, hub, { token, ...options } = {}) {
-  const page = await browser.newPage({ viewport: { width: 1240, height: 760 }, locale: 'en-GB', ...options });
-  const [origin, faults] = [new URL(hub.url).origin, []];
+async function visit(t, hub, { token, context, origin = new URL(hub.url).origin, ...options } = {}) {
+  const page = await (context?.newPage() ?? browser.newPage({ viewport: { width: 1240, height: 760 }, locale: 'en-GB', ...options }));
+  const faults = [];
   page.on('request', (request) => request.url().startsWith(origin) || faults.push(request.url())).on('pageerror', (error) => faults.push(error));
   t.after(async () => {
     await page.close();
@@ -120,3 +123,175 @@ test('it fits a phone, in Chinese', async (t) => {
   assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), 360);
   await picture('phone');
 });
+
+const ran = (hub) => hub.ran().map((line) => `${line.device_id} ${line.action}`);
+const DOORS = ['Porch', 'Garden', 'Garage', 'Cellar', 'Shed', 'Attic', 'Roof'].map((room) => ({ id: room.toLowerCase(), kind: 'lock', name: 'Door', room }));
+const startDoors = (t) => startListening(t, SERVE, ['--home', scratchFile('home.json5', { boards: [{ id: 'doors', devices: DOORS }] })]);
+
+async function centreOf(locator) {
+  const { x, y, width, height } = await locator.boundingBox();
+  return { x: x + width / 2, y: y + height / 2 };
+}
+
+test('a swipe that starts on a slider only scrolls, and a drag along it commands', async (t) => {
+  const hub = await startListening(t, SERVE, ['--home', HOUSEHOLD]);
+  const { page, card } = await visit(t, hub, PHONE);
+  const slider = card('美的空调').getByRole('slider');
+  const screen = await page.context().newCDPSession(page);
+  async function swipe(from, across, down) {
+    await screen.send('Input.dispatchTouchEvent', { type: 'touchStart', touchPoints: [from] });
+    for (let step = 1; step <= 8; step++) await screen.send('Input.dispatchTouchEvent', { type: 'touchMove', touchPoints: [{ x: from.x + (across * step) / 8, y: from.y + (down * step) / 8 }] });
+    await page.waitForTimeout(150);
+    await screen.send('Input.dispatchTouchEvent', { type: 'touchEnd', touchPoints: [] });
+    await page.waitForTimeout(500);
+  }
+  const before = await slider.inputValue();
+  await swipe({ x: 50, y: (await centreOf(slider)).y }, 6, -120);
+  assert.ok((await page.evaluate(() => scrollY)) > 50);
+  assert.deepEqual([await slider.inputValue(), await card('美的空调').getByRole('status').textContent()], [before, '']);
+  await swipe(await centreOf(slider), -170, 4);
+  await card('美的空调').getByText('Confirmed').waitFor();
+  assert.deepEqual(hub.ran().map((line) => [line.action, line.value]), [['set_temperature', 17]]);
+});
+
+test('questions keep their order and name the room, and a double click approves one', async (t) => {
+  const hub = await startDoors(t);
+  const { page, picture } = await visit(t, hub, PHONE);
+  await page.getByText('Live').waitFor();
+  const other = await session(hub.url);
+  const results = [];
+  for (const { id, room } of DOORS.slice(0, 3)) {
+    results.push(other.call('control_device', { device_id: id, action: 'unlock' }));
+    await page.getByText(`${room} · Door · Unlock`).waitFor();
+  }
+  assert.deepEqual(await page.locator('.question b').allTextContents(), DOORS.slice(0, 3).map(({ room }) => `${room} · Door · Unlock`));
+  await page.getByRole('button', { name: 'Approve', disabled: false }).nth(2).waitFor();
+  await picture('questions');
+  const { x, y } = await centreOf(page.getByRole('button', { name: 'Approve' }).first());
+  // The second tap comes the moment that the next question has moved under the finger.
+  await page.evaluate((at) => {
+    new MutationObserver((_, observer) => {
+      observer.disconnect();
+      window.secondTap = document.elementFromPoint(at.x, at.y);
+      window.secondTap.click();
+    }).observe(document.getElementById('questions'), { childList: true });
+  }, { x, y });
+  await page.touchscreen.tap(x, y);
+  assert.equal((await results[0]).outcome, 'confirmed');
+  assert.equal(await (await page.waitForFunction(() => window.secondTap?.textContent)).jsonValue(), 'Approve');
+  for (const result of results.slice(1)) {
+    await page.getByRole('button', { name: 'Decline' }).first().tap();
+    assert.equal((await result).outcome, 'refused');
+    await page.waitForTimeout(200);
+  }
+  assert.deepEqual(ran(hub), ['porch unlock']);
+});
+
+test('a press on a question that has just appeared answers nothing, nor does one on what it pushed aside', async (t) => {
+  const hub = await startListening(t, SERVE, ['--home', HOUSEHOLD]);
+  const { page, card } = await visit(t, hub, PHONE);
+  await card('大门').waitFor();
+  await page.evaluate(() => {
+    new MutationObserver((_, observer) => {
+      observer.disconnect();
+      document.querySelector('.question .primary').click();
+      const scene = document.querySelector('#scenes button');
+      const { x, y } = scene.getBoundingClientRect();
+      window.canPressScene = document.elementFromPoint(x + 20, y + 20) === scene;
+    }).observe(document.getElementById('questions'), { childList: true });
+  });
+  const result = (await session(hub.url)).call('control_device', { device_id: 'door', action: 'unlock' });
+  await page.getByRole('button', { name: 'Decline' }).tap();
+  assert.deepEqual([(await result).outcome, await page.evaluate(() => window.canPressScene), ran(hub)], ['refused', false, []]);
+});
+
+test('five clicks ask one question, and waiting doors hold up neither a lock nor an answer', async (t) => {
+  const hub = await startDoors(t);
+  const { page } = await visit(t, hub);
+  const button = (room, name) => page.locator('section', { hasText: room }).getByRole('button', { name, exact: true });
+  for (let click = 0; click < 5; click++) await button('Porch', 'Unlock').dispatchEvent('click');
+  for (const { room } of DOORS.slice(1)) await button(room, 'Unlock').dispatchEvent('click');
+  await page.getByText('Roof · Door · Unlock').waitFor();
+  assert.equal(await page.locator('.question').count(), DOORS.length);
+  await button('Roof', 'Lock').dispatchEvent('click');
+  await until(() => hub.ran().length === 1);
+  await page.getByRole('button', { name: 'Approve' }).first().click();
+  await page.locator('section', { hasText: 'Porch' }).getByText('Confirmed').waitFor();
+  assert.deepEqual(ran(hub), ['roof lock', 'porch unlock']);
+});
+
+test('seven tabs work over plain HTTP, and go on when the first closes', async (t) => {
+  const hub = await startListening(t, SERVE, ['--allow-host', LAN_NAME]);
+  const context = await browser.newContext({ locale: 'en-GB' });
+  const tabs = [];
+  while (tabs.length < 7) {
+    tabs.push(await visit(t, hub, { context, origin: `http://${LAN_NAME}:${new URL(hub.url).port}` }));
+    await tabs.at(-1).card('卧室灯').waitFor();
+  }
+  assert.equal(await tabs[0].page.evaluate(() => isSecureContext), false);
+  await tabs[6].card('卧室灯').getByRole('button', { name: 'Turn on' }).click();
+  for (const { card } of tabs) await card('卧室灯').getByText('On', { exact: true }).waitFor();
+  await tabs.shift().page.close();
+  await tabs[0].card('卧室灯').getByRole('button', { name: 'Turn off' }).click();
+  for (const { card } of tabs) await card('卧室灯').getByText('Off', { exact: true }).waitFor();
+});
+
+test('a click that finds no free connection never runs', async (t) => {
+  const hub = await startListening(t, SERVE);
+  const { page, card } = await visit(t, hub);
+  await card('卧室灯').waitFor();
+  await page.evaluate(async () => {
+    window.crowd = new AbortController();
+    window.streams = await Promise.all(Array.from({ length: 5 }, () => fetch('page/events', { signal: window.crowd.signal, cache: 'no-store' })));
+  });
+  await card('卧室灯').getByRole('button', { name: 'Turn on' }).click();
+  await card('卧室灯').getByText('It will not run later').waitFor();
+  await page.evaluate(() => window.crowd.abort());
+  await card('卧室灯').getByRole('button', { name: 'Turn off' }).click();
+  await card('卧室灯').getByText('Confirmed').waitFor();
+  assert.deepEqual(ran(hub), ['light_bedroom off']);
+});
+
+test('a slider and then Turn off leave the lamp off, however slow the first request is', async (t) => {
+  const hub = await startListening(t, SERVE);
+  const { page, card } = await visit(t, hub);
+  await page.route('**/messages?*', (route) => setTimeout(() => route.continue(), route.request().postData().includes('set_brightness') ? 400 : 0));
+  await card('卧室灯').evaluate((lamp) => {
+    const slider = lamp.querySelector('input');
+    slider.value = 60;
+    slider.dispatchEvent(new Event('change'));
+    lamp.querySelector('.switch button:last-child').click();
+  });
+  await until(() => hub.ran().length === 2);
+  assert.deepEqual(ran(hub), ['light_bedroom set_brightness', 'light_bedroom off']);
+});
+
+test("a caller's odd arguments are shown as text", async (t) => {
+  const hub = await startListening(t, SERVE);
+  const other = await session(hub.url);
+  const odd = { toString: 1 };
+  await other.call('control_device', { device_id: '卧室灯', action: 'on', value: odd });
+  await other.call('control_devices', { room: odd, kind: [[odd]], device_ids: [odd], action: odd, mode: odd });
+  await other.call('activate_scene', { scene_name: odd });
+  const { page } = await visit(t, hub);
+  await page.getByText('卧室灯 · Turn on {"toString":1}').waitFor();
+  assert.equal(await page.locator('#commands li', { hasText: '{"toString":1}' }).count(), 3);
+  assert.match(await page.textContent('#link'), /Live/);
+});
+
+for (const [locale, expected] of [['en-GB', [/may still be done later/, /gateway’s word/, /later command/]], ['zh-CN', [/稍后才执行/, /网关的说法/, /已被取代/]]]) {
+  test(`it tells what may still run, a gateway's word and a superseded command, in ${locale}`, async (t) => {
+    const { page, card } = await visit(t, await startListening(t, SERVE), { locale });
+    await card('卧室灯').waitFor();
+    const results = [{ outcome: 'unknown', may_still_run: true }, { success: true, evidence: 'gateway' }, { outcome: 'refused', code: 'superseded' }];
+    const lines = await page.evaluate(async (all) => {
+      const { showOutcome } = await import(`${location.origin}/page/text.mjs`);
+      return all.map((result) => {
+        const line = document.createElement('p');
+        showOutcome(line, result);
+        return line.textContent;
+      });
+    }, [...results, { success: false, details: results }]);
+    for (const [index, words] of expected.entries()) assert.deepEqual(lines.map((line) => words.test(line)), [index === 0, index === 1, index === 2, true]);
+  });
+}

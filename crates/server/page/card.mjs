@@ -1,14 +1,13 @@
 // One device's card. Its controls come from the device's own description.
-import { callTool } from './hub.mjs';
-import { element, say, showOutcome } from './text.mjs';
+import { controlDevice } from './commands.mjs';
+import { Slider } from './slider.mjs';
+import { element, say, showOutcome, textOf } from './text.mjs';
 
 /** @import { Device, Range } from './hub.mjs' */
 
 /** The actions that switch a device, off and then on; the first pair that it has is used. */
 const SWITCHES = [['lock', 'unlock'], ['close', 'open'], ['off', 'on']];
 const NO_READINGS = ['device_id', 'device_name', 'device_type', 'room', 'online', 'virtual', 'conflict', 'age_ms', 'actions', 'ranges', 'units'];
-/** A run of arrow keys becomes one command. */
-const SETTLE_MS = 300;
 
 export class Card {
   /** @type {Array<(device: Device) => void>} */
@@ -34,9 +33,9 @@ export class Card {
       element('fieldset', { disabled: !mayControl, ariaLabel: device.device_name }, ...controls),
       this.#outcome);
     this.#painters.push(({ online, status }) => {
-      const word = pair?.[0] === 'close' ? { on: 'open', off: 'closed' }[`${status}`] : status;
-      state.textContent = online ? (word ? say(`is_${word}`) : '') : say('offline');
-      this.element.dataset.state = online ? `${status}` : 'offline';
+      const word = pair?.[0] === 'close' ? { on: 'open', off: 'closed' }[textOf(status)] : status;
+      state.textContent = online ? (word ? say(`is_${textOf(word)}`) : '') : say('offline');
+      this.element.dataset.state = online ? textOf(status) : 'offline';
     });
   }
 
@@ -46,15 +45,17 @@ export class Card {
     for (const paint of this.#painters) paint(device);
   }
 
-  /** @param {object} command */
-  async #send(command) {
+  /** @type {(command: object, madeAt?: number) => Promise<void>} */
+  async #send(command, madeAt) {
+    const pending = controlDevice(this.device.device_id, command, madeAt);
+    // Counted after that call, which first sends a slider's earlier command.
     const turn = ++this.#commands;
     showOutcome(this.#outcome);
-    const result = await callTool('control_device', { device_id: this.device.device_id, ...command });
+    const result = await pending;
     if (turn !== this.#commands) return;
     showOutcome(this.#outcome, result);
     // A control never rests on a wish: it goes back to what the device last said.
-    this.show({ ...this.device, .../** @type {{ state?: object }} */ (result).state });
+    this.show({ ...this.device, ...result.state });
   }
 
   /** @param {string[]} actions */
@@ -67,34 +68,16 @@ export class Card {
    * @param {string} field
    * @param {Range} range
    */
-  #slider(field, { min, max, step, unit }) {
-    const input = element('input', { type: 'range', min: `${min}`, max: `${max}`, step: `${step}` });
-    const reading = element('span', { className: 'reading' });
-    let isHeld = false;
-    let timer = 0;
-    input.oninput = () => {
-      isHeld = true;
-      reading.textContent = `${input.value} ${unit}`;
-    };
-    input.onchange = () => {
-      clearTimeout(timer);
-      timer = setTimeout(() => {
-        isHeld = false;
-        this.#send({ action: `set_${field}`, value: input.valueAsNumber });
-      }, SETTLE_MS);
-    };
-    this.#painters.push((device) => {
-      if (isHeld) return;
-      input.value = `${device[field] ?? min}`;
-      reading.textContent = field in device ? `${device[field]} ${unit}` : '–';
-    });
-    return element('label', {}, say(field), reading, input);
+  #slider(field, range) {
+    const slider = new Slider(field, range, (value, madeAt) => this.#send({ action: `set_${field}`, value }, madeAt));
+    this.#painters.push((device) => slider.show(device[field]));
+    return slider.element;
   }
 
   /** @param {string[]} modes */
   #modes(modes) {
     const select = element('select', { onchange: () => this.#send({ action: 'set_mode', mode: select.value }) }, ...modes.map((value) => element('option', { value }, say(value))));
-    this.#painters.push(({ mode }) => (select.value = `${mode}`));
+    this.#painters.push(({ mode }) => (select.value = textOf(mode)));
     return element('label', {}, say('mode'), select);
   }
 
@@ -102,7 +85,7 @@ export class Card {
     const list = element('dl', {});
     this.#painters.push((device) => {
       const readings = Object.entries(device).filter(([field]) => !NO_READINGS.includes(field));
-      list.replaceChildren(...readings.map(([field, value]) => element('div', {}, element('dt', {}, say(field)), element('dd', {}, `${say(`${value}`)} ${device.units?.[field] ?? ''}`))));
+      list.replaceChildren(...readings.map(([field, value]) => element('div', {}, element('dt', {}, say(field)), element('dd', {}, `${say(textOf(value))} ${device.units?.[field] ?? ''}`))));
     });
     return list;
   }

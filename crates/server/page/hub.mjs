@@ -1,79 +1,74 @@
-// Talking to the hub.
+// Requests to the hub.
 
 /**
- * @typedef {{ success: boolean, outcome?: string, error?: string }} Result
+ * @typedef {{ success?: boolean, outcome?: string, code?: string, error?: string, may_still_run?: boolean, evidence?: string,
+ *   state?: object, details?: Result[] }} Result
  * @typedef {{ min: number, max: number, step: number, unit: string }} Range
  * @typedef {{ device_id: string, device_name: string, device_type: string, room: string | null, online: boolean, actions: string[],
  *   ranges: Record<string, Range>, modes?: string[], units?: Record<string, string>, [field: string]: unknown }} Device
+ * @typedef {{ device_name: string, room?: string, caller: string, action: string }} Question
  * @typedef {object} Update
  * @property {{ name: string, role: string }} caller
  * @property {boolean} has_every_device
  * @property {Device[]} devices
  * @property {Array<{ name: string, alias: string | null, description: string | null }>} scenes
  * @property {Array<{ name: string, online: boolean, devices: number, conflicts: string[] }>} boards
- * @property {Array<{ time: string, caller: string, arguments: Record<string, any>, device_id?: string, outcome: string, duration_ms: number }>} commands
- * @property {Record<string, { device_name: string, caller: string, action: string }>} questions
+ * @property {Array<Result & { time: string, caller: string, arguments?: Record<string, unknown>, device_id?: string, outcome: string, duration_ms: number }>} commands
+ * @property {Record<string, Question>} questions
  */
 
-const REVISION = '2026-07-28';
+/** A browser holds a request back for as long as its six connections are in use. A click waits no longer than this. */
+export const SEND_WITHIN_MS = 3000;
 /** The hub sends a keep-alive every 15 s. */
 const SILENCE_MS = 35_000;
+
+export class TokenRefused extends Error {}
 
 /**
  * @param {string} path
  * @param {RequestInit & { headers?: Record<string, string> }} [options]
  */
-function request(path, options) {
+export function request(path, options) {
   const token = sessionStorage.getItem('token');
-  return fetch(path, { ...options, headers: { ...options?.headers, ...(token && { authorization: `Bearer ${encodeURI(token)}` }) } });
+  const headers = { ...options?.headers, ...(token && { authorization: `Bearer ${encodeURI(token)}` }) };
+  // The cache would make a second tab's request wait for the end of the first tab's stream.
+  return fetch(path, { ...options, headers, cache: 'no-store' });
 }
 
 /**
- * Follows the home until the connection ends. False if the hub wants another token.
- * @param {(update: Update) => void} show
+ * The data of each event of a stream, until it ends, falls silent or is stopped.
+ * @param {string} path
+ * @param {AbortController} stop
  */
-export async function follow(show) {
-  const silence = new AbortController();
-  const wait = () => setTimeout(() => silence.abort(), SILENCE_MS);
-  let timer = wait();
+export async function* events(path, stop) {
+  const abortWhenSilent = () => setTimeout(() => stop.abort(), SILENCE_MS);
+  let timer = abortWhenSilent();
   try {
-    const { status, ok, body } = await request('page/events', { signal: silence.signal });
-    if (!ok || !body) return status !== 401 && status !== 403;
+    const { status, ok, body } = await request(path, { signal: stop.signal });
+    if (status === 401 || status === 403) throw new TokenRefused();
+    if (!ok || !body) return;
     const reader = body.pipeThrough(new TextDecoderStream()).getReader();
-    for (let rest = '', read; !(read = await reader.read()).done; ) {
+    let rest = '';
+    for (let read = await reader.read(); !read.done; read = await reader.read()) {
       clearTimeout(timer);
-      timer = wait();
+      timer = abortWhenSilent();
       const lines = (rest + read.value).split('\n');
       rest = lines.pop() ?? '';
-      for (const line of lines) if (line.startsWith('data:')) show(JSON.parse(line.slice('data:'.length)));
+      for (const line of lines) if (line.startsWith('data:')) yield line.slice('data:'.length).trim();
     }
-  } catch {
-    // The caller says that the hub is unreachable, and tries again.
+  } catch (error) {
+    if (error instanceof TokenRefused) throw error;
   } finally {
     clearTimeout(timer);
   }
-  return true;
 }
 
 /**
- * @param {string} name
- * @param {object} args
- * @returns {Promise<Result>}
+ * False if the hub was not heard to take the answer.
+ * @param {string} id
+ * @param {string} answer
  */
-export async function callTool(name, args) {
-  const _meta = { 'io.modelcontextprotocol/protocolVersion': REVISION, 'io.modelcontextprotocol/clientCapabilities': {} };
-  try {
-    const response = await request('mcp', {
-      method: 'POST',
-      headers: { 'content-type': 'application/json', accept: 'application/json, text/event-stream', 'mcp-protocol-version': REVISION, 'mcp-method': 'tools/call', 'mcp-name': name },
-      body: JSON.stringify({ jsonrpc: '2.0', id: 1, method: 'tools/call', params: { name, arguments: args, _meta } }),
-    });
-    const { result, error } = JSON.parse(/{[^\n]*/.exec(await response.text())?.[0] ?? '');
-    return result?.structuredContent ?? { success: false, outcome: 'refused', error: error.message };
-  } catch {
-    return { success: false, outcome: 'unknown' };
-  }
+export async function answerQuestion(id, answer) {
+  const options = { method: 'POST', signal: AbortSignal.timeout(SEND_WITHIN_MS) };
+  return request(`page/questions/${id}/${answer}`, options).then((response) => response.ok, () => false);
 }
-
-/** @type {(id: string, answer: string) => Promise<unknown>} */
-export const answerQuestion = (id, answer) => request(`page/questions/${id}/${answer}`, { method: 'POST' });

@@ -1,17 +1,27 @@
 // Signing in, and drawing what the hub sends.
 import { Card } from './card.mjs';
-import { answerQuestion, callTool, follow } from './hub.mjs';
-import { element, isChinese, say, sayCommand, showOutcome } from './text.mjs';
+import { activateScene } from './commands.mjs';
+import { Feed } from './feed.mjs';
+import { DEAD_MS, Questions } from './questions.mjs';
+import { caveats, element, isChinese, say, sayCommand, showOutcome, textOf } from './text.mjs';
 
 /** @import { Device, Update } from './hub.mjs' */
 
-const RETRY_MS = 1500;
 /** @param {string} id */
 const part = (id) => /** @type {HTMLElement} */ (document.getElementById(id));
 /** @type {Map<string, Card>} */
 const cards = new Map();
 /** @type {Map<string, string>} */
 const drawn = new Map();
+const questionList = new Questions(part('questions'));
+let deadTimer = 0;
+
+/** Controls that have just moved or been uncovered take no press for a moment: it was meant for what was there before. */
+function deadenControls() {
+  part('controls').classList.add('dead');
+  clearTimeout(deadTimer);
+  deadTimer = setTimeout(() => part('controls').classList.remove('dead'), DEAD_MS);
+}
 
 /**
  * Draws a part again only when its data has changed, so that focus stays where it is.
@@ -19,7 +29,9 @@ const drawn = new Map();
  */
 function draw(id, data, children) {
   const json = JSON.stringify(data);
-  if (drawn.get(id) !== json) part(id).replaceChildren(...children());
+  if (drawn.get(id) === json) return;
+  if (drawn.has(id) && part('controls').contains(part(id))) deadenControls();
+  part(id).replaceChildren(...children());
   drawn.set(id, json);
 }
 
@@ -29,9 +41,12 @@ function rooms(devices, mayControl) {
   /** @type {Map<string, HTMLElement>} */
   const grids = new Map();
   for (const device of devices.toSorted((a, b) => Number(!a.room) - Number(!b.room))) {
-    const [room, card] = [device.room ?? say('no_room'), new Card(device, mayControl)];
+    const room = device.room ?? say('no_room');
+    const card = new Card(device, mayControl);
     cards.set(device.device_id, card);
-    grids.set(room, grids.get(room) ?? element('div', { className: 'grid' })).get(room)?.append(card.element);
+    const grid = grids.get(room) ?? element('div', { className: 'grid' });
+    grid.append(card.element);
+    grids.set(room, grid);
   }
   const sections = [...grids].map(([room, grid]) => element('section', {}, element('h2', {}, room), grid));
   return sections.length > 0 ? sections : [element('p', { className: 'quiet' }, say('no_devices'))];
@@ -40,16 +55,19 @@ function rooms(devices, mayControl) {
 /** @param {string} name */
 async function runScene(name) {
   showOutcome(part('scene-outcome'));
-  showOutcome(part('scene-outcome'), await callTool('activate_scene', { scene_name: name }));
+  showOutcome(part('scene-outcome'), await activateScene(name));
 }
 
 /** @param {Update['commands'][number]} command */
-function commandLine({ time, caller, arguments: args, device_id: id, outcome, duration_ms: ms }) {
-  const subject = cards.get(id ?? '')?.device.device_name ?? id ?? args.scene_name ?? [args.room, args.kind, args.device_ids].flat().filter(Boolean).join(' ');
+function commandLine(command) {
+  const { time, caller, device_id: id, outcome, duration_ms: ms } = command;
+  const args = command.arguments ?? {};
+  const asked = [args.scene_name, args.room, args.kind, args.device_ids].flat().filter(Boolean).map(textOf).join(' ');
+  const subject = cards.get(id ?? '')?.device.device_name ?? id ?? asked;
   const verdict = element('b', {}, say(outcome));
   verdict.dataset.outcome = outcome;
   const when = new Date(time).toLocaleTimeString([], { hourCycle: 'h23' });
-  return element('li', {}, element('span', {}, [subject, sayCommand(args)].filter(Boolean).join(' · ')), verdict, element('small', {}, `${when} · ${caller} · ${ms} ms`));
+  return element('li', {}, element('span', {}, [subject, sayCommand(args)].filter(Boolean).join(' · ')), verdict, element('small', {}, [when, caller, `${ms} ms`, ...caveats(command)].join(' · ')));
 }
 
 /** @param {Update['boards'][number]} board */
@@ -59,11 +77,12 @@ function boardLine({ name, online, devices, conflicts }) {
   return element('li', {}, element('span', {}, name), presence, element('small', {}, [`${say('devices')} ${devices}`, ...conflicts].join(' · ')));
 }
 
-/** @param {[string, Update['questions'][string]]} entry */
-function questionBox([id, question]) {
-  const buttons = ['decline', 'approve'].map((answer) => element('button', { className: answer === 'approve' ? 'primary' : '', onclick: () => answerQuestion(id, answer) }, say(answer)));
-  const words = element('p', {}, element('b', {}, `${question.device_name} · ${sayCommand(question)}`), element('small', {}, `${question.caller} ${say('asks')}`));
-  return element('div', { className: 'card question' }, words, ...buttons);
+/** @param {Update['questions']} questions */
+function showQuestions(questions) {
+  const top = () => part('controls').getBoundingClientRect().top;
+  const before = top();
+  const hasUncovered = questionList.show(questions);
+  if (hasUncovered || top() !== before) deadenControls();
 }
 
 /** @param {Update} update */
@@ -71,6 +90,7 @@ function show({ caller, has_every_device: hasEveryDevice, devices, scenes, board
   const mayControl = caller.role !== 'viewer';
   showLink('live', `${say('live')} · ${say(caller.role)}`);
   part('home').hidden = false;
+  showQuestions(questions);
   part('scene-list').hidden = scenes.length === 0;
   if (hasEveryDevice) {
     const descriptions = devices.map((it) => [it.device_id, it.device_name, it.room, it.virtual, it.actions, it.ranges, it.modes]);
@@ -81,7 +101,6 @@ function show({ caller, has_every_device: hasEveryDevice, devices, scenes, board
     scenes.map(({ name, alias, description }) => element('button', { title: description ?? '', disabled: !mayControl, onclick: () => runScene(name) }, (isChinese && alias) || name)));
   draw('boards', boards, () => boards.map(boardLine));
   draw('commands', commands, () => (commands.length > 0 ? commands.map(commandLine) : [element('li', { className: 'quiet' }, say('no_commands'))]));
-  draw('questions', questions, () => Object.entries(questions).map(questionBox));
 }
 
 /** @type {(state: string, text: string) => void} */
@@ -90,21 +109,27 @@ function showLink(state, text) {
   if (part('link').textContent !== text) part('link').textContent = text;
 }
 
-async function run() {
-  part('sign-in').hidden = true;
-  part('sign-out').hidden = !sessionStorage.getItem('token');
-  while (await follow(show)) {
-    showLink('lost', say('reconnecting'));
-    await new Promise((resolve) => setTimeout(resolve, RETRY_MS));
-  }
+function askForToken() {
   showLink('lost', sessionStorage.getItem('token') ? say('bad_token') : '');
   sessionStorage.clear();
-  [part('home').hidden, part('sign-out').hidden, part('sign-in').hidden] = [true, true, false];
+  part('home').hidden = true;
+  part('sign-out').hidden = true;
+  part('sign-in').hidden = false;
   part('token').focus();
 }
 
+function run() {
+  part('sign-in').hidden = true;
+  part('sign-out').hidden = !sessionStorage.getItem('token');
+  new Feed((news) => {
+    if (news.kind === 'update') show(news.update);
+    else if (news.kind === 'lost') showLink('lost', say('reconnecting'));
+    else askForToken();
+  });
+}
+
 document.documentElement.lang = isChinese ? 'zh-CN' : 'en';
-document.querySelectorAll('[data-text]').forEach((node) => (node.textContent = say(node.getAttribute('data-text') ?? '')));
+for (const node of Array.from(document.querySelectorAll('[data-text]'))) node.textContent = say(node.getAttribute('data-text') ?? '');
 part('sign-in').onsubmit = (event) => {
   event.preventDefault();
   const input = /** @type {HTMLInputElement} */ (part('token'));

@@ -10,7 +10,13 @@ const WORDS = {
   asks: ['asks for approval', '请求批准'], approve: ['Approve', '同意'], decline: ['Decline', '拒绝'],
   online: ['Online', '在线'], offline: ['Offline', '离线'], virtual: ['virtual', '虚拟'], devices: ['Devices:', '设备：'], waiting: ['Waiting…', '等待确认…'],
   confirmed: ['Confirmed', '已确认'], refused: ['Not done', '未执行'], unknown: ['Unknown', '结果未知'], mixed: ['Partly done', '部分完成'],
-  input_required: ['Asked for approval', '等待批准'],   unknown_hint: ['No answer came in time. It may have been done.', '没有及时收到回应，可能已经执行。'],
+  input_required: ['Asked for approval', '等待批准'],
+  unknown_hint: ['No answer came in time. It may have been done.', '没有及时收到回应，可能已经执行。'],
+  may_still_run_hint: ['No answer came in time. It may have been done, and may still be done later.', '没有及时收到回应，可能已经执行，也可能稍后才执行。'],
+  gateway_hint: ['On its gateway’s word: the device itself cannot be asked.', '这是网关的说法，无法向设备本身核实。'],
+  superseded_hint: ['A later command to the device took its place.', '这台设备收到了更新的指令，这一条已被取代。'],
+  not_sent_hint: ['The hub could not be reached in time. It will not run later.', '没能及时连上中枢，之后也不会执行。'],
+  answer_lost: ['The hub did not confirm your answer.', '中枢没有确认收到你的回答。'],
   offline_hint: ['Nothing was sent. Check its power and network.', '指令没有发出。请检查电源和网络。'],
   true: ['Yes', '是'], false: ['No', '否'],
   is_on: ['On', '已开'], is_off: ['Off', '已关'], is_locked: ['Locked', '已上锁'], is_unlocked: ['Unlocked', '未上锁'], is_open: ['Open', '已拉开'], is_closed: ['Closed', '已合上'],
@@ -29,9 +35,15 @@ export const isChinese = navigator.language.startsWith('zh');
  */
 export const say = (word) => (Object.hasOwn(WORDS, word) ? WORDS[word][isChinese ? 1 : 0] : word);
 
+/**
+ * Any JSON value as text. A template would call its `toString`, which a caller can replace.
+ * @param {unknown} value
+ */
+export const textOf = (value) => (typeof value === 'string' ? value : JSON.stringify(value) ?? '');
+
 /** @param {{ action?: unknown, value?: unknown, mode?: unknown }} command */
 export const sayCommand = ({ action, value, mode }) =>
-  [action, value, mode].filter((part) => (part ?? '') !== '').map((part) => say(`${part}`.replace(/^set_/, ''))).join(' ');
+  [action, value, mode].filter((part) => (part ?? '') !== '').map((part) => say(textOf(part).replace(/^set_/, ''))).join(' ');
 
 /**
  * @template {keyof HTMLElementTagNameMap} Tag
@@ -46,6 +58,21 @@ export function element(tag, properties, ...children) {
 }
 
 /**
+ * What a result, or any command in it, adds to its outcome.
+ * @param {import('./hub.mjs').Result} result
+ */
+export function caveats(result) {
+  const parts = [result, ...(result.details ?? [])];
+  const hints = {
+    may_still_run_hint: parts.some((part) => part.may_still_run),
+    superseded_hint: parts.some((part) => part.code === 'superseded'),
+    gateway_hint: parts.some((part) => part.evidence === 'gateway'),
+    not_sent_hint: result.code === 'not_sent',
+  };
+  return Object.entries(hints).filter(([, applies]) => applies).map(([hint]) => say(hint));
+}
+
+/**
  * @param {HTMLElement} line
  * @param {import('./hub.mjs').Result} [result]  none while the command is under way
  */
@@ -54,5 +81,8 @@ export function showOutcome(line, result) {
   line.dataset.outcome = outcome;
   line.title = result?.error ?? '';
   // The hub's own sentences are written for a model, and in English.
-  line.replaceChildren(element('b', {}, say(outcome)), ` ${`${outcome}_hint` in WORDS ? say(`${outcome}_hint`) : line.title}`);
+  const usual = `${outcome}_hint` in WORDS ? say(`${outcome}_hint`) : line.title;
+  const special = result ? caveats(result) : [];
+  const sentences = outcome === 'mixed' || special.length === 0 ? [usual, ...special] : special;
+  line.replaceChildren(element('b', {}, say(outcome)), ` ${sentences.join(' ')}`);
 }

@@ -1,5 +1,5 @@
 //! The status page: the routes that only it uses.
-//! It gives its commands through `/mcp`, like any other client.
+//! It gives its commands through `/sse`, like any other client.
 
 use std::{collections::BTreeSet, convert::Infallible, sync::Arc, time::Duration};
 

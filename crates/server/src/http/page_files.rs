@@ -13,18 +13,24 @@ const FILES: &[(&str, &str, &str)] = &[
     ("/page/style.css", "text/css; charset=utf-8", include_str!("../../page/style.css")),
     ("/page/main.mjs", SCRIPT, include_str!("../../page/main.mjs")),
     ("/page/card.mjs", SCRIPT, include_str!("../../page/card.mjs")),
+    ("/page/commands.mjs", SCRIPT, include_str!("../../page/commands.mjs")),
+    ("/page/feed.mjs", SCRIPT, include_str!("../../page/feed.mjs")),
+    ("/page/questions.mjs", SCRIPT, include_str!("../../page/questions.mjs")),
+    ("/page/slider.mjs", SCRIPT, include_str!("../../page/slider.mjs")),
     ("/page/hub.mjs", SCRIPT, include_str!("../../page/hub.mjs")),
     ("/page/text.mjs", SCRIPT, include_str!("../../page/text.mjs")),
 ];
 
 pub(super) fn routes() -> Router<Arc<Shared>> {
-    FILES.iter().fold(Router::new(), |router, &(path, media_type, content)| {
+    let mut router = Router::new();
+    for &(path, media_type, content) in FILES {
         let headers = [
             (header::CONTENT_TYPE, media_type),
             (header::CONTENT_SECURITY_POLICY, POLICY),
             (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
             (header::CACHE_CONTROL, "no-cache"),
         ];
-        router.route(path, get(async move || (headers, content)))
-    })
+        router = router.route(path, get(async move || (headers, content)));
+    }
+    router
 }
