@@ -59,7 +59,7 @@ describe('the relay', { concurrency: 2 }, () => {
     assert.equal(await client.end(), 0);
     assert.ok((await Promise.all(results)).every((result) => result.success));
     assert.deepEqual(values(hub), wanted);
-    assert.equal(JSON.parse(client.lines[1]).error.code, -32700);
+    assert.equal(JSON.parse(client.lines[2]).error.code, -32700);
   });
 
   test('a command cut off by a restart is unknown and is not repeated, and the next works', async (t) => {

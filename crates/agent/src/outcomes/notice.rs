@@ -2,7 +2,7 @@
 
 use harmony_home::Code;
 
-use super::{Outcome, Report, undone::Undone};
+use super::{Outcome, undone::Undone};
 
 #[derive(Clone, Copy)]
 pub(crate) enum Language {
@@ -29,8 +29,8 @@ impl Language {
 
     pub(super) fn notice(self, undone: &[Undone]) -> Option<String> {
         let mut parts: Vec<String> = Vec::new();
-        for Undone { subject, command } in undone {
-            let part = format!("{subject} {}", self.fate(command));
+        for entry in undone {
+            let part = format!("{} {}", entry.subject, self.fate(entry));
             if !parts.contains(&part) {
                 parts.push(part);
             }
@@ -41,7 +41,7 @@ impl Language {
         })
     }
 
-    fn fate(self, command: &Report) -> &'static str {
+    fn fate(self, Undone { command, is_device, .. }: &Undone) -> &'static str {
         match (&command.outcome, command.code()) {
             // Only the stored answer to an earlier request is both a success and left undone.
             (Some(Outcome::Confirmed) | None, _) => self.pick(
@@ -62,7 +62,8 @@ impl Language {
             (_, Some(Code::ApprovalRequired)) => {
                 self.pick("没有得到批准，没有执行", "was not approved, so nothing was done")
             }
-            (_, Some(Code::UnknownDevice)) => {
+            // A room gets this code too, where none of its devices has the action.
+            (_, Some(Code::UnknownDevice)) if *is_device => {
                 self.pick("没有找到，没有对它执行", "was not found, so nothing was done to it")
             }
             _ => self.pick("没有执行", "was not done"),

@@ -17,6 +17,7 @@ enum Target<'a> {
 
 pub(super) struct Undone<'a> {
     pub subject: String,
+    pub is_device: bool,
     pub command: &'a Report,
 }
 
@@ -40,7 +41,8 @@ pub(super) fn left_undone(calls: &[EndedCall]) -> Vec<Undone<'_>> {
             }
             for target in call.targets_of(command) {
                 if !after.iter().any(|later| later.mends(call, command, &target)) {
-                    undone.push(Undone { subject: call.subject(command, &target), command });
+                    let subject = call.subject(command, &target);
+                    undone.push(Undone { subject, is_device: matches!(target, Target::Device(_)), command });
                 }
             }
         }
