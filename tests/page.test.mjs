@@ -31,6 +31,17 @@ async function visit(t, hub, { token, context, origin = new URL(hub.url).origin,
   return { page, card, picture };
 }
 
+/** Presses until the question goes: a browser that stalls on a loaded machine rightly makes it dead again. */
+async function answerQuestion(question, name, press = 'click') {
+  await question.waitFor();
+  await until(async () => {
+    await question.getByRole('button', { name })[press]({ timeout: 5000 }).catch(() => {});
+    return question.waitFor({ state: 'detached', timeout: 1000 }).then(() => true, () => false);
+  }, `an answer to ${question}`);
+}
+
+const questionAbout = (page, words) => page.locator('.question', { hasText: words });
+
 for (const [name, command] of Object.entries(HUBS)) {
   test(`${name}: it follows other clients, and is worked by keyboard alone`, async (t) => {
     const hub = await startListening(t, command);
@@ -72,7 +83,7 @@ test("an owner approves another client's command, and sees each outcome", async 
     const [, id] = await until(() => /"questions":{"(\w+)/.exec(events.text));
     const approveAs = async (token) => (await send(new URL(`/page/questions/${id}/approve`, hub.url).href, { token })).status;
     assert.deepEqual([await approveAs(operator), await approveAs(undefined)], [404, 401]);
-    await page.getByRole('button', { name: answer }).click();
+    await answerQuestion(questionAbout(page, '大门'), answer);
     assert.deepEqual([(await result).outcome, await approveAs(owner)], [outcome, 404]);
     await page.getByText('asks for approval').waitFor({ state: 'detached' });
   }
@@ -158,10 +169,9 @@ test('questions keep their order and name the room, and a double click approves 
   const hub = await startDoors(t);
   const { page, picture } = await visit(t, hub, PHONE);
   await page.getByText('Live').waitFor();
-  const other = await session(hub.url);
   const results = [];
   for (const { id, room } of DOORS.slice(0, 3)) {
-    results.push(other.call('control_device', { device_id: id, action: 'unlock' }));
+    results.push((await session(hub.url)).call('control_device', { device_id: id, action: 'unlock' }));
     await page.getByText(`${room} · Door · Unlock`).waitFor();
   }
   assert.deepEqual(await page.locator('.question b').allTextContents(), DOORS.slice(0, 3).map(({ room }) => `${room} · Door · Unlock`));
@@ -176,14 +186,11 @@ test('questions keep their order and name the room, and a double click approves 
       window.secondTap.click();
     }).observe(document.getElementById('questions'), { childList: true });
   }, { x, y });
-  await page.touchscreen.tap(x, y);
+  await answerQuestion(questionAbout(page, 'Porch'), 'Approve', 'tap');
   assert.equal((await results[0]).outcome, 'confirmed');
   assert.equal(await (await page.waitForFunction(() => window.secondTap?.textContent)).jsonValue(), 'Approve');
-  for (const result of results.slice(1)) {
-    await page.getByRole('button', { name: 'Decline' }).first().tap();
-    assert.equal((await result).outcome, 'refused');
-    await page.waitForTimeout(200);
-  }
+  for (const room of ['Garage', 'Garden']) await answerQuestion(questionAbout(page, room), 'Decline', 'tap');
+  assert.deepEqual((await Promise.all(results)).map((result) => result.outcome), ['confirmed', 'refused', 'refused']);
   assert.deepEqual(ran(hub), ['porch unlock']);
 });
 
@@ -201,7 +208,7 @@ test('a press on a question that has just appeared answers nothing, nor does one
     }).observe(document.getElementById('questions'), { childList: true });
   });
   const result = (await session(hub.url)).call('control_device', { device_id: 'door', action: 'unlock' });
-  await page.getByRole('button', { name: 'Decline' }).tap();
+  await answerQuestion(questionAbout(page, '大门'), 'Decline', 'tap');
   assert.deepEqual([(await result).outcome, await page.evaluate(() => window.canPressScene), ran(hub)], ['refused', false, []]);
 });
 
@@ -215,7 +222,7 @@ test('five clicks ask one question, and waiting doors hold up neither a lock nor
   assert.equal(await page.locator('.question').count(), DOORS.length);
   await button('Roof', 'Lock').dispatchEvent('click');
   await until(() => hub.ran().length === 1);
-  await page.getByRole('button', { name: 'Approve' }).first().click();
+  await answerQuestion(questionAbout(page, 'Porch'), 'Approve');
   await page.locator('section', { hasText: 'Porch' }).getByText('Confirmed').waitFor();
   assert.deepEqual(ran(hub), ['roof lock', 'porch unlock']);
 });

@@ -3,7 +3,7 @@ import assert from 'node:assert/strict';
 import { once } from 'node:events';
 import net from 'node:net';
 import { describe, test } from 'node:test';
-import { command, makeCertificate, open, send, startListening } from './support/http.mjs';
+import { command, makeCertificate, open, rpc, send, startListening } from './support/http.mjs';
 import { COMMAND, HOUSEHOLD, HUBS, Talker, scratchFile, until } from './support/hubs.mjs';
 
 const SERVE = HUBS['harmony-mcp serve'];
@@ -119,6 +119,19 @@ describe('the relay', { concurrency: 2 }, () => {
       assert.deepEqual(hub.ran(), []);
     });
   }
+
+  test('a cancellation withdraws the question of a stateless call, which has no session to be cancelled in', async (t) => {
+    const hub = await startListening(t, SERVE, ['--home', HOUSEHOLD]);
+    const page = await open(new URL('/page/events', hub.url).href, { method: 'GET' });
+    await until(() => page.text.includes('"questions"'));
+    const client = startRelay(t, hub.url, '');
+    const _meta = { 'io.modelcontextprotocol/protocolVersion': '2026-07-28', 'io.modelcontextprotocol/clientCapabilities': {} };
+    client.write(`${JSON.stringify(rpc('tools/call', { name: 'activate_scene', arguments: { scene_name: 'welcome' }, _meta }, 'scene'))}\n`);
+    await until(() => /"questions":{"/.test(page.text));
+    client.write('{"jsonrpc":"2.0","method":"notifications/cancelled","params":{"requestId":"scene"}}\n');
+    await until(() => command('audit', '--data-dir', hub.dataDir).includes('activate_scene'));
+    assert.deepEqual(hub.ran(), []);
+  });
 
   test("a broken connection takes its question off the client's screen", async (t) => {
     const { hub, client } = await connect(t, ['--home', HOUSEHOLD]);
