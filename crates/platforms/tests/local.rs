@@ -45,7 +45,9 @@ impl Running {
             is_in_scene: false,
             is_behind_gateway: false,
         };
-        self.hub.submit(request).await
+        let (sender, outcome) = tokio::sync::oneshot::channel();
+        self.hub.submit(request, move |ended| drop(sender.send(ended)));
+        outcome.await.unwrap()
     }
 }
 
