@@ -24,7 +24,9 @@ pub use accepted::{Accepted, Attendant, Progress};
 pub use approval::{APPROVAL_PATIENCE, Decision, Question};
 pub use arrivals::{Arrivals, Place};
 pub use caller::{Caller, Role, Scope};
-pub use dispatcher::{Call, CallId, Dispatcher, Effect, STORE_PATIENCE, StepId, Withdrawal, WriteId};
+pub use dispatcher::{
+    Call, CallId, Dispatcher, Effect, MOST_LAG, STORE_PATIENCE, StepId, Withdrawal, WriteId,
+};
 pub use keys::{KEYS_KEPT_FOR, Key, KeyRecord};
 pub use pending_approvals::{Approver, OpenPage, PendingApprovals};
 pub use plan::{Plan, Planner, Shape, Step, Wish};

@@ -21,7 +21,11 @@ pub enum Safeguard {
     /// A key is on disk before its command leaves.
     WriteAhead,
     /// A command that outlives its hub is said to be able to run still.
-    Doubt,
+    RestartDoubt,
+    /// So is one that a gateway may hold.
+    GatewayDoubt,
+    /// What was waiting in a hub that has been suspended does not start when it wakes.
+    Staleness,
 }
 
 /// Without the `sabotage` feature this is empty and every safeguard is compiled in.

@@ -9,7 +9,7 @@ use harmony_link::{
 
 use crate::{Role, obvious::Obvious};
 
-/// Which bridge every board runs.
+/// Which bridge every board runs, under the command service.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Design {
     Link,
@@ -18,12 +18,18 @@ pub enum Design {
 }
 
 impl Design {
-    pub(crate) fn start(self, role: &Role, boot: Id, timeout_ms: Millis) -> Box<dyn Bridge> {
-        let safeguards = match self {
-            Self::Link => Safeguards::default(),
+    pub(crate) fn safeguards(self) -> Safeguards {
+        match self {
             Self::LinkWithout(safeguard) => Safeguards::without(safeguard),
-            Self::Obvious => return Box::new(Obvious::new(timeout_ms)),
-        };
+            Self::Link | Self::Obvious => Safeguards::default(),
+        }
+    }
+
+    pub(crate) fn start(self, role: &Role, boot: Id, timeout_ms: Millis) -> Box<dyn Bridge> {
+        if self == Self::Obvious {
+            return Box::new(Obvious::new(timeout_ms));
+        }
+        let safeguards = self.safeguards();
         // The home file is empty, so the hub knows only what boards announce.
         let home = || Arc::new(Home { rooms: Vec::new(), boards: Vec::new(), scenes: Default::default() });
         let board_id = (!role.devices.is_empty()).then(|| role.name.clone());

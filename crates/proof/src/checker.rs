@@ -1,154 +1,213 @@
-//! The judge. It is told what callers asked and heard and what devices did, and never sees a row.
+//! The judge. It is told what callers asked and heard, what people approved and what devices did.
+//! It never sees a row, or the inside of the command service.
 
-use std::{collections::BTreeMap, ops::AddAssign, time::Duration};
+use std::{collections::BTreeMap, time::Duration};
 
 use harmony_home::Code;
+use harmony_hub::{APPROVAL_PATIENCE, MOST_LAG, STORE_PATIENCE};
 use harmony_link::Outcome;
 
-use crate::{DeviceIndex, layout::dial_state};
+use crate::{DeviceIndex, Promise, Tally, Violation, layout::dial_state, ms};
 
 /// Numbers a command, and is the position that it sets its dial to.
 pub type Serial = usize;
 /// Numbers one start of one app.
 pub(crate) type Run = u32;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Promise {
-    /// Confirmed means that it ran and left that state; refused and offline, that it had not run.
-    Truth,
-    AtMostOnce,
-    /// Nothing starts after its caller was answered, or after its timeout.
-    NeverLate,
-    InOrder,
-    Bounded,
-    /// A hub that stays up answers each command once, by its timeout.
-    Answered,
-    /// When faults have ended, hubs see every device as it is and the first command works.
-    Recovers,
-    /// An app with nothing to do sleeps.
-    Rests,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub struct Violation {
-    pub at: Duration,
-    pub promise: Promise,
-    pub device: Option<DeviceIndex>,
-    pub what: String,
-}
-
-#[derive(Clone, Debug)]
-pub struct Record {
+/// One command, as its caller gives it.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Asked {
+    pub hub: Run,
     pub device: DeviceIndex,
+    pub needs_approval: bool,
+    /// It, or another step of its call, needs approval.
+    pub waits_for_person: bool,
+    pub is_behind_gateway: bool,
+    /// The first command that had its idempotency key, if that is another.
+    pub repeat_of: Option<Serial>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Record {
+    pub asked: Asked,
     pub asked_at: Duration,
     pub answered_after: Option<Duration>,
     /// As [`Outcome::name`].
     pub outcome: Option<&'static str>,
     pub code: Option<Code>,
     pub times_run: u32,
-    hub: Run,
+    /// When its timeout began: at once, or when the person was done.
+    released_at: Option<Duration>,
+    is_approved: bool,
+    is_withdrawn: bool,
+    /// What a caller was told, if that said that it would not start now.
+    ruled_out_by: Option<&'static str>,
 }
 
-/// Counts of commands, which add up over runs.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Tally {
-    pub commands: u64,
-    /// By [`Outcome::name`]. A command whose hub was stopped first has none.
-    pub outcomes: BTreeMap<&'static str, u64>,
-    /// Told `confirmed`, and truly.
-    pub truly_confirmed: u64,
-    pub violations: BTreeMap<Promise, u64>,
-}
-
-impl Tally {
-    pub fn broken(&self, promise: Promise) -> u64 {
-        self.violations.get(&promise).copied().unwrap_or(0)
-    }
-}
-
-impl AddAssign<&Tally> for Tally {
-    fn add_assign(&mut self, other: &Tally) {
-        self.commands += other.commands;
-        self.truly_confirmed += other.truly_confirmed;
-        other.outcomes.iter().for_each(|(name, count)| *self.outcomes.entry(name).or_default() += count);
-        other.violations.iter().for_each(|(kind, count)| *self.violations.entry(*kind).or_default() += count);
-    }
-}
-
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct Checker {
     pub tally: Tally,
     /// The first violation of each promise, in the order they were found.
     pub violations: Vec<Violation>,
-    /// The timeout in true time, on the slowest clock that a hub may have.
-    patience: Duration,
+    /// Set where calls have keys, for then any command may wait for the disk.
+    pub allows_for_disk: bool,
+    timeout: Duration,
     records: Vec<Record>,
+    /// For each first command of a key, the later ones.
+    repeats: BTreeMap<Serial, Vec<Serial>>,
+    latest_asked: BTreeMap<(Run, DeviceIndex), Serial>,
     latest_run: BTreeMap<(Run, DeviceIndex), Serial>,
     /// When each hub that was stopped or suspended could answer again.
     excused_until: BTreeMap<Run, Duration>,
 }
 
+/// A span on the slowest clock that a hub may have, in true time.
+fn at_slowest(span: Duration) -> Duration {
+    span + span / 1000 + ms(1)
+}
+
 impl Checker {
     pub fn new(timeout: Duration) -> Self {
-        let patience = timeout + timeout / 1000 + Duration::from_millis(1);
-        let (tally, violations, records, latest_run, excused_until) = Default::default();
-        Self { tally, violations, patience, records, latest_run, excused_until }
+        Self { timeout, ..Self::default() }
     }
 
     pub fn record(&self, serial: Serial) -> &Record {
         &self.records[serial]
     }
 
-    pub fn asked(&mut self, now: Duration, hub: Run, device: DeviceIndex) -> Serial {
-        let (answered_after, outcome, code) = Default::default();
-        self.records.push(Record { device, asked_at: now, answered_after, outcome, code, times_run: 0, hub });
+    pub fn asked(&mut self, now: Duration, asked: Asked) -> Serial {
+        let serial = self.records.len();
+        let released_at = (!asked.waits_for_person).then_some(now);
+        self.records.push(Record { asked, asked_at: now, released_at, ..Record::default() });
+        self.latest_asked.insert((asked.hub, asked.device), serial);
+        if let Some(first) = asked.repeat_of {
+            self.repeats.entry(first).or_default().push(serial);
+        }
         self.tally.commands += 1;
-        self.records.len() - 1
+        serial
+    }
+
+    pub fn approved(&mut self, serial: Serial) {
+        self.records[serial].is_approved = true;
+    }
+
+    /// No question of its call is open any more, and its caller still wants it.
+    pub fn released(&mut self, now: Duration, serial: Serial) {
+        self.records[serial].released_at = Some(now);
+    }
+
+    /// Its caller took it back while it waited for a person.
+    pub fn withdrawn(&mut self, serial: Serial) {
+        self.records[serial].is_withdrawn = true;
+        self.tally.note("Withdrawn while waiting");
+    }
+
+    /// Every command so far that has this one's key, itself included.
+    fn same_key(&self, serial: Serial) -> impl Iterator<Item = Serial> {
+        let first = self.records[serial].asked.repeat_of.unwrap_or(serial);
+        [first].into_iter().chain(self.repeats.get(&first).into_iter().flatten().copied())
     }
 
     pub fn told(&mut self, now: Duration, serial: Serial, outcome: &Outcome) {
-        let Record { asked_at, times_run, hub, outcome: earlier, .. } = self.records[serial];
-        let (code, is_true) = match outcome {
-            Outcome::Confirmed(it) => (None, times_run > 0 && it.state == dial_state(serial)),
-            Outcome::Refused(failure) | Outcome::Offline(failure) => (Some(failure.code), times_run == 0),
-            Outcome::Unknown { failure, .. } => (Some(failure.code), true),
-        };
-        if !is_true {
-            self.blame(now, Promise::Truth, serial, &format!("ran {times_run} times and got {outcome:?}"));
+        let is_true = self.judge_answer(now, serial, &[serial], outcome);
+        self.tally.truly_confirmed += u64::from(is_true && outcome.failure().is_none());
+        let Record { asked, code, .. } = self.records[serial];
+        if code == Some(Code::Superseded) {
+            self.tally.note("Superseded");
+            if self.latest_asked[&(asked.hub, asked.device)] == serial {
+                self.blame(now, Promise::Truth, serial, "was superseded by nothing");
+            }
         }
-        if earlier.is_some() {
-            self.blame(now, Promise::Answered, serial, "was answered twice");
-        } else if now > self.due(hub, asked_at) {
+        if now > self.answer_due(serial) {
             self.blame(now, Promise::Answered, serial, "was answered after its timeout");
         }
-        self.tally.truly_confirmed += u64::from(is_true && code.is_none());
+    }
+
+    /// The answer speaks for the earlier commands with this key, and says that this one does not run.
+    pub fn told_as_repeat(&mut self, now: Duration, serial: Serial, outcome: &Outcome) {
+        let earlier: Vec<Serial> = self.same_key(serial).filter(|other| *other < serial).collect();
+        if earlier.is_empty() || self.records[serial].times_run > 0 {
+            self.blame(now, Promise::Truth, serial, "was called a repeat, and is none");
+        }
+        self.judge_answer(now, serial, &earlier, outcome);
+        self.records[serial].ruled_out_by = Some("repeat");
+        self.tally.note("Repeats of a key");
+    }
+
+    /// Whether the answer is true of the `subjects`.
+    fn judge_answer(
+        &mut self,
+        now: Duration,
+        serial: Serial,
+        subjects: &[Serial],
+        outcome: &Outcome,
+    ) -> bool {
+        let ran = subjects.iter().find(|subject| self.records[**subject].times_run > 0);
+        let is_true = match outcome {
+            Outcome::Confirmed(confirmation) => ran.is_some_and(|ran| confirmation.state == dial_state(*ran)),
+            Outcome::Refused(_) | Outcome::Offline(_) => ran.is_none(),
+            Outcome::Unknown { .. } => true,
+        };
+        if !is_true {
+            let fact = if ran.is_some() { "ran" } else { "did not run" };
+            self.blame(now, Promise::Truth, serial, &format!("{fact} and got {outcome:?}"));
+        }
+        if matches!(outcome, Outcome::Unknown { may_still_run: true, .. }) {
+            self.tally.note("Told `may_still_run`");
+        } else {
+            for subject in subjects {
+                self.records[*subject].ruled_out_by = Some(outcome.name());
+            }
+        }
         *self.tally.outcomes.entry(outcome.name()).or_default() += 1;
         let record = &mut self.records[serial];
-        (record.outcome, record.code, record.answered_after) =
-            (Some(outcome.name()), code, Some(now - asked_at));
+        record.code = outcome.failure().map(|failure| failure.code);
+        record.answered_after = Some(now - record.asked_at);
+        if record.outcome.replace(outcome.name()).is_some() {
+            self.blame(now, Promise::Answered, serial, "was answered twice");
+        }
+        is_true
     }
 
     pub fn did(&mut self, now: Duration, device: DeviceIndex, serial: Serial) {
         self.records[serial].times_run += 1;
-        let Record { device: meant, asked_at, outcome, times_run, hub, .. } = self.records[serial];
-        if device != meant {
+        let Record { asked, times_run, .. } = self.records[serial];
+        if device != asked.device {
             self.blame(now, Promise::Truth, serial, "ran on another device");
         }
+        if self.same_key(serial).map(|other| self.records[other].times_run).sum::<u32>() == 2 {
+            self.blame(now, Promise::AtMostOnce, serial, "ran twice");
+        }
         if times_run > 1 {
-            if times_run == 2 {
-                self.blame(now, Promise::AtMostOnce, serial, "ran twice");
-            }
             return;
         }
-        if let Some(outcome) = outcome {
-            self.blame(now, Promise::NeverLate, serial, &format!("ran after its caller was told {outcome}"));
-        } else if now > asked_at + self.patience {
-            self.blame(now, Promise::NeverLate, serial, "ran after its timeout");
+        self.check_consent(now, serial);
+        self.check_timeliness(now, serial);
+        let latest = self.latest_run.entry((asked.hub, device)).or_insert(serial);
+        *latest = serial.max(*latest);
+        if *latest > serial {
+            let what = format!("ran after #{latest}");
+            self.blame(now, Promise::InOrder, serial, &what);
         }
-        let latest =
-            *self.latest_run.entry((hub, device)).and_modify(|it| *it = serial.max(*it)).or_insert(serial);
-        if latest > serial {
-            self.blame(now, Promise::InOrder, serial, &format!("ran after #{latest}"));
+    }
+
+    fn check_consent(&mut self, now: Duration, serial: Serial) {
+        let Record { asked, is_approved, is_withdrawn, .. } = self.records[serial];
+        if is_withdrawn {
+            self.blame(now, Promise::Consent, serial, "ran after its call was withdrawn");
+        } else if asked.needs_approval && !is_approved {
+            self.blame(now, Promise::Consent, serial, "ran without approval");
+        } else if asked.needs_approval {
+            self.tally.note("Ran after approval");
+        }
+    }
+
+    fn check_timeliness(&mut self, now: Duration, serial: Serial) {
+        let Record { asked, ruled_out_by, .. } = self.records[serial];
+        if let Some(answer) = ruled_out_by {
+            self.blame(now, Promise::NeverLate, serial, &format!("ran after its caller was told {answer}"));
+        } else if now > self.times_out_at(serial) && !asked.is_behind_gateway {
+            self.blame(now, Promise::NeverLate, serial, "ran after its timeout");
         }
     }
 
@@ -157,22 +216,40 @@ impl Checker {
         self.excused_until.insert(hub, until);
     }
 
-    fn due(&self, hub: Run, asked_at: Duration) -> Duration {
-        self.excused_until.get(&hub).copied().unwrap_or_default().max(asked_at + self.patience)
+    /// However late the person's last answer is heard, the wait for it counts only up to its limit.
+    fn times_out_at(&self, serial: Serial) -> Duration {
+        let Record { asked_at, released_at, .. } = self.records[serial];
+        let latest_release = asked_at + at_slowest(ms(APPROVAL_PATIENCE + MOST_LAG));
+        let released_at = released_at.map_or(latest_release, |at| at.min(latest_release));
+        released_at + self.disk_wait(STORE_PATIENCE + MOST_LAG) + at_slowest(self.timeout)
+    }
+
+    fn disk_wait(&self, longest: u64) -> Duration {
+        if self.allows_for_disk { at_slowest(ms(longest)) } else { Duration::ZERO }
+    }
+
+    fn answer_due(&self, serial: Serial) -> Duration {
+        let excused_until =
+            self.excused_until.get(&self.records[serial].asked.hub).copied().unwrap_or_default();
+        // A caller's task takes a moment to go on, and an answer may have yet to be stored.
+        let going_on =
+            if self.records[serial].asked.waits_for_person { ms(MOST_LAG) } else { Duration::ZERO };
+        self.times_out_at(serial)
+            .max(excused_until.saturating_add(going_on))
+            .saturating_add(self.disk_wait(STORE_PATIENCE))
     }
 
     /// Looks for callers who are still waiting.
     pub fn check_all_answered(&mut self, now: Duration) {
         for serial in 0..self.records.len() {
-            let Record { asked_at, outcome, hub, .. } = self.records[serial];
-            if outcome.is_none() && now > self.due(hub, asked_at) {
+            if self.records[serial].outcome.is_none() && now > self.answer_due(serial) {
                 self.blame(now, Promise::Answered, serial, "was never answered");
             }
         }
     }
 
     fn blame(&mut self, now: Duration, promise: Promise, serial: Serial, what: &str) {
-        self.broke(now, promise, Some(self.records[serial].device), format!("#{serial} {what}"));
+        self.broke(now, promise, Some(self.records[serial].asked.device), format!("#{serial} {what}"));
     }
 
     pub(crate) fn broke(

@@ -3,10 +3,8 @@
 //! Every device is a dial with a billion positions, and every command sets its own position.
 //! So what a device did names the command, with no help from the protocol.
 
-use std::sync::Arc;
-
 use harmony_home::{Command, Device, Kind, Range, State};
-use harmony_link::{DEFAULT_TIMEOUT_MS, Millis, Request};
+use harmony_link::{DEFAULT_TIMEOUT_MS, Millis};
 use harmony_sim::Place;
 
 const DIAL: &str = "temperature";
@@ -20,12 +18,14 @@ pub struct Role {
     pub is_hub: bool,
     /// Hosting any makes it a node, with `name` as its board id.
     pub devices: Vec<String>,
+    /// Its devices are behind a gateway, which may keep a command past its deadline.
+    pub has_gateway: bool,
 }
 
 impl Role {
     pub fn new(name: String, is_hub: bool, devices: usize) -> Self {
         let devices = (0..devices).map(|index| format!("{name}.{index}")).collect();
-        Self { name, is_hub, devices }
+        Self { name, is_hub, devices, has_gateway: false }
     }
 }
 
@@ -54,15 +54,14 @@ impl Layout {
     }
 }
 
-pub(crate) fn dial(id: &str) -> Arc<Device> {
+pub(crate) fn dial(id: &str, is_behind_gateway: bool) -> Device {
     let mut device = Device::new(id, Kind::named("ac").expect("an air conditioner is a kind"));
     device.ranges.insert(DIAL.to_owned(), Range { min: 0.0, max: 1e9, step: 1.0 });
-    Arc::new(device)
+    Device { is_behind_gateway, ..device }
 }
 
-pub(crate) fn set_dial(device_id: &str, position: usize) -> Request {
-    let command = Command { action: format!("set_{DIAL}"), value: Some(position as f64), mode: None };
-    Request { device_id: device_id.to_owned(), command, is_in_scene: false, is_behind_gateway: false }
+pub(crate) fn set_dial(position: usize) -> Command {
+    Command { action: format!("set_{DIAL}"), value: Some(position as f64), mode: None }
 }
 
 pub(crate) fn dial_state(position: usize) -> State {

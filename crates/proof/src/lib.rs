@@ -1,7 +1,7 @@
 //! The evidence for `docs/guarantees.md`.
 //!
-//! A [`Schedule`] is made from a seed and played in a [`World`], where the link's real state
-//! machines run over the simulated network in virtual time. The [`Checker`] judges the run by
+//! A [`Schedule`] is made from a seed and played in a [`World`], where the real state machines of the
+//! command service and the link run over the simulated network in virtual time. The [`Checker`] judges the run by
 //! what callers were told and what devices did.
 
 mod bridge;
@@ -10,15 +10,17 @@ pub mod figures;
 mod layout;
 mod obvious;
 mod schedule;
+mod tally;
 mod timeline;
 mod world;
 
 pub use bridge::Design;
-pub use checker::{Checker, Promise, Record, Serial, Tally, Violation};
+pub use checker::{Asked, Checker, Record, Serial};
 pub use layout::{DeviceIndex, Layout, Role};
 pub use schedule::Schedule;
+pub use tally::{Promise, Tally, Violation};
 pub use timeline::{Detail, Timeline};
-pub use world::{Mishap, Moment, Quirks, World};
+pub use world::{Intervention, Mishap, Moment, Order, OrderStep, Quirks, World};
 
 pub const fn ms(count: u64) -> std::time::Duration {
     std::time::Duration::from_millis(count)

@@ -58,7 +58,7 @@ enum Task {
 #[derive(Args)]
 #[group(multiple = false)]
 struct Subject {
-    /// Removes a safeguard: BootId, DuplicateCheck, Deadline, Ordering or KeyReuse
+    /// Removes a safeguard, such as Deadline or Supersede
     #[arg(long, value_parser = safeguard)]
     without: Option<Safeguard>,
     /// Runs the obvious bridge in place of the link

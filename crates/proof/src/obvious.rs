@@ -22,8 +22,14 @@ pub(crate) struct Obvious {
 impl Obvious {
     pub fn new(sleep_ms: Millis) -> Self {
         let outputs = vec![Output::Call(0, Call::Open), Output::Call(0, Call::ListNeighbours)];
-        let (hosted, neighbours, sleeping) = Default::default();
-        Self { sleep_ms, hosted, neighbours, sleeping, last_ticket: 0, outputs }
+        Self {
+            sleep_ms,
+            hosted: Vec::new(),
+            neighbours: Vec::new(),
+            sleeping: VecDeque::new(),
+            last_ticket: 0,
+            outputs,
+        }
     }
 
     fn run_if_hosted(&mut self, row: &Row) {
@@ -57,7 +63,11 @@ impl Bridge for Obvious {
 
     fn handle(&mut self, _: Millis, event: Event) {
         match event {
-            Event::Arrived(rows) => rows.iter().for_each(|row| self.run_if_hosted(row)),
+            Event::Arrived(rows) => {
+                for row in &rows {
+                    self.run_if_hosted(row);
+                }
+            }
             Event::NeighboursChanged => self.outputs.push(Output::Call(0, Call::ListNeighbours)),
             Event::Neighbours { neighbours, .. } => self.neighbours = neighbours,
             _ => {}

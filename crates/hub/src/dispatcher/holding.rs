@@ -5,8 +5,9 @@ use harmony_home::{Code, Failure};
 use harmony_link::{Millis, Outcome, Safeguard};
 
 use super::{
-    CallId, Dispatcher, Effect, StepId,
+    CallId, Dispatcher, Effect, MOST_LAG, StepId,
     open_call::{Phase, Stage},
+    sending::waited_too_long,
 };
 use crate::{Caller, Decision, Question};
 
@@ -87,7 +88,12 @@ impl Dispatcher {
 
     /// Lets a call go on after [`Effect::Decided`].
     pub fn proceed(&mut self, now: Millis, id: CallId) {
-        if self.calls.get(&id).is_some_and(|call| call.is_held() && call.asking == 0) {
+        let Some(call) = self.calls.get(&id).filter(|call| call.asking == 0) else { return };
+        let Phase::Held { questions_end } = call.phase else { return };
+        if now >= questions_end + MOST_LAG && call.unended > 0 && !self.safeguards.lacks(Safeguard::Staleness)
+        {
+            self.refuse_unsent(now, id, &waited_too_long());
+        } else {
             self.start(now, id);
         }
     }

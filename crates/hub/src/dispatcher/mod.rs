@@ -16,6 +16,7 @@ use harmony_home::{Code, Failure};
 use harmony_link::{Millis, Outcome, Request, Safeguard, Safeguards};
 pub use holding::Withdrawal;
 use open_call::{OpenCall, Phase, Stage};
+use sending::waited_too_long;
 
 use crate::{
     APPROVAL_PATIENCE, Caller, KEYS_KEPT_FOR, Key, KeyRecord, Plan, Progress, Reply, Report, Role,
@@ -24,6 +25,10 @@ use crate::{
 
 /// How long a call waits for the disk, each time.
 pub const STORE_PATIENCE: Millis = 2000;
+
+/// How far behind its timers a busy hub may fall. One that is further behind has been suspended or
+/// stalled, and what was waiting in it is too old to start.
+pub const MOST_LAG: Millis = 1000;
 
 /// Rises in the order that calls are accepted.
 pub type CallId = u64;
@@ -184,12 +189,13 @@ impl Dispatcher {
 
     /// Were a command to leave before its key was on disk, a kill could let its repeat run too.
     fn start(&mut self, now: Millis, id: CallId) {
-        let call = &self.calls[&id];
+        let Some(call) = self.calls.get_mut(&id) else { return };
+        call.send_by = now + STORE_PATIENCE + MOST_LAG;
         let Some(key) = call.key.clone().filter(|_| self.has_disk && call.unended > 0) else {
             return self.run(now, id);
         };
         // A board may start a command until its deadline, whether or not its hub is still up.
-        let report = call.report_so_far(!self.safeguards.lacks(Safeguard::Doubt));
+        let report = call.report_so_far(!self.safeguards.lacks(Safeguard::RestartDoubt));
         self.effects
             .push(Effect::Store(WriteId::Key(id), KeyRecord::new(call.caller.identity(), key, &report)));
         if self.safeguards.lacks(Safeguard::WriteAhead) {
@@ -205,6 +211,9 @@ impl Dispatcher {
             call.unsent().into_iter().map(|index| call.steps[index].device_id.clone()).collect();
         for device_id in &devices {
             self.send_due(now, device_id);
+        }
+        if let Some(call) = self.calls.get(&id).filter(|call| !call.unsent().is_empty()) {
+            self.enter(id, Phase::Queued { until: call.send_by });
         }
         self.finish_if_ended(now, id);
     }
@@ -259,7 +268,7 @@ impl Dispatcher {
         let Some(call) = self.calls.get(&id) else { return };
         match call.phase {
             Phase::Held { .. } => self.withdraw(now, id, Withdrawal::NotWanted),
-            Phase::StoringKey { .. } | Phase::Running => {
+            Phase::StoringKey { .. } | Phase::Queued { .. } | Phase::Running => {
                 let sent = call.indices(|stage| matches!(stage, Stage::Sent));
                 self.effects.extend(sent.into_iter().map(|index| Effect::Cancel(StepId { call: id, index })));
                 self.refuse_unsent(now, id, &Outcome::cancelled());
@@ -283,9 +292,7 @@ impl Dispatcher {
     }
 
     fn finish_if_ended(&mut self, now: Millis, id: CallId) {
-        let Some(call) =
-            self.calls.get_mut(&id).filter(|call| call.phase == Phase::Running && call.unended == 0)
-        else {
+        let Some(call) = self.calls.get_mut(&id).filter(|call| call.may_send() && call.unended == 0) else {
             return;
         };
         let Some(key) = call.key.take() else { return self.answer(id) };
@@ -326,6 +333,7 @@ impl Dispatcher {
             match self.calls[&id].phase {
                 Phase::Held { .. } => self.expire_questions(now, id),
                 Phase::StoringKey { .. } => self.stored(now, WriteId::Key(id), false),
+                Phase::Queued { .. } => self.refuse_unsent(now, id, &waited_too_long()),
                 Phase::StoringAnswer { .. } => self.answer(id),
                 Phase::Running => {}
             }

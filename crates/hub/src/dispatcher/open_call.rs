@@ -17,6 +17,10 @@ pub(super) enum Phase {
     StoringKey {
         until: Millis,
     },
+    /// Some of its steps are behind another call's, whose key is being stored.
+    Queued {
+        until: Millis,
+    },
     Running,
     /// Its answer is on its way to the disk, so that a repeat after a kill gets the same one.
     StoringAnswer {
@@ -29,6 +33,7 @@ impl Phase {
         match self {
             Self::Held { questions_end: at }
             | Self::StoringKey { until: at }
+            | Self::Queued { until: at }
             | Self::StoringAnswer { until: at } => Some(at),
             Self::Running => None,
         }
@@ -48,6 +53,8 @@ pub(super) struct OpenCall {
     pub caller: Arc<Caller>,
     pub key: Option<Key>,
     pub phase: Phase,
+    /// Set when it is no longer held. A step that has not left by then never does.
+    pub send_by: Millis,
     /// Repeats of its key, which wait for its answer.
     pub repeats: Vec<CallId>,
     pub steps: Vec<Step>,
@@ -69,6 +76,7 @@ impl OpenCall {
             caller,
             key,
             phase: Phase::Running,
+            send_by: 0,
             repeats: Vec::new(),
             asking: stages.iter().filter(|stage| matches!(stage, Stage::Asking)).count(),
             unended: stages.iter().filter(|stage| !matches!(stage, Stage::Ended(_))).count(),
@@ -80,6 +88,10 @@ impl OpenCall {
 
     pub fn is_held(&self) -> bool {
         matches!(self.phase, Phase::Held { .. })
+    }
+
+    pub fn may_send(&self) -> bool {
+        matches!(self.phase, Phase::Queued { .. } | Phase::Running)
     }
 
     pub fn indices(&self, is_wanted: impl Fn(&Stage) -> bool) -> Vec<usize> {

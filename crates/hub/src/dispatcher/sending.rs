@@ -8,6 +8,11 @@ use super::{
     open_call::{Phase, Stage},
 };
 
+pub(super) fn waited_too_long() -> Outcome {
+    let error = "The hub was held up, so this command was not sent. Send it again if it is still wanted.";
+    Outcome::Refused(Failure::new(Code::Busy, error))
+}
+
 impl Dispatcher {
     pub(super) fn join_line(&mut self, device_id: &str, step: StepId) {
         self.lines.entry(device_id.to_owned()).or_default().insert(step);
@@ -25,10 +30,15 @@ impl Dispatcher {
     /// Sends all that may go to this device now.
     pub(super) fn send_due(&mut self, now: Millis, device_id: &str) {
         while let Some(step) = self.next_due(device_id) {
-            self.leave_line(device_id, step);
-            let Some(call) = self.calls.get_mut(&step.call) else { continue };
+            let Some(call) = self.calls.get_mut(&step.call) else { return };
+            if now >= call.send_by && !self.safeguards.lacks(Safeguard::Staleness) {
+                self.end_step(now, step, waited_too_long());
+                continue;
+            }
             call.stages[step.index] = Stage::Sent;
-            let request = call.request(step.index);
+            let mut request = call.request(step.index);
+            request.is_behind_gateway &= !self.safeguards.lacks(Safeguard::GatewayDoubt);
+            self.leave_line(device_id, step);
             if !request.command.is_query() && !self.safeguards.lacks(Safeguard::Supersede) {
                 self.supersede_before(now, device_id, step);
             }
@@ -41,7 +51,7 @@ impl Dispatcher {
     fn next_due(&self, device_id: &str) -> Option<StepId> {
         for step in self.lines.get(device_id)? {
             match self.calls[&step.call].phase {
-                Phase::Running => return Some(*step),
+                Phase::Queued { .. } | Phase::Running => return Some(*step),
                 Phase::StoringKey { .. } if !self.safeguards.lacks(Safeguard::PlaceInLine) => return None,
                 _ => {}
             }

@@ -43,6 +43,10 @@ impl KeyRecord {
         let report = to_raw_value(report).expect("a report is plain data").into();
         Self { caller: caller.to_owned(), key, report }
     }
+
+    pub fn key_text(&self) -> &str {
+        &self.key.text
+    }
 }
 
 pub(crate) enum Claim {

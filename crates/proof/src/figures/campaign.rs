@@ -10,12 +10,21 @@ use crate::{Design, Detail, Promise, Schedule, Tally, World};
 pub const COMMANDS_PER_SCHEDULE: usize = 1050;
 
 /// Each safeguard, and the guarantee that rests on it.
-pub const SAFEGUARDS: [(Safeguard, Promise); 5] = [
+pub const SAFEGUARDS: [(Safeguard, Promise); 14] = [
     (Safeguard::BootId, Promise::Truth),
     (Safeguard::DuplicateCheck, Promise::AtMostOnce),
     (Safeguard::Deadline, Promise::NeverLate),
     (Safeguard::Ordering, Promise::InOrder),
     (Safeguard::KeyReuse, Promise::Bounded),
+    (Safeguard::Approval, Promise::Consent),
+    (Safeguard::Withdrawal, Promise::Consent),
+    (Safeguard::Supersede, Promise::InOrder),
+    (Safeguard::PlaceInLine, Promise::InOrder),
+    (Safeguard::KeyCheck, Promise::AtMostOnce),
+    (Safeguard::WriteAhead, Promise::AtMostOnce),
+    (Safeguard::RestartDoubt, Promise::NeverLate),
+    (Safeguard::GatewayDoubt, Promise::NeverLate),
+    (Safeguard::Staleness, Promise::NeverLate),
 ];
 
 #[derive(Debug)]

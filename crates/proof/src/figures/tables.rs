@@ -3,12 +3,13 @@
 use super::{Campaign, Footprint, LossPoint};
 use crate::{Design, Promise, Tally};
 
-const GUARANTEES: [(&str, Promise); 5] = [
+const GUARANTEES: [(&str, Promise); 6] = [
     ("Untrue answers", Promise::Truth),
     ("Ran twice", Promise::AtMostOnce),
     ("Ran late", Promise::NeverLate),
     ("Out of order", Promise::InOrder),
-    ("Schedules with too many keys", Promise::Bounded),
+    ("Schedules that left too much", Promise::Bounded),
+    ("Ran unapproved or withdrawn", Promise::Consent),
 ];
 
 /// The first column is text, and the rest are numbers.
@@ -49,6 +50,7 @@ pub fn campaign_table(campaign: &Campaign) -> String {
         .into_iter()
         .chain(outcomes)
         .chain([("Hub stopped before answering".to_owned(), unanswered)])
+        .chain(tally.notes.iter().map(|(note, count)| (note.to_string(), *count)))
         .chain(violations);
     table(&[&name(campaign.design), "Count"], rows.map(|(head, count)| vec![head, grouped(count)]))
 }

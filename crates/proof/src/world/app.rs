@@ -1,12 +1,13 @@
 //! One run of a board's app: its clock, what it is given, and what it asks for.
 
-use std::{collections::BTreeMap, time::Duration};
+use std::time::Duration;
 
-use harmony_link::{Call, CallId, Event, Id, Job, JobEnd, JobId, Millis, Output, Ticket};
+use harmony_hub::{KeyRecord, WriteId};
+use harmony_link::{Call, CallId, Event, Id, Job, JobEnd, JobId, Millis, Output};
 use harmony_sim::{Fault, Place};
 
-use super::{Happening, Moment, Slot, World};
-use crate::{Detail, DeviceIndex, Promise, Serial, bridge::Bridge, checker::Run, layout::dial, ms};
+use super::{Happening, Intervention, Moment, Slot, World, callers::Service};
+use crate::{Detail, DeviceIndex, Promise, Serial, bridge::Bridge, checker::Run, ms};
 
 /// Each clock is fast or slow by up to this many parts in a million, so two differ by just
 /// under the 1,000 that the protocol allows for.
@@ -19,7 +20,7 @@ const SUPERVISOR_PAUSE: Duration = ms(100);
 pub(super) struct App {
     pub bridge: Box<dyn Bridge>,
     pub run: Run,
-    pub callers: BTreeMap<Ticket, Serial>,
+    pub service: Service,
     pub suspended_until: Duration,
     started_at: Duration,
     /// What its clock counts while a million true units pass.
@@ -35,6 +36,9 @@ pub(super) enum Input {
     ReachDriver(Job),
     Finish(DeviceIndex, JobId, JobEnd),
     Report(DeviceIndex),
+    Intervene(Serial, Intervention),
+    Proceed(harmony_hub::CallId),
+    Write(WriteId, KeyRecord),
 }
 
 impl App {
@@ -56,7 +60,9 @@ impl World {
             self.checker.excuse(app.run, Duration::MAX);
         }
         let slot = self.schedule(self.now + pause, Happening::Start(place));
-        self.boards[place].starts_at.replace(slot).map(|earlier| self.agenda.remove(&earlier));
+        if let Some(earlier) = self.boards[place].starts_at.replace(slot) {
+            self.agenda.remove(&earlier);
+        }
     }
 
     pub(super) fn start(&mut self, place: Place) {
@@ -64,16 +70,18 @@ impl World {
         let mut bridge = self.design.start(&self.layout.roles[place], boot, self.layout.timeout_ms);
         for device in self.dials.iter_mut().filter(|device| device.place == place) {
             device.jobs = 0;
-            bridge.host(0, dial(&device.id), device.state());
+            bridge.host(0, device.description.clone(), device.state());
         }
         // The extremes are where a margin that is too small would show.
         let drift = [-MOST_DRIFT, MOST_DRIFT, self.rng.i64(-MOST_DRIFT..=MOST_DRIFT)][self.rng.usize(..3)];
+        let mut service = Service::new(self.design.safeguards());
+        self.boards[place].disk.restore(self.now, &mut service.dispatcher);
         self.last_run += 1;
         self.boards[place].starts_at = None;
         self.boards[place].app = Some(App {
             bridge,
             run: self.last_run,
-            callers: BTreeMap::new(),
+            service,
             suspended_until: Duration::ZERO,
             started_at: self.now,
             rate: MILLION.saturating_add_signed(drift.into()),
@@ -107,10 +115,16 @@ impl World {
                 app.bridge.finish(clock, job, end);
             }
             Input::Report(device) => {
-                app.bridge.report(clock, &self.dials[device].id, self.dials[device].state())
+                app.bridge.report(clock, &self.dials[device].description.id, self.dials[device].state())
             }
+            Input::Intervene(call, intervention) => self.take_intervention(place, call, intervention),
+            Input::Proceed(call) => self.proceed(place, call),
+            Input::Write(write, record) => self.end_write(place, write, record),
         }
-        app.idle_polls = 0;
+        self.serve(place);
+        if let Some(app) = &mut self.boards[place].app {
+            app.idle_polls = 0;
+        }
         self.wake_at(place, Some(self.now));
     }
 
@@ -118,26 +132,32 @@ impl World {
         let Some(run) = self.boards[place].app.as_ref().map(|app| app.run) else { return };
         let slot = at.map(|at| self.schedule(at.max(self.now), Happening::For(place, run, Input::Wake)));
         let earlier = self.boards[place].app.as_mut().and_then(|app| std::mem::replace(&mut app.wake, slot));
-        earlier.map(|slot| self.agenda.remove(&slot));
+        if let Some(earlier) = earlier {
+            self.agenda.remove(&earlier);
+        }
     }
 
     fn poll(&mut self, place: Place, clock: Millis) {
         let Some(app) = &mut self.boards[place].app else { return };
+        app.service.dispatcher.advance(clock);
         let outputs = app.bridge.poll(clock);
-        let mut wake = app.bridge.next_wake();
-        app.idle_polls = if wake.is_some_and(|at| at <= clock) { app.idle_polls + 1 } else { 0 };
-        if app.idle_polls > MOST_IDLE_POLLS && outputs.is_empty() {
-            let name = &self.layout.roles[place].name;
-            self.checker.broke(self.now, Promise::Rests, None, format!("{name} spins"));
-            wake = Some(clock + 100);
-        }
-        let wake = wake.map(|at| app.when_clock_reads(at));
+        let is_idle = outputs.is_empty();
         for output in outputs {
             if self.crashes(place, Moment::AmidOutputs) {
                 return;
             }
             self.carry_out(place, output);
         }
+        let is_idle = !self.serve(place) && is_idle;
+        let Some(app) = &mut self.boards[place].app else { return };
+        let mut wake = app.bridge.next_wake().into_iter().chain(app.service.dispatcher.next_wake()).min();
+        app.idle_polls = if wake.is_some_and(|at| at <= clock) { app.idle_polls + 1 } else { 0 };
+        if app.idle_polls > MOST_IDLE_POLLS && is_idle {
+            let name = &self.layout.roles[place].name;
+            self.checker.broke(self.now, Promise::Rests, None, format!("{name} spins"));
+            wake = Some(clock + 100);
+        }
+        let wake = wake.map(|at| app.when_clock_reads(at));
         self.wake_at(place, wake);
     }
 
@@ -151,18 +171,12 @@ impl World {
                 // Its callers hear of it from the failed start.
                 self.restart(place, SUPERVISOR_PAUSE);
             }
-            Output::Changed(change) => self.changes.iter_mut().for_each(|all| all.push(change.clone())),
-            Output::Settled(ticket, outcome) => {
-                let Some(app) = &mut self.boards[place].app else { return };
-                let Some(serial) = app.callers.remove(&ticket) else {
-                    let what = format!("ticket {ticket} was answered twice");
-                    return self.checker.broke(self.now, Promise::Answered, None, what);
-                };
-                self.checker.told(self.now, serial, &outcome);
-                let (name, code) = (outcome.name(), self.checker.record(serial).code);
-                let code = || code.map(|code| format!(" ({code:?})")).unwrap_or_default();
-                self.tell(place, || format!("#{serial} is answered: {name}{}", code()));
+            Output::Changed(change) => {
+                if let Some(changes) = &mut self.changes {
+                    changes.push(change);
+                }
             }
+            Output::Settled(ticket, outcome) => self.settle(place, ticket, outcome),
         }
     }
 }

@@ -11,9 +11,11 @@ impl World {
         let mut firsts: Vec<Serial> = Vec::new();
         for hub in self.layout.hubs() {
             for device in 0..self.dials.len() {
-                let (view, truth) = (self.view(hub, device), self.true_state(device));
+                let view = self.view(hub, device);
+                let truth = self.true_state(device);
                 if !view.online || view.state != truth.as_ref() {
-                    let (name, id) = (&self.layout.roles[hub].name, &self.dials[device].id);
+                    let name = &self.layout.roles[hub].name;
+                    let id = &self.dials[device].description.id;
                     let what = format!("{name} sees {id} as {view:?}, but it is {truth:?}");
                     self.checker.broke(self.now, Promise::Recovers, Some(device), what);
                 }
@@ -25,7 +27,7 @@ impl World {
             let record = self.checker.record(serial);
             if record.outcome != Some("confirmed") {
                 let what = format!("#{serial}, the first command after the faults, was not confirmed");
-                self.checker.broke(self.now, Promise::Recovers, Some(record.device), what);
+                self.checker.broke(self.now, Promise::Recovers, Some(record.asked.device), what);
             }
         }
     }
@@ -35,16 +37,29 @@ impl World {
         (0..self.boards.len()).map(|place| self.network.store(place).size()).max().unwrap_or_default()
     }
 
-    /// No store may hold more than the installs so far account for, whatever the number of commands.
+    /// No store may hold more than the installs so far account for, whatever the number of commands,
+    /// and no hub anything of a call.
     pub fn check_bounds(&mut self) {
-        let (mut hubs, mut nodes, mut own_keys) = (0, 0, 0);
+        let mut hubs = 0;
+        let mut nodes = 0;
+        let mut own_keys = 0;
         for (role, board) in self.layout.roles.iter().zip(&self.boards) {
             hubs += board.installs * usize::from(role.is_hub);
             nodes += board.installs * usize::from(!role.devices.is_empty());
             // A hello, an announcement, and a status for each device.
             own_keys += board.installs * (2 + role.devices.len());
         }
-        let (allowed, (keys, tombstones)) = (own_keys + 2 * hubs * nodes, self.fullest_store());
+        let mut apps = self.boards.iter().filter_map(|board| board.app.as_ref());
+        if apps.any(|app| !app.service.dispatcher.is_idle()) {
+            self.checker.broke(
+                self.now,
+                Promise::Bounded,
+                None,
+                "a hub still holds part of a call".to_owned(),
+            );
+        }
+        let allowed = own_keys + 2 * hubs * nodes;
+        let (keys, tombstones) = self.fullest_store();
         if keys > allowed || tombstones > 0 {
             let what =
                 format!("a store has {keys} keys and {tombstones} tombstones, where {allowed} keys suffice");

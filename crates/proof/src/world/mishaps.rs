@@ -21,6 +21,8 @@ pub enum Moment {
     BetweenActingAndConfirming,
     /// With some of one poll's outputs carried out and the rest lost.
     AmidOutputs,
+    /// With a key or its answer on the way to the disk.
+    BeforeAWriteLands,
 }
 
 impl From<Fault> for Mishap {
@@ -50,7 +52,11 @@ impl World {
         let board = &mut self.boards[place];
         match fault {
             Fault::Reboot | Fault::Reinstall => {
-                board.installs += usize::from(fault == Fault::Reinstall);
+                if fault == Fault::Reinstall {
+                    board.installs += 1;
+                    board.disk = Default::default();
+                    board.first_calls.clear();
+                }
                 self.restart(place, Duration::ZERO);
             }
             Fault::Down(lasts) => self.restart(place, lasts),
@@ -64,9 +70,18 @@ impl World {
             Fault::Slow(each) => board.slowness = each,
             Fault::Jam => board.is_jammed = true,
             Fault::Heal => {
-                (board.slowness, board.is_jammed, board.crashes_at) = (Duration::ZERO, false, None)
+                board.slowness = Duration::ZERO;
+                board.is_jammed = false;
+                board.crashes_at = None;
             }
             _ => {}
+        }
+    }
+
+    /// Ends the wait of every crash whose moment has not come.
+    pub fn call_off_crashes(&mut self) {
+        for board in &mut self.boards {
+            board.crashes_at = None;
         }
     }
 

@@ -4,19 +4,23 @@
 
 mod app;
 mod audit;
+mod callers;
 mod calls;
 mod devices;
+mod disk;
 mod mishaps;
 
 use std::{collections::BTreeMap, time::Duration};
 
 use app::{App, Input};
+pub use callers::{Intervention, Order, OrderStep};
 use devices::Dial;
+use disk::Disk;
 use harmony_link::{Change, DeviceView, Hub};
 use harmony_sim::{Network, Place};
 pub use mishaps::{Mishap, Moment};
 
-use crate::{Checker, Design, Detail, DeviceIndex, Layout, Serial, Timeline, checker::Run, layout::set_dial};
+use crate::{Checker, Design, Detail, DeviceIndex, Layout, Serial, Timeline, checker::Run};
 
 /// How a board's own platform and drivers misbehave. The default is not at all.
 #[derive(Clone, Copy, Debug, Default)]
@@ -31,6 +35,11 @@ pub struct Quirks {
     pub driver_hop: Duration,
     /// The chance that a driver refuses, loses a job, or acts and cannot say so.
     pub driver_failure: f64,
+    /// The chance that a gateway keeps a command for a while.
+    pub gateway_delay: f64,
+    /// A write to the hub's disk takes up to this.
+    pub disk_delay: Duration,
+    pub disk_failure: f64,
 }
 
 /// When something happens, and a serial number that breaks ties.
@@ -38,6 +47,8 @@ type Slot = (Duration, u64);
 
 enum Happening {
     Start(Place),
+    /// A gateway passes on what it has kept, whatever has become of its board.
+    GatewayWakes(DeviceIndex),
     /// For one run of an app, and lost with it.
     For(Place, Run, Input),
 }
@@ -49,6 +60,9 @@ struct Board {
     /// Set while the app is down.
     starts_at: Option<Slot>,
     installs: usize,
+    disk: Disk,
+    /// The first call with each key since the last install.
+    first_calls: BTreeMap<u64, Serial>,
     wall_clock_error: i64,
     slowness: Duration,
     is_jammed: bool,
@@ -87,13 +101,18 @@ impl World {
             now: Duration::ZERO,
             rng,
             boards: layout.roles.iter().map(|_| Board { installs: 1, ..Board::default() }).collect(),
-            dials: layout.devices().map(|(place, id)| Dial::new(place, id)).collect(),
+            dials: layout
+                .devices()
+                .map(|(place, id)| Dial::new(place, id, layout.roles[place].has_gateway))
+                .collect(),
             layout,
             agenda: BTreeMap::new(),
             last_slot: 0,
             last_run: 0,
         };
-        (0..world.boards.len()).for_each(|place| world.restart(place, Duration::ZERO));
+        for place in 0..world.boards.len() {
+            world.restart(place, Duration::ZERO);
+        }
         world
     }
 
@@ -126,34 +145,12 @@ impl World {
             } else if let Some((_, happening)) = self.agenda.pop_first() {
                 match happening {
                     Happening::Start(place) => self.start(place),
+                    Happening::GatewayWakes(device) => self.flush_gateway(device),
                     Happening::For(place, run, input) => self.give(place, run, input),
                 }
             }
         }
         self.now = self.now.max(end);
-    }
-
-    /// Asks a hub to turn a dial. `None` if its app is down or suspended, so that nobody could ask.
-    pub fn command(&mut self, hub: Place, device: DeviceIndex) -> Option<Serial> {
-        let (now, board) = (self.now, &mut self.boards[hub]);
-        let app = board.app.as_mut().filter(|app| now >= app.suspended_until)?;
-        let (serial, device_id) = (self.checker.asked(now, app.run, device), &self.dials[device].id);
-        let wall_clock = now.as_millis() as i64 + board.wall_clock_error;
-        let ticket = app.bridge.submit(app.clock(now), wall_clock, set_dial(device_id, serial));
-        app.callers.insert(ticket, serial);
-        self.timeline.note(Detail::Story, now, hub, || format!("#{serial} is asked of {device_id}"));
-        self.wake_at(hub, Some(now));
-        Some(serial)
-    }
-
-    /// Cancels a command that this hub has not answered yet.
-    pub fn cancel(&mut self, hub: Place, serial: Serial) {
-        let Some(app) = &mut self.boards[hub].app else { return };
-        if let Some((ticket, _)) = app.callers.iter().find(|(_, waiting)| **waiting == serial) {
-            app.bridge.cancel(*ticket);
-            self.tell(hub, || format!("#{serial} is cancelled"));
-            self.wake_at(hub, Some(self.now));
-        }
     }
 
     /// What the hub at `place` knows, and the time on its clock.
@@ -163,7 +160,9 @@ impl World {
     }
 
     pub fn view(&self, hub: Place, device: DeviceIndex) -> DeviceView<'_> {
-        self.hub(hub).map(|(hub, now)| hub.device(now, &self.dials[device].id)).unwrap_or_default()
+        self.hub(hub)
+            .map(|(hub, now)| hub.device(now, &self.dials[device].description.id))
+            .unwrap_or_default()
     }
 
     fn schedule(&mut self, at: Duration, happening: Happening) -> Slot {

@@ -1,8 +1,8 @@
 //! A slice of the campaign, the same with each safeguard removed, and the published figures.
 
 use harmony_proof::{
-    Design, Detail, Promise,
-    figures::{Campaign, Footprint, SAFEGUARDS, Trial, replay},
+    Design, Detail, Promise, Schedule,
+    figures::{COMMANDS_PER_SCHEDULE, Campaign, Footprint, SAFEGUARDS, Trial, replay},
 };
 
 #[test]
@@ -15,13 +15,20 @@ fn no_schedule_breaks_a_promise() {
     for outcome in ["confirmed", "refused", "offline", "unknown"] {
         assert!(campaign.tally.outcomes[outcome] > 2000, "{:?}", campaign.tally);
     }
+    assert_eq!(
+        campaign.tally.notes.values().filter(|count| **count > 500).count(),
+        5,
+        "{:?}",
+        campaign.tally
+    );
 }
 
 #[test]
 fn schedules_that_few_others_resemble_keep_every_promise() {
     // A driver that is still at work when faults end; a greeting in flight when its peer gets a new id.
     for seed in [1998, 5906] {
-        assert_eq!(replay(Design::Link, seed, Detail::Nothing).checker.violations, []);
+        let schedule = Schedule::of_single_commands(seed, COMMANDS_PER_SCHEDULE);
+        assert_eq!(schedule.play(Design::Link, Detail::Nothing).checker.violations, []);
     }
 }
 
@@ -38,7 +45,9 @@ fn each_safeguard_is_needed_for_its_guarantee() {
 #[test]
 fn the_obvious_bridge_breaks_all_five() {
     let tally = Campaign::run(Design::Obvious, 0..20).tally;
-    for (_, promise) in SAFEGUARDS {
+    for promise in
+        [Promise::Truth, Promise::AtMostOnce, Promise::NeverLate, Promise::InOrder, Promise::Bounded]
+    {
         assert!(tally.broken(promise) > 0, "{promise:?} held");
     }
 }

@@ -2,13 +2,20 @@
 //!
 //! Each schedule turns on its own few kinds of fault, since some bugs hide while all are on.
 
-use std::{fmt, time::Duration};
+mod habits;
+
+use std::{collections::BTreeMap, fmt, time::Duration};
 
 use fastrand::Rng;
+use habits::Habits;
+use harmony_hub::APPROVAL_PATIENCE;
 use harmony_link::DEFAULT_TIMEOUT_MS;
 use harmony_sim::{Conditions, Fault, Place};
 
-use crate::{Design, Detail, DeviceIndex, Layout, Mishap, Moment, Quirks, Role, World, ms};
+use crate::{
+    Design, Detail, DeviceIndex, Intervention, Layout, Mishap, Moment, Order, OrderStep, Quirks, Role, World,
+    ms,
+};
 
 /// Enough for a driver that never answered to be given up on, and for two heartbeats.
 const RECOVERY: Duration = ms(25_000);
@@ -39,9 +46,18 @@ const MISHAPS: [fn(Duration) -> Mishap; 21] = [
     |_| Mishap::Fault(Fault::Corrupt),
 ];
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 enum Step {
-    Command { hub: Place, device: DeviceIndex },
+    /// A repeat has the number of the call that it repeats.
+    Call {
+        number: usize,
+        hub: Place,
+        order: Order,
+    },
+    Intervene {
+        number: usize,
+        intervention: Intervention,
+    },
     CancelLatest,
     TurnByHand(DeviceIndex),
     Plug(DeviceIndex, bool),
@@ -54,6 +70,7 @@ pub struct Schedule {
     layout: Layout,
     conditions: Conditions,
     quirks: Quirks,
+    habits: Habits,
     steps: Vec<(Duration, Step)>,
 }
 
@@ -70,6 +87,21 @@ fn span(rng: &mut Rng, longest: Duration) -> Duration {
 impl Schedule {
     /// Tries to give `commands` commands. Those that fall while their hub is down are skipped.
     pub fn new(seed: u64, commands: usize) -> Self {
+        let mut schedule = Self::of_single_commands(seed, commands);
+        let rng = &mut Rng::with_seed(!seed);
+        schedule.habits = Habits::random(rng);
+        schedule.steps = schedule.habits.apply(rng, schedule.steps);
+        schedule.quirks.disk_delay = ms(pick(rng, &[0, 5, 5, 200, 2500]));
+        schedule.quirks.disk_failure = pick(rng, &[0.0, 0.0, 0.05]);
+        schedule.quirks.gateway_delay = pick(rng, &[0.01, 0.1]);
+        for role in &mut schedule.layout.roles {
+            role.has_gateway = rng.u8(..8) == 0;
+        }
+        schedule
+    }
+
+    /// The same home and faults, with no scenes, approvals, keys or gateways.
+    pub fn of_single_commands(seed: u64, commands: usize) -> Self {
         let rng = &mut Rng::with_seed(seed);
         let layout = random_layout(rng);
         let latency = ms(pick(rng, &[0, 2, 15, 15, 50, 150]).min(layout.timeout_ms / 10));
@@ -86,8 +118,10 @@ impl Schedule {
             call_failure: pick(rng, &[0.0, 0.0, 0.01, 0.1]),
             driver_hop: ms(pick(rng, &[0, 0, 2, 20, 1500])),
             driver_failure: pick(rng, &[0.0, 0.0, 0.01, 0.1]),
+            ..Quirks::default()
         };
-        let mut schedule = Self { seed, layout, conditions, quirks, steps: Vec::new() };
+        let mut schedule =
+            Self { seed, layout, conditions, quirks, habits: Habits::default(), steps: Vec::new() };
         // The longest outlasts a board's memory of a hub that has gone quiet.
         let length = ms(pick(rng, &[5000, 20_000, 20_000, 60_000, 60_000, 120_000, 120_000, 1_500_000]));
         schedule.add_traffic(rng, commands, length);
@@ -97,14 +131,20 @@ impl Schedule {
     }
 
     fn add_traffic(&mut self, rng: &mut Rng, mut commands: usize, length: Duration) {
-        let (hubs, devices) = (self.layout.hubs(), self.layout.devices().count());
+        let hubs = self.layout.hubs();
+        let devices = self.layout.devices().count();
         while commands > 0 {
-            let (mut at, hub, first) = (length.mul_f64(rng.f64()), pick(rng, &hubs), rng.usize(..devices));
+            let mut at = length.mul_f64(rng.f64());
+            let hub = pick(rng, &hubs);
+            let first = rng.usize(..devices);
             // One command, a run of them for one device, or a scene across many.
-            let (burst, stride) = (pick(rng, &[1, 1, 1, 2, 5, 5, 12, 30, 80]).min(commands), rng.usize(..2));
+            let burst = pick(rng, &[1, 1, 1, 2, 5, 5, 12, 30, 80]).min(commands);
+            let stride = rng.usize(..2);
             let gap = ms(pick(rng, &[0, 0, 3, 100]));
             for index in 0..burst {
-                self.steps.push((at, Step::Command { hub, device: (first + index * stride) % devices }));
+                let step = OrderStep { device: (first + index * stride) % devices, needs_approval: false };
+                let order = Order { steps: vec![step], key: None };
+                self.steps.push((at, Step::Call { number: self.steps.len(), hub, order }));
                 at += span(rng, gap);
             }
             commands -= burst;
@@ -122,7 +162,8 @@ impl Schedule {
 
     fn add_mishaps(&mut self, rng: &mut Rng, length: Duration) {
         let kinds: Vec<_> = (0..pick(rng, &[1, 2, 4, 8, 40])).map(|_| pick(rng, &MISHAPS)).collect();
-        let (hubs, traffic) = (self.layout.hubs(), self.steps.len());
+        let hubs = self.layout.hubs();
+        let traffic = self.steps.len();
         for _ in 0..pick(rng, &[2, 6, 15, 40]) {
             // Most land on the heels of some traffic, where they can do harm.
             let at = self.steps[rng.usize(..traffic)].0 + span(rng, ms(2000));
@@ -137,13 +178,30 @@ impl Schedule {
     /// Plays the schedule, ends its faults, and makes the closing checks.
     pub fn play(&self, design: Design, detail: Detail) -> World {
         let mut world = World::new(self.seed, self.layout.clone(), design, detail);
-        (world.network.conditions, world.quirks) = (self.conditions, self.quirks);
-        let (mut latest, mut slowest) = (None, Duration::ZERO);
+        world.network.conditions = self.conditions;
+        world.quirks = self.quirks;
+        world.checker.allows_for_disk = self.habits.keys > 0.0;
+        // The hub and the serial of each number's latest call.
+        let mut calls = BTreeMap::new();
+        let mut latest = None;
+        let mut slowest = Duration::ZERO;
         for (at, step) in &self.steps {
             world.run_until(*at);
             match *step {
-                Step::Command { hub, device } => latest = world.command(hub, device).map(|it| (hub, it)),
-                Step::CancelLatest => latest.into_iter().for_each(|(hub, serial)| world.cancel(hub, serial)),
+                Step::Call { number, hub, ref order } => {
+                    latest = world.call(hub, order).map(|serial| (hub, serial));
+                    calls.extend(latest.map(|call| (number, call)));
+                }
+                Step::Intervene { number, intervention } => {
+                    if let Some((hub, serial)) = calls.get(&number) {
+                        world.intervene(*hub, *serial, intervention);
+                    }
+                }
+                Step::CancelLatest => {
+                    if let Some((hub, serial)) = latest {
+                        world.cancel(hub, serial);
+                    }
+                }
                 Step::TurnByHand(device) => world.turn_by_hand(device),
                 Step::Plug(device, is_plugged_in) => world.plug(device, is_plugged_in),
                 Step::Inject(place, mishap) => world.inject(place, mishap),
@@ -154,6 +212,10 @@ impl Schedule {
         }
         // A slow driver may have taken its last command just before it was healed.
         world.run_for(slowest);
+        world.call_off_crashes();
+        if self.habits.approvals > 0.0 {
+            world.run_for(ms(APPROVAL_PATIENCE));
+        }
         world.network.conditions = Conditions { latency: self.conditions.latency, ..Conditions::default() };
         world.quirks = Quirks::default();
         world.run_for(RECOVERY);
@@ -168,7 +230,8 @@ impl Schedule {
 }
 
 fn random_layout(rng: &mut Rng) -> Layout {
-    let (hubs, boards) = (rng.usize(1..=2), pick(rng, &[1, 1, 1, 2, 2, 2, 3, 3, 4, 4, 6, 8, 8, 12, 16, 32]));
+    let hubs = rng.usize(1..=2);
+    let boards = pick(rng, &[1, 1, 1, 2, 2, 2, 3, 3, 4, 4, 6, 8, 8, 12, 16, 32]);
     let roles = (0..hubs + boards).map(|place| match place < hubs {
         true => Role::new(format!("hub{place}"), true, pick(rng, &[0, 0, 2])),
         false => Role::new(format!("board{place}"), false, rng.usize(1..=3)),
@@ -179,11 +242,14 @@ fn random_layout(rng: &mut Rng) -> Layout {
 
 impl fmt::Display for Schedule {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { seed, layout, conditions, quirks, .. } = self;
-        let (places, hubs, timeout) = (layout.roles.len(), layout.hubs().len(), layout.timeout_ms);
-        write!(
+        let Self { seed, layout, conditions, quirks, habits, .. } = self;
+        let boards = layout.roles.len();
+        let hubs = layout.hubs().len();
+        writeln!(
             f,
-            "seed {seed}: {places} boards, {hubs} of them hubs, a timeout of {timeout} ms\n{conditions:?}\n{quirks:?}"
-        )
+            "seed {seed}: {boards} boards, {hubs} of them hubs, a timeout of {} ms",
+            layout.timeout_ms
+        )?;
+        write!(f, "{conditions:?}\n{quirks:?}\n{habits:?}")
     }
 }
