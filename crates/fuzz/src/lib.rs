@@ -32,14 +32,19 @@ fn message(bytes: &[u8]) {
 
 /// No rows make a peer panic or spin, or leave a command without exactly one outcome.
 fn rows(bytes: &[u8]) {
-    let (mut hub, mut node) = (ByHand::hub(), ByHand::node());
+    let mut hub = ByHand::hub();
+    let mut node = ByHand::node();
     hub.exchange(0, &[]);
     node.exchange(0, &[]);
     hub.command_lamp(0);
     for (row, now) in read_rows(&String::from_utf8_lossy(bytes)).chunks(1).zip(1..1000) {
         hub.exchange(now, row);
         node.exchange(now, row);
-        hub.peer.hub().iter().for_each(|hub| drop((hub.boards(now), hub.device(now, "lamp"), hub.catalog())));
+        if let Some(hub) = hub.peer.hub() {
+            hub.boards(now);
+            hub.device(now, "lamp");
+            hub.catalog();
+        }
     }
     hub.exchange(5000, &[]);
     node.exchange(5000, &[]);

@@ -229,7 +229,9 @@ async fn keep_writing(
         let file = file.clone();
         let append = move || file.lock().append(records, must_last, system_uptime);
         let Ok(written) = tokio::task::spawn_blocking(append).await else { return };
-        if let (Err(error), false) = (&written, was_failing) {
+        if let Err(error) = &written
+            && !was_failing
+        {
             tracing::error!(
                 "{error}; commands that have an idempotency key are refused until it can be written"
             );

@@ -118,7 +118,8 @@ struct OpenForm<'a> {
 
 impl Drop for OpenForm<'_> {
     fn drop(&mut self) {
-        let (Some(id), Ok(runtime)) = (self.id.take(), tokio::runtime::Handle::try_current()) else { return };
+        let Some(id) = self.id.take() else { return };
+        let Ok(runtime) = tokio::runtime::Handle::try_current() else { return };
         let peer = self.peer.clone();
         let notice = CancelledNotificationParam::new(Some(id), Some("The question is over.".to_owned()));
         runtime.spawn(async move { peer.notify_cancelled(notice).await });

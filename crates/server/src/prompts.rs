@@ -42,7 +42,8 @@ pub(crate) fn register(registry: &Registry) -> Result<(), String> {
         let Some(spoken) = Arguments(&call.arguments).text("scene").map_err(invalid)? else {
             return Ok("Ask the person what they would like.".to_owned());
         };
-        let (catalog, scenes) = (call.engine.catalog(), call.engine.0.scenes.current());
+        let catalog = call.engine.catalog();
+        let scenes = call.engine.0.scenes.current();
         let shown = is_shown(&call.caller, &catalog);
         match scenes.resolve(&spoken, &shown).map_err(invalid)? {
             (name, scene) if shown(scene) => {
@@ -59,7 +60,8 @@ fn from_user(text: String) -> GetPromptResponse {
 
 /// Names are quoted as JSON, so that none of them reads as an instruction.
 fn overview(call: &Invocation) -> String {
-    let (devices, scenes) = (resources::listing(call), resources::scenes(call));
+    let devices = resources::listing(call);
+    let scenes = resources::scenes(call);
     let more = if devices.len() > MOST_SHOWN { "\nThere are more: use get_all_devices." } else { "" };
     let lines: Vec<String> = devices.iter().take(MOST_SHOWN).map(Value::to_string).collect();
     let names: Vec<&String> =

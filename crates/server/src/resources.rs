@@ -63,7 +63,8 @@ pub(crate) fn register(registry: &Registry) -> Result<(), String> {
         "device",
         "One device, with its state and the actions it takes",
         |call| {
-            let (catalog, id) = (call.engine.catalog(), call.arguments["id"].as_str().unwrap_or_default());
+            let catalog = call.engine.catalog();
+            let id = call.arguments["id"].as_str().unwrap_or_default();
             let device = catalog.resolve(id, &call.caller.scope.filter(&catalog));
             let device = device.map_err(|failure| {
                 ErrorData::resource_not_found(
@@ -102,7 +103,8 @@ pub(crate) fn listing(call: &Invocation) -> Vec<Value> {
 }
 
 pub(crate) fn boards(call: &Invocation) -> Vec<BoardView> {
-    let (catalog, mut boards) = (call.engine.catalog(), call.engine.hub(Hub::boards));
+    let catalog = call.engine.catalog();
+    let mut boards = call.engine.hub(Hub::boards);
     if !call.caller.scope.is_whole_home() {
         let visible = call.caller.scope.filter(&catalog);
         boards.retain_mut(|board| {
@@ -115,7 +117,8 @@ pub(crate) fn boards(call: &Invocation) -> Vec<BoardView> {
 }
 
 pub(crate) fn scenes(call: &Invocation) -> Value {
-    let (catalog, scenes) = (call.engine.catalog(), call.engine.0.scenes.current());
+    let catalog = call.engine.catalog();
+    let scenes = call.engine.0.scenes.current();
     let shown = is_shown(&call.caller, &catalog);
     scenes.iter().filter(|(_, scene)| shown(scene)).map(|(name, scene)| (name, json!(scene))).collect()
 }
@@ -154,7 +157,8 @@ pub(crate) fn check_template(uri: &str) -> Result<(), String> {
 }
 
 pub(crate) fn variables(template: &str, uri: &str) -> Option<JsonObject> {
-    let (mut found, mut segments) = (JsonObject::new(), uri.split('/'));
+    let mut found = JsonObject::new();
+    let mut segments = uri.split('/');
     for wanted in template.split('/') {
         match (variable_name(wanted), segments.next()?) {
             (Some(name), given) if !given.is_empty() => {

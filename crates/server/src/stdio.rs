@@ -41,37 +41,44 @@ impl<R: BufRead> Iterator for Lines<R> {
 
 #[derive(Default)]
 struct Output {
-    /// Lines not yet written, and whether the last has been added.
-    backlog: Mutex<(Vec<u8>, bool)>,
+    backlog: Mutex<Backlog>,
     changed: Condvar,
+}
+
+#[derive(Default)]
+struct Backlog {
+    unwritten: Vec<u8>,
+    has_ended: bool,
 }
 
 impl Output {
     fn add(&self, line: &str, may_drop: bool) {
-        let (backlog, _) = &mut *self.backlog.lock();
-        if !may_drop || backlog.len() < MAX_BACKLOG_BYTES {
-            backlog.extend_from_slice(line.as_bytes());
-            backlog.push(b'\n');
+        let unwritten = &mut self.backlog.lock().unwritten;
+        if !may_drop || unwritten.len() < MAX_BACKLOG_BYTES {
+            unwritten.extend_from_slice(line.as_bytes());
+            unwritten.push(b'\n');
             self.changed.notify_all();
         }
     }
 
     fn wait_for_room(&self) {
-        self.changed.wait_while(&mut self.backlog.lock(), |(backlog, _)| backlog.len() >= MAX_BACKLOG_BYTES);
+        self.changed
+            .wait_while(&mut self.backlog.lock(), |backlog| backlog.unwritten.len() >= MAX_BACKLOG_BYTES);
     }
 
     fn end(&self) {
-        self.backlog.lock().1 = true;
+        self.backlog.lock().has_ended = true;
         self.changed.notify_all();
     }
 
     fn drain_into(&self, sink: impl Write) -> io::Result<()> {
         let mut sink = BufWriter::new(sink);
         loop {
-            let mut guard = self.backlog.lock();
-            self.changed.wait_while(&mut guard, |(backlog, has_ended)| backlog.is_empty() && !*has_ended);
-            let lines = std::mem::take(&mut guard.0);
-            drop(guard);
+            let mut backlog = self.backlog.lock();
+            self.changed
+                .wait_while(&mut backlog, |backlog| backlog.unwritten.is_empty() && !backlog.has_ended);
+            let lines = std::mem::take(&mut backlog.unwritten);
+            drop(backlog);
             if lines.is_empty() {
                 return Ok(());
             }
@@ -86,15 +93,21 @@ pub async fn serve_stdio(engine: &Engine, stop: impl Future<Output = ()>) {
     let output = Arc::new(Output::default());
     let pushed = output.clone();
     let connection = Arc::new(engine.connect(Caller::local("stdio"), move |line| pushed.add(&line, true)));
-    let ((reading, input_ended), (writing, mut output_ended)) =
-        (oneshot::channel::<()>(), oneshot::channel::<()>());
-    let (replies, receiver, drained) = (output.clone(), connection.clone(), output.clone());
+    let (reading, input_ended) = oneshot::channel::<()>();
+    let (writing, mut output_ended) = oneshot::channel::<()>();
+    let replies = output.clone();
+    let receiver = connection.clone();
+    let drained = output.clone();
     thread::spawn(move || {
         let _reading = reading;
         for line in Lines(io::BufReader::with_capacity(1 << 16, io::stdin())) {
             replies.wait_for_room();
             let replies = replies.clone();
-            receiver.receive(&line, move |reply| reply.iter().for_each(|line| replies.add(line, false)));
+            receiver.receive(&line, move |reply| {
+                if let Some(line) = reply {
+                    replies.add(&line, false);
+                }
+            });
         }
     });
     thread::spawn(move || {

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use fastrand::Rng;
-use harmony_sim::Place;
+use harmony_sim::{Fault, Place};
 
 use super::{Step, pick, span};
 use crate::{Intervention, Mishap, Moment, Order, ms};
@@ -66,7 +66,8 @@ impl Habits {
     }
 }
 
-/// A person answers at once, slowly, too late or never, and the caller may go away first.
+/// A person answers at once, slowly, too late or never, and the caller may go away, or the hub
+/// be suspended, first.
 fn add_call(
     rng: &mut Rng,
     steps: &mut Vec<(Duration, Step)>,
@@ -76,6 +77,13 @@ fn add_call(
     order: &Order,
 ) {
     steps.push((at, Step::Call { number, hub, order: order.clone() }));
+    let may_wait = order.key.is_some() || order.steps.iter().any(|step| step.needs_approval);
+    if may_wait && rng.u16(..400) == 0 {
+        let lasts = ms(pick(rng, &[5000, 15_000, 90_000]));
+        let from = at + span(rng, ms(20));
+        steps.push((from, Step::Inject(hub, Fault::Suspend(lasts).into())));
+        steps.push((from + lasts, Step::Inject(hub, Fault::Heal.into())));
+    }
     for (index, _) in order.steps.iter().enumerate().filter(|(_, step)| step.needs_approval) {
         let longest = ms(pick(rng, &[100, 2000, 20_000, 80_000]));
         let intervention = match rng.u8(..16) {

@@ -70,7 +70,8 @@ fn a_seed_replays_exactly() {
 #[test]
 fn a_failing_seed_tells_the_story_of_the_command() {
     let world = replay(Design::Obvious, 0, Detail::Story);
-    let (account, violation) = (world.account(), &world.checker.violations[0]);
+    let account = world.account();
+    let violation = &world.checker.violations[0];
     let command = violation.what.split(' ').next().unwrap();
     assert!(account.contains(&format!("{command} is asked of ")), "{account}");
     assert!(account.contains(&format!("VIOLATION of {:?}: {command} ", violation.promise)), "{account}");

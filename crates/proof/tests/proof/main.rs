@@ -22,7 +22,8 @@ fn home(layout: Layout) -> World {
 
 /// Gives one command and waits for its answer.
 fn ask(world: &mut World, device: DeviceIndex) -> Record {
-    let (serial, give_up_at) = (world.command(HUB, device).expect("the hub is up"), world.now() + ms(2100));
+    let serial = world.command(HUB, device).expect("the hub is up");
+    let give_up_at = world.now() + ms(2100);
     while world.checker.record(serial).outcome.is_none() && world.now() < give_up_at {
         world.run_for(ms(5));
     }

@@ -74,7 +74,8 @@ fn a_device_of_an_unknown_kind_does_not_hide_the_rest_of_its_board() {
     let mut world = home(Layout::star(1, 2));
     let announcement = world.network.store(1).scan("board_").unwrap().remove(0);
     let mut row: serde_json::Value = serde_json::from_str(&announcement.value).unwrap();
-    (row["from"]["rev"], row["body"]["devices"][0]["kind"]) = (1000.into(), "teleporter".into());
+    row["from"]["rev"] = 1000.into();
+    row["body"]["devices"][0]["kind"] = "teleporter".into();
     world.network.store(1).put(&announcement.key, row.to_string().into()).unwrap();
     world.network.sync(world.now(), 1, &Push { network_ids: Vec::new(), key_prefix: None }).unwrap();
     world.run_for(ms(20));

@@ -73,7 +73,8 @@ pub(super) async fn serve(
     closing: CancellationToken,
     ended: CancellationToken,
 ) {
-    let (places, mut strangers) = (Arc::new(Semaphore::new(MAX_CONNECTIONS)), VecDeque::<Stranger>::new());
+    let places = Arc::new(Semaphore::new(MAX_CONNECTIONS));
+    let mut strangers = VecDeque::<Stranger>::new();
     let accepting = async {
         while let Ok(place) = places.clone().acquire_owned().await {
             strangers.retain(|stranger| !stranger.known.0.is_cancelled());
@@ -86,7 +87,8 @@ pub(super) async fn serve(
                 sleep(Duration::from_millis(10)).await;
                 continue;
             };
-            let (known, displace) = (Known::default(), ended.child_token());
+            let known = Known::default();
+            let displace = ended.child_token();
             strangers.push_back(Stranger {
                 since: Instant::now(),
                 known: known.clone(),

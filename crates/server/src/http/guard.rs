@@ -23,7 +23,8 @@ pub(super) async fn check_host_and_origin(
     request: Request,
     next: Next,
 ) -> Result<Response, Refusal> {
-    let (settings, headers) = (&shared.settings, request.headers());
+    let settings = &shared.settings;
+    let headers = request.headers();
     let host = headers.get(HOST).and_then(|host| Authority::try_from(host.as_bytes()).ok());
     let host = host.filter(|host| {
         let name = host.host();
@@ -77,7 +78,9 @@ pub(super) async fn authenticate(
         )
         .into_response();
     };
-    request.extensions().get::<Known>().inspect(|known| known.0.cancel());
+    if let Some(known) = request.extensions().get::<Known>() {
+        known.0.cancel();
+    }
     request.extensions_mut().insert(pass.grant.caller.clone());
     request.extensions_mut().insert(pass.clone());
     // These are streams that only the client would ever end. /sse still has answers to deliver.
@@ -86,7 +89,8 @@ pub(super) async fn authenticate(
         if body.size_hint().exact().is_some() {
             return body;
         }
-        let (ending, grant) = (ending(pass.clone(), shared.clone(), ends_with_listener), pass.grant);
+        let ending = ending(pass.clone(), shared.clone(), ends_with_listener);
+        let grant = pass.grant;
         Body::from_stream(body.into_data_stream().take_until(ending).take_while(move |_| {
             let _held = &place;
             std::future::ready(shared.gate.admits(&grant.identity))

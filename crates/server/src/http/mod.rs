@@ -105,9 +105,11 @@ impl Engine {
         let bound = socket.and_then(|socket| Ok((socket.local_addr()?, accept::with_long_backlog(socket)?)));
         let (local, socket): (SocketAddr, _) =
             bound.map_err(|error| format!("cannot listen on {address}: {error}"))?;
-        let (tls, ended) = (accept::Tls::new(&settings)?, CancellationToken::new());
+        let tls = accept::Tls::new(&settings)?;
+        let ended = CancellationToken::new();
         let url = format!("{}://{local}/mcp", if settings.tls_cert.is_some() { "https" } else { "http" });
-        let (gate, closing) = (Gate::new(self, &settings, local.ip().is_loopback())?, ended.child_token());
+        let gate = Gate::new(self, &settings, local.ip().is_loopback())?;
+        let closing = ended.child_token();
         if !local.ip().is_loopback() && settings.tls_cert.is_none() {
             tracing::warn!("without TLS, whoever can watch the network can read the tokens");
         }

@@ -13,12 +13,15 @@ use axum::{
     },
 };
 use harmony_hub::audit::RECENT;
-use harmony_link::Change;
+use harmony_link::{BoardView, Change};
 use serde_json::{Value, json};
 use tokio::sync::{broadcast::error::TryRecvError, mpsc};
 
 use super::{Refusal, Shared};
-use crate::{Caller, Invocation, Role, resources, tools::status_of};
+use crate::{
+    Caller, Invocation, Role, resources,
+    tools::{is_shown, status_of},
+};
 
 /// Changes that come this close together reach the page as one.
 const INTERVAL: Duration = Duration::from_millis(80);
@@ -50,61 +53,101 @@ async fn keep_informed(call: Invocation, updates: &mpsc::Sender<Value>) -> Optio
     let mut notices = parts.registry.notices.subscribe();
     let mut questions = service.approvals().changes();
     let mut audit = service.audit().changes();
-    // `None` stands for every device.
-    let mut changed: Option<BTreeSet<Arc<str>>> = None;
+    let mut changed = Changed::EveryDevice;
     loop {
-        updates.reserve().await.ok()?.send(update(&call, changed.replace(BTreeSet::new())));
-        let mut note = |change: Option<Change>| match change {
-            Some(Change::Device(id)) => changed.iter_mut().for_each(|ids| {
-                ids.insert(id.clone());
-            }),
-            Some(Change::Boards) => {}
-            Some(Change::Devices) | None => changed = None,
-        };
+        let place = updates.reserve().await.ok()?;
+        place.send(update(&call, &changed));
+        changed = Changed::Devices(BTreeSet::new());
         tokio::select! {
-        change = changes.recv() => note(change.ok()),
-        _ = notices.recv() => {}
-        _ = questions.changed() => {}
-        _ = audit.changed() => {}
+            change = changes.recv() => changed.add(change.ok()),
+            _ = notices.recv() => {}
+            _ = questions.changed() => {}
+            _ = audit.changed() => {}
         }
         tokio::time::sleep(INTERVAL).await;
         loop {
             match changes.try_recv() {
                 Err(TryRecvError::Empty | TryRecvError::Closed) => break,
-                change => note(change.ok()),
+                change => changed.add(change.ok()),
             }
         }
     }
 }
 
-fn update(call: &Invocation, changed: Option<BTreeSet<Arc<str>>>) -> Value {
-    let (Invocation { engine, caller, .. }, catalog) = (call, call.engine.catalog());
+/// What the page has yet to be told.
+#[derive(PartialEq)]
+enum Changed {
+    EveryDevice,
+    Devices(BTreeSet<Arc<str>>),
+}
+
+impl Changed {
+    /// `None` stands for changes that were missed.
+    fn add(&mut self, change: Option<Change>) {
+        match (change, &mut *self) {
+            (Some(Change::Devices) | None, _) => *self = Self::EveryDevice,
+            (Some(Change::Device(id)), Self::Devices(ids)) => {
+                ids.insert(id);
+            }
+            _ => {}
+        }
+    }
+
+    fn covers(&self, device_id: &str) -> bool {
+        match self {
+            Self::EveryDevice => true,
+            Self::Devices(ids) => ids.contains(device_id),
+        }
+    }
+}
+
+fn update(call: &Invocation, changed: &Changed) -> Value {
+    let Invocation { engine, caller, .. } = call;
+    let catalog = engine.catalog();
     let visible = caller.scope.filter(&catalog);
-    let devices = catalog.devices().iter().filter(|device| {
-        changed.as_ref().is_none_or(|ids| ids.contains(device.id.as_str())) && visible(device)
-    });
+    let devices = catalog.devices().iter().filter(|device| changed.covers(&device.id) && visible(device));
     let devices: Value = engine.hub(|hub, now| devices.map(|device| status_of(hub, now, device)).collect());
-    let boards = resources::boards(call).into_iter().map(|board| {
-json!({ "name": board.board_id.or(board.device_name), "online": board.online, "devices": board.devices.len(), "conflicts": board.conflicts })
-});
-    let scenes = resources::scenes(call);
-    let scenes = scenes.as_object().into_iter().flatten().map(|(name, scene)| json!({ "name": name, "alias": scene["aliases"][0], "description": scene["description"] }));
+    json!({
+        "caller": { "name": caller.name, "role": caller.role },
+        "has_every_device": *changed == Changed::EveryDevice,
+        "devices": devices,
+        "scenes": scene_buttons(call),
+        "boards": resources::boards(call).into_iter().map(board_line).collect::<Value>(),
+        "commands": recent_commands(call),
+        "questions": engine.service().approvals().questions(caller, &catalog),
+    })
+}
+
+fn board_line(board: BoardView) -> Value {
+    json!({
+        "name": board.board_id.or(board.device_name),
+        "online": board.online,
+        "devices": board.devices.len(),
+        "conflicts": board.conflicts,
+    })
+}
+
+fn scene_buttons(call: &Invocation) -> Vec<Value> {
+    let catalog = call.engine.catalog();
+    let shown = is_shown(&call.caller, &catalog);
+    let mut buttons = Vec::new();
+    for (name, scene) in call.engine.0.scenes.current().iter().filter(|(_, scene)| shown(scene)) {
+        buttons
+            .push(json!({ "name": name, "alias": scene.aliases.first(), "description": scene.description }));
+    }
+    buttons
+}
+
+fn recent_commands(call: &Invocation) -> Vec<Value> {
+    let caller = &call.caller;
     // As with read_audit, other people's commands are for an owner of the whole home.
     let sees_all = caller.role == Role::Owner && caller.scope.is_whole_home();
-    let commands = engine.service().audit().recent(RECENT).into_iter().filter(|entry| {
-        COMMAND_TOOLS.iter().any(|tool| entry["tool"] == *tool)
-            && entry["part"][0].as_u64().is_none_or(|part| part == 1)
-            && (sees_all || entry["caller"] == caller.name)
-    });
-    json!({
-    "caller": { "name": caller.name, "role": caller.role },
-    "has_every_device": changed.is_none(),
-    "devices": devices,
-    "scenes": scenes.collect::<Value>(),
-    "boards": boards.collect::<Value>(),
-    "commands": commands.take(COMMANDS_SHOWN).collect::<Value>(),
-    "questions": engine.service().approvals().questions(caller, &catalog),
-    })
+    let is_shown = |entry: &Value| {
+        let is_command = COMMAND_TOOLS.iter().any(|tool| entry["tool"] == *tool);
+        let is_first_part = entry["part"][0].as_u64().is_none_or(|part| part == 1);
+        is_command && is_first_part && (sees_all || entry["caller"] == caller.name)
+    };
+    call.engine.service().audit().recent(RECENT).into_iter().filter(is_shown).take(COMMANDS_SHOWN).collect()
 }
 
 pub(super) async fn answer(

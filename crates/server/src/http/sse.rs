@@ -74,7 +74,8 @@ pub(super) async fn open(
         room: Arc::new(Semaphore::new(MAX_BACKLOG_BYTES)),
         overflowed: CancellationToken::new(),
     };
-    let (pushed, id) = (outbox.clone(), random_hex(16));
+    let pushed = outbox.clone();
+    let id = random_hex(16);
     let connection = shared.engine.connect(pass.grant.caller.clone(), move |text| pushed.send(text));
     let session = Arc::new(Session { owner: pass.grant.identity.clone(), connection, outbox });
     shared.sse.0.lock().insert(id.clone(), session.clone());
@@ -116,7 +117,9 @@ pub(super) async fn receive(
         .ok_or_else(Refusal::no_session)?;
     let outbox = session.outbox.clone();
     session.connection.receive(&read_body(request.into_body()).await?, move |reply| {
-        reply.into_iter().for_each(|text| outbox.send(text))
+        if let Some(text) = reply {
+            outbox.send(text);
+        }
     });
     Ok(StatusCode::ACCEPTED)
 }

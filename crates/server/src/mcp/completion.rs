@@ -9,14 +9,16 @@ use crate::{Caller, Engine, resources::DEVICE_TEMPLATE, tools::is_shown};
 const MOST: usize = 100;
 
 pub(super) fn complete(engine: &Engine, caller: &Caller, request: &CompleteRequestParams) -> CompletionInfo {
-    let (catalog, typed) = (engine.catalog(), fold(&request.argument.value));
+    let catalog = engine.catalog();
+    let typed = fold(&request.argument.value);
     let fits = |label: &str| fold(label).contains(&typed);
     let is_device_uri =
         matches!(&request.r#ref, Reference::Resource(template) if template.uri == DEVICE_TEMPLATE);
     // A match on any of a thing's names completes to the one that always means it.
     let mut values: Vec<String> = match request.argument.name.as_str() {
         "scene" | "scene_name" => {
-            let (scenes, shown) = (engine.0.scenes.current(), is_shown(caller, &catalog));
+            let scenes = engine.0.scenes.current();
+            let shown = is_shown(caller, &catalog);
             let fitting = scenes.iter().filter(|(name, scene)| {
                 shown(scene) && (fits(name) || scene.aliases.iter().any(|alias| fits(alias)))
             });

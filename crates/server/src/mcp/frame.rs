@@ -131,8 +131,8 @@ fn tool_call(params: Option<Value>) -> Result<ClientRequest, &'static str> {
     const FORM: &str = "tools/call needs params with the name of a tool.";
     let Some(Value::Object(mut params)) = params else { return Err(FORM) };
     params.retain(|_, value| !value.is_null());
-    let (meta, arguments) =
-        (params.remove("_meta"), read_arguments(params.remove("arguments").unwrap_or_default()));
+    let meta = params.remove("_meta");
+    let arguments = read_arguments(params.remove("arguments").unwrap_or_default());
     let mut request = CallToolRequest::new(
         serde_json::from_value::<CallToolRequestParams>(params.into()).map_err(|_| FORM)?,
     );
@@ -145,14 +145,18 @@ fn tool_call(params: Option<Value>) -> Result<ClientRequest, &'static str> {
         Ok(arguments) => {
             request.params.arguments = Some(arguments).filter(|arguments: &Map<_, _>| !arguments.is_empty())
         }
-        Err(failure) => drop(request.extensions_mut().insert(BadArguments(failure))),
+        Err(failure) => {
+            request.extensions_mut().insert(BadArguments(failure));
+        }
     }
     Ok(ClientRequest::CallToolRequest(request))
 }
 
 fn is_too_deep(bytes: &[u8]) -> bool {
-    let (mut depth, mut in_string, mut is_escaped) = (0_usize, false, false);
-    bytes.iter().any(|byte| {
+    let mut depth = 0_usize;
+    let mut in_string = false;
+    let mut is_escaped = false;
+    for byte in bytes {
         match (in_string, byte) {
             (true, _) if is_escaped => is_escaped = false,
             (true, b'\\') => is_escaped = true,
@@ -161,8 +165,11 @@ fn is_too_deep(bytes: &[u8]) -> bool {
             (false, b']' | b'}') => depth = depth.saturating_sub(1),
             _ => {}
         }
-        depth > MAX_DEPTH
-    })
+        if depth > MAX_DEPTH {
+            return true;
+        }
+    }
+    false
 }
 
 /// The id's own text, if it comes before whatever is wrong with the message; else `null`.

@@ -66,8 +66,8 @@ impl Session {
     /// Starts telling a client of the older era about changes, until the session ends.
     fn watch(&self, caller: Arc<Caller>, peer: &Peer<RoleServer>) {
         self.watching.call_once(|| {
-            let (mut watcher, peer) =
-                (Watcher::new(self.engine.clone(), caller, self.subscriptions.subscribe()), peer.clone());
+            let mut watcher = Watcher::new(self.engine.clone(), caller, self.subscriptions.subscribe());
+            let peer = peer.clone();
             tokio::spawn(async move {
                 while let Some(notice) = watcher.next().await {
                     let _ = peer.send_notification(notification(notice)).await;
@@ -164,10 +164,9 @@ impl ServerHandler for Session {
             if is_stateless(&context) { context.meta.log_level() } else { *self.log_level.lock() };
         let logs_to = threshold.map(|threshold| (context.peer.clone(), threshold));
         let bad_arguments = attached::<BadArguments>(&context).map(|marker| marker.0);
-        let arrival = attached::<Arrival>(&context);
-        let (Some(place), Some(arrival)) = (arrival.as_ref().and_then(Arrival::take_place), arrival) else {
-            return Err(ErrorData::internal_error("The request has no place in line.", None));
-        };
+        let unplaced = || ErrorData::internal_error("The request has no place in line.", None);
+        let arrival = attached::<Arrival>(&context).ok_or_else(unplaced)?;
+        let place = arrival.take_place().ok_or_else(unplaced)?;
         let mut call = self.invocation(context, request.arguments)?;
         call.presence = arrival.presence;
         call.input_responses = request.input_responses;
@@ -206,8 +205,9 @@ impl ServerHandler for Session {
         let all = self.engine.0.registry.resources.list(self.caller(&context)?.role);
         let templates = all.into_iter().filter(|resource| resource.uri.contains('{')).map(|resource| {
             let mut template = ResourceTemplate::new(resource.uri, resource.name);
-            (template.title, template.description, template.mime_type) =
-                (resource.title, resource.description, resource.mime_type);
+            template.title = resource.title;
+            template.description = resource.description;
+            template.mime_type = resource.mime_type;
             template
         });
         Ok(ListResourceTemplatesResult::with_all_items(templates.collect()))
@@ -245,7 +245,9 @@ impl ServerHandler for Session {
 
     fn accepted_subscription_filter(&self, requested: &SubscriptionFilter) -> Option<SubscriptionFilter> {
         let mut accepted = requested.clone();
-        accepted.resource_subscriptions.iter_mut().for_each(|uris| uris.truncate(MAX_SUBSCRIPTIONS));
+        if let Some(uris) = &mut accepted.resource_subscriptions {
+            uris.truncate(MAX_SUBSCRIPTIONS);
+        }
         Some(accepted)
     }
 
@@ -321,7 +323,8 @@ impl ServerHandler for Session {
         ];
         const NEEDING_A_SESSION: &[&str] =
             &["initialize", "resources/subscribe", "resources/unsubscribe", "logging/setLevel"];
-        let (name, method) = (request.method.as_str(), harmony_home::quoted(&request.method));
+        let name = request.method.as_str();
+        let method = harmony_home::quoted(&request.method);
         if OF_BOTH_ERAS.contains(&name) || (NEEDING_A_SESSION.contains(&name) && !is_stateless(&context)) {
             return Err(ErrorData::invalid_params(format!("The params do not fit {method}."), None));
         }

@@ -24,10 +24,8 @@ pub(crate) struct Watcher {
 
 impl Watcher {
     pub fn new(engine: Engine, caller: Arc<Caller>, uris: watch::Receiver<BTreeSet<String>>) -> Self {
-        let (notices, changes) = (
-            engine.0.registry.notices.subscribe(),
-            (!uris.borrow().is_empty()).then(|| engine.0.link.changes()),
-        );
+        let notices = engine.0.registry.notices.subscribe();
+        let changes = (!uris.borrow().is_empty()).then(|| engine.0.link.changes());
         Self { engine, caller, uris, notices, changes, due: BTreeSet::new() }
     }
 
@@ -57,7 +55,9 @@ impl Watcher {
     fn on_notice(&mut self, notice: Option<Notice>) {
         match notice {
             Some(Notice::Updated(uri)) => self.mark(|subscribed| subscribed == uri),
-            Some(list) => drop(self.due.insert(list)),
+            Some(list) => {
+                self.due.insert(list);
+            }
             None => {
                 self.due.extend([Notice::Tools, Notice::Resources, Notice::Prompts]);
                 self.mark(|_| true);
@@ -67,7 +67,8 @@ impl Watcher {
 
     /// `None` stands for changes that were missed.
     fn on_change(&mut self, change: Option<Change>) {
-        let (catalog, caller) = (self.engine.catalog(), self.caller.clone());
+        let catalog = self.engine.catalog();
+        let caller = self.caller.clone();
         let visible = caller.scope.filter(&catalog);
         let device_of = |uri: &str| {
             let variables = resources::variables(DEVICE_TEMPLATE, uri)?;

@@ -171,5 +171,8 @@ pub(crate) fn register(registry: &Registry) -> Result<(), String> {
             scenes::delete_scene,
         ),
     ];
-    tools.into_iter().try_for_each(|tool| registry.tools.add(tool.definition.name.to_string(), tool))
+    for tool in tools {
+        registry.tools.add(tool.definition.name.to_string(), tool)?;
+    }
+    Ok(())
 }

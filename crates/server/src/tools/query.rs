@@ -51,7 +51,8 @@ pub(super) async fn query_device_status(call: Invocation) -> Result<Answer, Fail
 }
 
 pub(super) async fn get_all_devices(call: Invocation) -> Result<Answer, Failure> {
-    let (arguments, catalog) = (Arguments(&call.arguments), call.engine.catalog());
+    let arguments = Arguments(&call.arguments);
+    let catalog = call.engine.catalog();
     let devices = arguments.filtered(&catalog, &call.caller.scope.filter(&catalog))?;
     let mut page = json!({ "success": true, "total": devices.len() });
     // A cursor is the last id shown, so devices that come or go between pages shift nothing.
@@ -66,8 +67,9 @@ pub(super) async fn get_all_devices(call: Invocation) -> Result<Answer, Failure>
             )
         }
         None => {
-            let (scenes, shown, mut room_left) =
-                (call.engine.0.scenes.current(), is_shown(&call.caller, &catalog), SCENES_BYTES);
+            let scenes = call.engine.0.scenes.current();
+            let shown = is_shown(&call.caller, &catalog);
+            let mut room_left = SCENES_BYTES;
             let names = scenes.iter().filter(|(_, scene)| shown(scene)).map(|(name, _)| Value::from(name));
             page["scenes"] = names.take_while(|name| fits(&mut room_left, name)).collect();
             (&devices[..], PAGE_BYTES - FRAME_BYTES - SCENES_BYTES + room_left)

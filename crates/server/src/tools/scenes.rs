@@ -47,11 +47,14 @@ fn read_action(item: Value, planner: &Planner) -> Result<SceneAction, Failure> {
 }
 
 pub(super) async fn capture_scene(call: Invocation) -> Result<Answer, Failure> {
-    let (arguments, catalog) = (Arguments(&call.arguments), call.engine.catalog());
+    let arguments = Arguments(&call.arguments);
+    let catalog = call.engine.catalog();
     arguments.allow_only(&["scene_name", "description", "aliases", "device_ids", "room", "kind"])?;
-    let (mut actions, mut skipped) = (Vec::new(), Vec::new());
+    let mut actions = Vec::new();
+    let mut skipped = Vec::new();
     let mut devices = {
-        let (names, visible) = (arguments.texts("device_ids")?, call.caller.scope.filter(&catalog));
+        let names = arguments.texts("device_ids")?;
+        let visible = call.caller.scope.filter(&catalog);
         match (names.is_empty(), arguments.get("room").or(arguments.get("kind"))) {
             (true, _) => arguments
                 .filtered(&catalog, &visible)?
@@ -101,7 +104,8 @@ pub(super) async fn delete_scene(call: Invocation) -> Result<Answer, Failure> {
 }
 
 fn existing(call: &Invocation, catalog: &Catalog) -> Result<(String, Scene), Failure> {
-    let (scenes, shown) = (call.engine.0.scenes.current(), is_shown(&call.caller, catalog));
+    let scenes = call.engine.0.scenes.current();
+    let shown = is_shown(&call.caller, catalog);
     let (name, scene) = scenes.resolve(&Arguments(&call.arguments).required("scene_name")?, &shown)?;
     if !shown(scene) {
         return Err(Failure::new(

@@ -32,10 +32,8 @@ impl Hub {
 
     /// The link takes 20 ms each way.
     pub async fn start(home: &str, data_dir: Option<&Path>) -> Result<Self, String> {
-        let (home, trace) = (
-            Arc::new(Home::parse("home", home.as_bytes()).unwrap()),
-            tempfile::NamedTempFile::new().unwrap(),
-        );
+        let home = Arc::new(Home::parse("home", home.as_bytes()).unwrap());
+        let trace = tempfile::NamedTempFile::new().unwrap();
         let boards =
             SimulatedHome::start(home.clone(), VirtualDevices::traced(trace.path())?, 1, 2000).await?;
         boards.play(&Scenario::parse("network", b"{ latency_ms: 20 }", &home).unwrap());

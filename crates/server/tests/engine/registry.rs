@@ -49,7 +49,8 @@ async fn a_tool_comes_and_goes_while_running_and_its_arguments_and_role_are_chec
 #[tokio::test(start_paused = true)]
 async fn a_handler_that_panics_or_hangs_is_answered_for_and_harms_no_other_call() {
     let hub = Hub::household().await;
-    let (registry, any) = (hub.engine.registry(), json!({ "type": "object" }));
+    let registry = hub.engine.registry();
+    let any = json!({ "type": "object" });
     registry
         .add_tool(Tool::new(definition("panics", any.clone()), async |_| -> Answer { panic!("a bug") }))
         .unwrap();
@@ -59,10 +60,8 @@ async fn a_handler_that_panics_or_hangs_is_answered_for_and_harms_no_other_call(
         )
         .unwrap();
     let client = hub.connect(Caller::local("test"));
-    let (start, hung) = (
-        tokio::time::Instant::now(),
-        client.send(r#"{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"hangs"}}"#),
-    );
+    let start = tokio::time::Instant::now();
+    let hung = client.send(r#"{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"hangs"}}"#);
     assert_eq!(client.request("tools/call", json!({ "name": "panics" })).await["result"]["isError"], true);
     assert_eq!(
         hub.call("control_device", json!({ "device_id": "fan", "action": "on" })).await["success"],

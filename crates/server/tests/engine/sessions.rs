@@ -62,7 +62,9 @@ async fn notifications_do_not_keep_the_session_of_a_client_that_vanished() {
     settings.address = "0".to_owned();
     let listener = hub.engine.listen(settings).await.unwrap();
     let url = listener.url();
-    let (vanished, listening, asking) = (subscriber(url).await, subscriber(url).await, subscriber(url).await);
+    let vanished = subscriber(url).await;
+    let listening = subscriber(url).await;
+    let asking = subscriber(url).await;
     let _stream = send(url, "GET", Some(&listening), None).await;
     for _minute in 0..6 {
         let result = hub.call("control_device", json!({ "device_id": "lamp", "action": "toggle" })).await;

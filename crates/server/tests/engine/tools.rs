@@ -19,7 +19,8 @@ async fn a_command_and_a_scene_each_take_one_round_trip() {
         ("control_device", json!({ "device_id": "fan", "action": "on" })),
         ("activate_scene", json!({ "scene_name": "night" })),
     ] {
-        let (start, syncs) = (tokio::time::Instant::now(), hub.boards.traffic(BACK).syncs);
+        let start = tokio::time::Instant::now();
+        let syncs = hub.boards.traffic(BACK).syncs;
         assert_eq!(hub.call(tool, arguments).await["success"], true);
         assert_eq!(start.elapsed().as_millis(), 40);
         assert!(hub.boards.traffic(BACK).syncs - syncs <= 2);
@@ -69,7 +70,8 @@ async fn pages_stay_under_the_limit_and_cover_every_device_once() {
         (0..500).map(|n| format!("{{ id: '灯{n}', kind: 'light', room: 'r{}' }},", n % 2)).collect();
     let hub =
         Hub::start(&format!("{{ boards: [{{ id: 'b', devices: [{devices}] }}] }}"), None).await.unwrap();
-    let (mut seen, mut cursor) = (std::collections::BTreeSet::new(), json!(""));
+    let mut seen = std::collections::BTreeSet::new();
+    let mut cursor = json!("");
     while !cursor.is_null() {
         let page = hub.call("get_all_devices", json!({ "room": "r1", "cursor": cursor })).await;
         assert!(page.to_string().len() <= 16 << 10 && page["total"] == 250);
@@ -103,7 +105,8 @@ async fn a_status_has_its_age_its_units_and_what_the_device_takes() {
 #[tokio::test(start_paused = true)]
 async fn roles_and_limits_hold_in_every_tool() {
     let hub = Hub::household().await;
-    let (viewer, limited) = (caller(Role::Viewer, &[]), caller(Role::Owner, &["bedroom"]));
+    let viewer = caller(Role::Viewer, &[]);
+    let limited = caller(Role::Owner, &["bedroom"]);
     let refusals = [
         (&viewer, "control_device", json!({ "device_id": "fan", "action": "on" }), "forbidden"),
         (&caller(Role::Operator, &[]), "delete_scene", json!({ "scene_name": "night" }), "forbidden"),
