@@ -10,7 +10,7 @@ const valuesHeard = ({ changes }) =>
 
 test('a push carries what it read on leaving, and completes after a round trip', async (t) => {
   const bench = new Bench(t, { latencyMs: 20 });
-  const [a, b] = await bench.joinAll('a', 'b');
+  const [a, b] = await bench.joinAcquainted('a', 'b');
   await a.store.put('k', 'first');
   await a.push(b);
   await a.store.put('k', 'second');
@@ -26,7 +26,7 @@ test('a push carries what it read on leaving, and completes after a round trip',
 
 test('a lost push fails after a round trip', async (t) => {
   const bench = new Bench(t, { latencyMs: 20, loss: 1 });
-  const [a, b] = await bench.joinAll('a', 'b');
+  const [a, b] = await bench.joinAcquainted('a', 'b');
   await a.push(b);
   await bench.pass(39);
   assert.deepEqual(a.completions, []);
@@ -49,7 +49,7 @@ test('jitter never reorders a link, and a seed repeats its losses', async (t) =>
   async function heardWith(seed) {
     t.mock.timers.reset();
     const bench = new Bench(t, { latencyMs: 10, jitterMs: 10, loss: 0.3 }, seed);
-    const [a, b] = await bench.joinAll('a', 'b');
+    const [a, b] = await bench.joinAcquainted('a', 'b');
     for (let version = 0; version < 30; version++) {
       await a.store.put('k', version);
       await a.push(b);
@@ -64,7 +64,7 @@ test('jitter never reorders a link, and a seed repeats its losses', async (t) =>
 });
 
 test('a sync to many completes once, when a stalled push has left with the newest rows', async (t) => {
-  const [a, b, c] = await new Bench(t).joinAll('a', 'b', 'c');
+  const [a, b, c] = await new Bench(t).joinAcquainted('a', 'b', 'c');
   c.board.cut();
   await a.store.put('k', 'first');
   a.store.sync([], SyncMode.PUSH_ONLY);
@@ -79,7 +79,7 @@ test('a sync to many completes once, when a stalled push has left with the newes
 
 for (const [fault, hears, isHeard] of [['mute', true, false], ['deafen', false, true], ['cut', false, false]]) {
   test(`after ${fault} a board is still listed, hears: ${hears}, is heard: ${isHeard}`, async (t) => {
-    const [a, b] = await new Bench(t).joinAll('a', 'b');
+    const [a, b] = await new Bench(t).joinAcquainted('a', 'b');
     b.board[fault]();
     await Promise.all([a.store.put('down', 'v'), b.store.put('up', 'v')]);
     await Promise.all([a.push(b), b.push(a)]);

@@ -138,6 +138,7 @@ test('9. the 33rd unfinished sync throws or is lost, until the transport gives u
   const bench = new Bench(t);
   const [a, dead, known, stranger] = await bench.joinAll('a', 'dead', 'known', 'stranger');
   await a.push(known);
+  await a.push(dead);
   dead.board.cut();
   for (let place = 0; place < 32; place++) a.store.sync([dead.board.networkId], PUSH_ONLY);
   await a.store.put('k', 'v');
@@ -325,4 +326,25 @@ test('20. a network id can change at any time, and a device id with each install
 
   b.board.reinstall();
   assert.notEqual((await openApp(b.board)).devices.getLocalDeviceId(), ownId);
+});
+
+test('21. one peer that needs an exchange of metadata makes a whole sync wait for the slowest', async (t) => {
+  const bench = new Bench(t);
+  const [a, dead, living] = await bench.joinAll('a', 'dead', 'living');
+  const putAndPush = async (key) => {
+    await a.store.put(key, 'v');
+    a.store.sync([], PUSH_ONLY);
+    await bench.pass(0);
+  };
+  await putAndPush('first');
+  dead.board.cut();
+  await putAndPush('second');
+  assert.deepEqual(await living.keys(), ['first', 'second']);
+
+  dead.board.rotateNetworkId();
+  await putAndPush('third');
+  await bench.pass(29_999);
+  assert.deepEqual(await living.keys(), ['first', 'second']);
+  await bench.pass(1);
+  assert.deepEqual(await living.keys(), ['first', 'second', 'third']);
 });

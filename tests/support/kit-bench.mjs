@@ -42,6 +42,18 @@ export class Bench {
   async joinAll(...names) {
     return Promise.all(names.map((name) => this.join(name)));
   }
+
+  /** Adds boards that have already exchanged metadata, over a perfect link. */
+  async joinAcquainted(...names) {
+    const { conditions } = this.network;
+    this.network.conditions = new Network().conditions;
+    const peers = await this.joinAll(...names);
+    for (const { store, kv } of peers) store.sync([], kv.SyncMode.PUSH_ONLY);
+    await settle();
+    for (const { completions } of peers) completions.length = 0;
+    this.network.conditions = conditions;
+    return peers;
+  }
 }
 
 /** Starts an app that opens the store, and records the notifications it gets. */

@@ -38,7 +38,8 @@ pub struct Options {
 
 /// Reads one byte past the limit on files, which is enough for a parser to refuse a larger one.
 pub fn read_file(path: &Path) -> Result<(String, Vec<u8>)> {
-    let (name, mut bytes) = (path.display().to_string(), Vec::new());
+    let name = path.display().to_string();
+    let mut bytes = Vec::new();
     File::open(path)
         .and_then(|file| file.take(MAX_FILE_BYTES as u64 + 1).read_to_end(&mut bytes))
         .with_context(|| name.clone())?;

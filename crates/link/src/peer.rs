@@ -309,7 +309,7 @@ impl Peer {
         }
         if !self.has_news && self.store.is_free(now) {
             self.compose(now, own);
-            self.store.write(now);
+            self.store.write(now, &self.roster);
         }
     }
 
@@ -333,11 +333,11 @@ impl Peer {
             };
             rows.push(stamp.encode(Key::Hello { from: own }, &hello));
         }
-        for network_id in &to_greet {
+        for (network_id, group) in &to_greet {
             if self.node.as_ref().is_some_and(|node| node.serves(network_id)) {
                 self.store.budget.want(network_id, stamp.rev, true);
             } else {
-                self.store.greet(network_id);
+                self.store.greet(network_id, *group);
             }
         }
         self.rev += u64::from(!rows.is_empty());

@@ -12,6 +12,19 @@ const LIST_PATIENCE: Millis = 1000;
 /// Only an app's newest device manager is told of changes, and that may not be ours.
 const LIST_INTERVAL: Millis = 10_000;
 
+/// The most syncs that newcomers are greeted in. Each may hold one of the store's places for 30 s.
+const NEWCOMER_GROUPS: usize = 4;
+
+/// Peers of one group share a `sync`, where a dead one can hold up the rest.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum GreetingGroup {
+    /// They have just asked for a hello, so they are alive.
+    Asking,
+    Newcomers(usize),
+    /// They have been greeted before, and have said nothing.
+    Silent,
+}
+
 #[derive(Debug, Default)]
 pub(crate) struct Roster {
     pub own_network_id: String,
@@ -86,6 +99,11 @@ impl Roster {
         self.listed.contains_key(network_id)
     }
 
+    /// Whether it has said no hello since it was last listed or sought.
+    pub fn has_not_heard(&self, network_id: &str) -> bool {
+        self.unheard.contains(network_id)
+    }
+
     /// Only a hello ends the search for a peer, since no other row says whether it is a hub.
     /// True if the peer is seeking this one.
     pub fn on_hello(&mut self, network_id: &str, seeking: &[String]) -> bool {
@@ -107,10 +125,21 @@ impl Roster {
     }
 
     /// Those who should get a hello now.
-    pub fn take_due(&mut self, now: Millis) -> BTreeSet<String> {
-        let mut due = std::mem::take(&mut self.owed_answer);
+    pub fn take_due(&mut self, now: Millis) -> BTreeMap<String, GreetingGroup> {
+        let mut due = BTreeMap::new();
+        for (index, network_id) in std::mem::take(&mut self.owed_answer).into_iter().enumerate() {
+            let is_newcomer = self.has_not_heard(&network_id);
+            let group = if is_newcomer {
+                GreetingGroup::Newcomers(index % NEWCOMER_GROUPS)
+            } else {
+                GreetingGroup::Asking
+            };
+            due.insert(network_id, group);
+        }
         if !self.unheard.is_empty() && now >= self.seek_at {
-            due.extend(self.unheard.iter().cloned());
+            for network_id in &self.unheard {
+                due.entry(network_id.clone()).or_insert(GreetingGroup::Silent);
+            }
             self.seek_at = now + self.repeat_after;
             self.repeat_after = (self.repeat_after * 4).min(HEARTBEAT);
         }

@@ -3,11 +3,13 @@
 //!
 //! [`Network`] is told the time, so the proof runs it in virtual time and [`SimulatedHome`] in Tokio's.
 
+mod error;
 mod file;
 mod live;
 mod network;
 mod store;
 
+pub use error::PlatformError;
 pub use file::{Conditions, Fault, Scenario, Scheduled};
 pub use live::SimulatedHome;
 pub use network::{Network, Place, Traffic};

@@ -28,11 +28,11 @@ struct Shared {
     home: Arc<Home>,
     devices: VirtualDevices,
     origin: Instant,
-    wire: Mutex<Wire>,
+    world: Mutex<World>,
     has_sooner_work: Notify,
 }
 
-struct Wire {
+struct World {
     network: Network,
     apps: Vec<App>,
     wakes_at: Option<Duration>,
@@ -58,9 +58,9 @@ struct Connection {
 
 impl Platform for Connection {
     fn call(&mut self, id: CallId, call: Call) {
-        self.shared.with_wire(|wire, now| {
-            if wire.apps[self.place].run == self.run {
-                wire.network.perform(now, self.place, id, call);
+        self.shared.with_world(|world, now| {
+            if world.apps[self.place].run == self.run {
+                world.network.perform(now, self.place, id, call);
             }
         });
     }
@@ -71,18 +71,19 @@ impl Platform for Connection {
 }
 
 impl Shared {
-    fn with_wire<T>(&self, change: impl FnOnce(&mut Wire, Duration) -> T) -> T {
-        let (mut wire, now) = (self.wire.lock(), self.origin.elapsed());
-        let result = change(&mut wire, now);
-        wire.network.advance(now);
-        while let Some((place, event)) = wire.network.next_event() {
-            match &mut wire.apps[place] {
+    fn with_world<T>(&self, change: impl FnOnce(&mut World, Duration) -> T) -> T {
+        let mut world = self.world.lock();
+        let now = self.origin.elapsed();
+        let result = change(&mut world, now);
+        world.network.advance(now);
+        while let Some((place, event)) = world.network.next_event() {
+            match &mut world.apps[place] {
                 App { backlog: Some(backlog), .. } => backlog.push(event),
                 App { inbox: Some(inbox), .. } => inbox.deliver(event),
                 _ => {}
             }
         }
-        if wire.network.next_due().is_some_and(|due| wire.wakes_at.is_none_or(|set| due < set)) {
+        if world.network.next_due().is_some_and(|due| world.wakes_at.is_none_or(|set| due < set)) {
             self.has_sooner_work.notify_one();
         }
         result
@@ -90,10 +91,10 @@ impl Shared {
 
     async fn keep_time(self: Arc<Self>) {
         loop {
-            let due = self.with_wire(|wire, now| {
-                wire.network.advance(now);
-                wire.wakes_at = wire.network.next_due();
-                wire.wakes_at
+            let due = self.with_world(|world, now| {
+                world.network.advance(now);
+                world.wakes_at = world.network.next_due();
+                world.wakes_at
             });
             tokio::select! {
                 () = sleep_until(self.origin + due.unwrap_or_default()), if due.is_some() => {}
@@ -103,7 +104,7 @@ impl Shared {
     }
 
     fn start_app(self: &Arc<Self>, place: Place, config: Config) -> Link {
-        let app = &mut self.wire.lock().apps[place];
+        let app = &mut self.world.lock().apps[place];
         let (inbox, mailbox) = Inbox::new();
         let link = Link::start(config, Connection { shared: self.clone(), place, run: app.run }, mailbox);
         app.inbox = Some(inbox);
@@ -116,13 +117,24 @@ impl Shared {
         host_board(&link, board, &self.devices).map(|connecting| (link, connecting))
     }
 
+    async fn wake_after(self: Arc<Self>, place: Place, pause: Duration) {
+        sleep(pause).await;
+        let app = &mut self.world.lock().apps[place];
+        let missed = app.backlog.take().unwrap_or_default();
+        if let Some(inbox) = &app.inbox {
+            for event in missed {
+                inbox.deliver(event);
+            }
+        }
+    }
+
     /// Starts the app after `pause`, and again until the platform lets it, as a supervisor would.
     async fn restart(self: Arc<Self>, place: Place, run: u32, mut pause: Duration) {
         loop {
             if !pause.is_zero() {
                 sleep(pause).await;
             }
-            if self.wire.lock().apps[place].run != run {
+            if self.world.lock().apps[place].run != run {
                 return;
             }
             let Ok((link, _)) = self.start_node(place) else { return };
@@ -145,20 +157,23 @@ impl SimulatedHome {
     ) -> Result<Self, String> {
         let names = ["hub".to_owned()].into_iter().chain(home.boards.iter().map(|board| board.id.clone()));
         let apps = (0..=home.boards.len()).map(|_| App::default()).collect();
-        let wire = Mutex::new(Wire { network: Network::new(seed, names), apps, wakes_at: None });
+        let world = Mutex::new(World { network: Network::new(seed, names), apps, wakes_at: None });
         let shared = Arc::new(Shared {
             home: home.clone(),
             devices,
             origin: Instant::now(),
-            wire,
+            world,
             has_sooner_work: Notify::new(),
         });
         tokio::spawn(shared.clone().keep_time());
         let hub = shared.start_app(HUB, Config { timeout_ms, ..Config::new(Some(home.clone()), None) });
         hub.started().await?;
-        let nodes: Vec<_> =
-            (1..=home.boards.len()).map(|place| shared.start_node(place)).collect::<Result<_, _>>()?;
-        for (_, connecting) in nodes {
+        let mut gateways = Vec::new();
+        for place in 1..=home.boards.len() {
+            let (_, connecting) = shared.start_node(place)?;
+            gateways.push(connecting);
+        }
+        for connecting in gateways {
             connecting.settled().await;
         }
         // On the perfect link, what the brokers said has reached the hub before any timer fires.
@@ -175,22 +190,25 @@ impl SimulatedHome {
 
     /// The running app of the board at this index in the home.
     pub fn node(&self, board: usize) -> Option<Link> {
-        self.shared.wire.lock().apps[board + 1].link.clone()
+        self.shared.world.lock().apps[board + 1].link.clone()
     }
 
     /// The platform calls of a board, or of the hub for `None`.
     pub fn traffic(&self, board: Option<usize>) -> Traffic {
-        self.shared.wire.lock().network.traffic(board.map_or(HUB, |index| index + 1))
+        self.shared.world.lock().network.traffic(board.map_or(HUB, |index| index + 1))
     }
 
     /// Applies the scenario's conditions, and its events with `at` counted from now.
     pub fn play(&self, scenario: &Scenario) {
-        self.shared.wire.lock().network.conditions = scenario.conditions;
+        self.shared.world.lock().network.conditions = scenario.conditions;
         self.shared.devices.start_clock();
-        let (home, start) = (self.clone(), Instant::now());
+        let home = self.clone();
+        let start = Instant::now();
         let (at_once, later): (Vec<_>, Vec<_>) =
             scenario.events.iter().copied().partition(|event| event.at.is_zero());
-        at_once.iter().for_each(|event| self.inject(event.board, event.fault));
+        for event in at_once {
+            self.inject(event.board, event.fault);
+        }
         tokio::spawn(async move {
             for event in later {
                 sleep_until(start + event.at).await;
@@ -203,32 +221,31 @@ impl SimulatedHome {
     pub fn inject(&self, board: Option<usize>, fault: Fault) {
         let place = board.map_or(HUB, |index| index + 1);
         let shared = &self.shared;
-        shared.with_wire(|wire, now| {
-            wire.network.inject(now, place, fault);
+        shared.with_world(|world, now| {
+            world.network.inject(now, place, fault);
             let Some(board) = board else { return };
-            let app = &mut wire.apps[place];
+            let app = &mut world.apps[place];
             match fault {
                 Fault::Reboot | Fault::Reinstall | Fault::Down(_) => {
-                    app.link.take().inspect(Link::stop);
-                    (app.run, app.inbox, app.backlog) = (app.run + 1, None, None);
+                    if let Some(link) = app.link.take() {
+                        link.stop();
+                    }
+                    app.run += 1;
+                    app.inbox = None;
+                    app.backlog = None;
                     let pause = if let Fault::Down(lasts) = fault { lasts } else { Duration::ZERO };
                     tokio::spawn(shared.clone().restart(place, app.run, pause));
                 }
                 Fault::Suspend(lasts) => {
                     app.backlog.get_or_insert_default();
-                    let shared = shared.clone();
-                    tokio::spawn(async move {
-                        sleep(lasts).await;
-                        let app = &mut shared.wire.lock().apps[place];
-                        let missed = app.backlog.take().into_iter().flatten();
-                        missed.for_each(|event| {
-                            app.inbox.iter().for_each(|inbox| inbox.deliver(event.clone()))
-                        });
-                    });
+                    tokio::spawn(shared.clone().wake_after(place, lasts));
                 }
                 Fault::Slow(each) => app.slowness = each,
                 Fault::Jam => app.is_jammed = true,
-                Fault::Heal => (app.slowness, app.is_jammed) = (Duration::ZERO, false),
+                Fault::Heal => {
+                    app.slowness = Duration::ZERO;
+                    app.is_jammed = false;
+                }
                 _ => {}
             }
             shared.devices.set_fault(&shared.home.boards[board].id, app.slowness, app.is_jammed);

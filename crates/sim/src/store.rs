@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, ops::Bound, sync::Arc};
 
 use harmony_link::Row;
 
-use crate::Place;
+use crate::{Place, PlatformError};
 
 const MAX_KEY_BYTES: usize = 1024;
 const MAX_VALUE_BYTES: usize = 4_194_303;
@@ -35,11 +35,11 @@ pub struct Store {
 }
 
 impl Store {
-    pub fn put(&mut self, key: &str, value: Arc<str>) -> Result<(), String> {
-        let (key, value) =
-            (key.trim(), value.split_once('\0').map_or_else(|| value.clone(), |(kept, _)| kept.into()));
+    pub fn put(&mut self, key: &str, value: Arc<str>) -> Result<(), PlatformError> {
+        let key = key.trim();
+        let value = value.split_once('\0').map_or_else(|| value.clone(), |(kept, _)| kept.into());
         if !(1..=MAX_KEY_BYTES).contains(&key.len()) || value.len() > MAX_VALUE_BYTES {
-            return Err("401: the key or the value has a bad size".to_owned());
+            return Err(PlatformError::BadSize);
         }
         self.write(key.into(), Some(value));
         Ok(())
@@ -66,9 +66,9 @@ impl Store {
         Some(Row { key: key.clone(), value: entry.value.clone()? })
     }
 
-    pub fn scan(&self, prefix: &str) -> Result<Vec<Row>, String> {
+    pub fn scan(&self, prefix: &str) -> Result<Vec<Row>, PlatformError> {
         if prefix.is_empty() {
-            return Err("401: the prefix is empty".to_owned());
+            return Err(PlatformError::EmptyPrefix);
         }
         let matching = self
             .entries
@@ -117,12 +117,13 @@ impl Store {
 
     /// Overwrites the rows that came from peers.
     pub(crate) fn damage(&mut self, mut damaged: impl FnMut(&str) -> Arc<str>) -> Vec<Row> {
-        let received = self.entries.iter_mut().filter(|(_, entry)| matches!(entry.origin, Origin::Peer(_)));
-        let rows = received.filter_map(|(key, entry)| {
-            let value = entry.value.as_mut()?;
-            *value = damaged(value);
-            Some(Row { key: key.clone(), value: value.clone() })
-        });
-        rows.collect()
+        let mut rows = Vec::new();
+        for (key, entry) in &mut self.entries {
+            if let Entry { value: Some(value), origin: Origin::Peer(_) } = entry {
+                *value = damaged(value);
+                rows.push(Row { key: key.clone(), value: value.clone() });
+            }
+        }
+        rows
     }
 }

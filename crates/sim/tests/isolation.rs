@@ -3,9 +3,12 @@
 use std::{sync::Arc, time::Duration};
 
 use harmony_home::{Command, Home};
-use harmony_link::{Pending, Request, drivers::VirtualDevices};
+use harmony_link::{Outcome, Request, drivers::VirtualDevices};
 use harmony_sim::{Conditions, Fault, Scenario, SimulatedHome};
-use tokio::time::{Instant, sleep};
+use tokio::{
+    sync::oneshot,
+    time::{Instant, sleep},
+};
 
 const HOME: &[u8] = b"{ boards: [
     { id: 'shed', devices: [{ id: 'pump', kind: 'switch' }] },
@@ -24,14 +27,13 @@ async fn start() -> SimulatedHome {
     boards
 }
 
-fn toggle(boards: &SimulatedHome, device_id: &str) -> Pending {
+fn toggle(boards: &SimulatedHome, device_id: &str) -> oneshot::Receiver<Outcome> {
     let command = Command { action: "toggle".to_owned(), value: None, mode: None };
-    boards.hub().submit(Request {
-        device_id: device_id.to_owned(),
-        command,
-        is_in_scene: false,
-        is_behind_gateway: false,
-    })
+    let request =
+        Request { device_id: device_id.to_owned(), command, is_in_scene: false, is_behind_gateway: false };
+    let (sender, outcome) = oneshot::channel();
+    boards.hub().submit(request, move |ended| drop(sender.send(ended)));
+    outcome
 }
 
 /// Drops off the network and comes back, after which it needs an exchange.
@@ -46,7 +48,7 @@ async fn assert_the_porch_is_not_held_up(boards: &SimulatedHome) {
     for round in 0..40 {
         let start = Instant::now();
         let _pump = toggle(boards, "pump");
-        assert_eq!(toggle(boards, "lamp").await.name(), "confirmed", "round {round}");
+        assert_eq!(toggle(boards, "lamp").await.unwrap().name(), "confirmed", "round {round}");
         assert_eq!(start.elapsed(), ROUND_TRIP, "round {round}");
         sleep(Duration::from_millis(500) - ROUND_TRIP).await;
     }
@@ -64,7 +66,7 @@ async fn beside_a_board_that_came_back_and_never_spoke() {
 async fn beside_a_board_that_fell_silent_and_came_back_unnoticed() {
     let boards = start().await;
     boards.inject(SHED, Fault::Cut);
-    assert_eq!(toggle(&boards, "pump").await.name(), "unknown");
+    assert_eq!(toggle(&boards, "pump").await.unwrap().name(), "unknown");
     for fault in [Fault::Leave, Fault::Heal, Fault::Cut] {
         boards.inject(SHED, fault);
     }

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use harmony_link::{Call, Event, Push, Row};
-use harmony_sim::{Fault, Network, Place};
+use harmony_sim::{Fault, Network, Place, PlatformError};
 
 const A: Place = 0;
 const B: Place = 1;
@@ -21,16 +21,21 @@ impl Boards {
         for place in [A, B, C] {
             boards.call(place, Call::Open).unwrap();
         }
+        // So that all have exchanged metadata.
+        for place in [A, B, C] {
+            boards.push_to(place, Vec::new(), None);
+        }
+        boards.told();
         boards
     }
 
-    fn call(&mut self, place: Place, call: Call) -> Result<Vec<Row>, String> {
+    fn call(&mut self, place: Place, call: Call) -> Result<Vec<Row>, PlatformError> {
         let result = self.network.attempt(self.now, place, call);
         self.network.advance(self.now);
         result
     }
 
-    fn put(&mut self, place: Place, key: &str, value: &str) -> Result<Vec<Row>, String> {
+    fn put(&mut self, place: Place, key: &str, value: &str) -> Result<Vec<Row>, PlatformError> {
         self.call(place, Call::Write { rows: vec![Row { key: key.into(), value: value.into() }], push: None })
     }
 
@@ -115,7 +120,8 @@ fn b6_b8_b12_a_prefix_push_carries_any_tombstone_and_never_completes() {
 #[test]
 fn b7_a_lost_push_fails_after_a_round_trip_and_its_row_leaves_with_the_next() {
     let mut boards = Boards::new();
-    (boards.network.conditions.loss, boards.network.conditions.latency) = (1.0, Duration::from_millis(10));
+    boards.network.conditions.loss = 1.0;
+    boards.network.conditions.latency = Duration::from_millis(10);
     boards.put(A, "x", "1").unwrap();
     boards.push(A, B, None);
     boards.wait(19);
@@ -163,7 +169,9 @@ fn b13_b14_old_rows_come_again_and_an_app_that_is_down_is_not_told() {
 #[test]
 fn b15_b16_a_large_push_is_told_in_packets_and_a_notification_may_be_dropped() {
     let mut boards = Boards::new();
-    (0..2001).for_each(|n| drop(boards.put(A, &format!("k{n}"), "")));
+    for n in 0..2001 {
+        boards.put(A, &format!("k{n}"), "").unwrap();
+    }
     boards.push(A, B, None);
     assert_eq!(boards.told()[1..], ["1: k2000=", "0: sent"]);
     boards.network.conditions.drop_notifications = 1.0;
@@ -191,4 +199,40 @@ fn b18_b19_keys_and_values_have_limits_and_a_scan_matches_by_prefix() {
     let found = boards.call(A, Call::Scan { prefix: "c_1".into() }).unwrap();
     assert_eq!(found.iter().map(|row| &*row.value).collect::<Vec<_>>(), ["a", "c"]);
     assert!(boards.call(A, Call::Scan { prefix: String::new() }).is_err());
+}
+
+#[test]
+fn b21_one_peer_that_needs_metadata_makes_all_wait_for_the_slowest() {
+    // It does not matter whether the peer that needs it is the one that is cut off.
+    for reconnected in [B, C] {
+        let mut boards = Boards::new();
+        boards.inject(B, Fault::Cut);
+        boards.put(A, "x", "1").unwrap();
+        boards.push_to(A, Vec::new(), None);
+        assert!(boards.holds(C, "x"));
+
+        boards.inject(reconnected, Fault::Rotate);
+        boards.put(A, "y", "1").unwrap();
+        boards.push_to(A, Vec::new(), None);
+        boards.wait(29_999);
+        assert!(!boards.holds(C, "y"));
+        boards.wait(1);
+        assert!(boards.holds(C, "y"));
+    }
+}
+
+#[test]
+fn b21_the_exchange_costs_one_round_trip_once() {
+    let mut boards = Boards::new();
+    boards.network.conditions.latency = Duration::from_millis(10);
+    boards.inject(B, Fault::Rotate);
+    for (key, takes) in [("x", 30), ("y", 10)] {
+        boards.put(A, key, "1").unwrap();
+        boards.push(A, B, None);
+        for _ in 0..takes {
+            assert!(!boards.holds(B, key));
+            boards.wait(1);
+        }
+        assert!(boards.holds(B, key));
+    }
 }

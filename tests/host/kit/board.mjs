@@ -31,6 +31,8 @@ export class Board extends EventEmitter {
   /** @type {{ heard: number[], played: number[], openStreams: number }} */
   sound = { heard: [], played: [], openStreams: 0 };
   networkId = '';
+  /** How often it has come onto the network. */
+  arrivals = 0;
   #clockOffsetMs = 0;
 
   /**
@@ -160,6 +162,7 @@ export class Board extends EventEmitter {
   }
 
   announceArrival() {
+    this.arrivals++;
     this.#announce(DeviceStateChange.UNKNOWN);
     this.#announce(DeviceStateChange.AVAILABLE);
   }

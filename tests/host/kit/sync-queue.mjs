@@ -27,10 +27,15 @@ export class SyncQueue {
   /** @type {Set<SyncRequest>} */
   #unfinished = new Set();
   /**
-   * The UUIDs of peers with which the store has exchanged metadata.
-   * @type {Set<string>}
+   * The syncs that wait on an exchange of metadata. That has a store of its own, with its own places.
+   * @type {Set<SyncRequest>}
    */
-  #introduced = new Set();
+  #exchanging = new Set();
+  /**
+   * For each peer with which metadata has been exchanged, the connection over which that was.
+   * @type {Map<Board, string>}
+   */
+  #exchanged = new Map();
 
   /**
    * @param {Board} board
@@ -52,19 +57,65 @@ export class SyncQueue {
 
   abandon() {
     this.#unfinished.clear();
+    this.#exchanging.clear();
   }
 
   /**
    * @param {SyncRequest} request
-   * @returns {'started' | 'refused' | 'lost'}
+   * @returns {'started' | 'refused'}
    */
   #start(request) {
     const targets = this.#targets(request.networkIds);
     if (targets.length === 0 || !this.#board.data.alive) return 'refused';
-    if (this.#unfinished.size >= PLACES || this.#board.data.flooded) {
-      // A sync that must first exchange metadata has returned before it finds the queue full.
-      return targets.every((peer) => this.#introduced.has(peer.uuid)) ? 'refused' : 'lost';
+    if (targets.every((peer) => this.#exchanged.get(peer) === this.#connection(peer))) return this.#begin(targets, request);
+    if (this.#exchanging.size >= PLACES) return 'refused';
+    void this.#exchangeAndBegin(targets, request);
+    return 'started';
+  }
+
+  /**
+   * If one peer needs an exchange of metadata it is made with all, and all wait for the slowest.
+   * @param {Board[]} targets
+   * @param {SyncRequest} request
+   */
+  async #exchangeAndBegin(targets, request) {
+    this.#exchanging.add(request);
+    const answers = await Promise.all(targets.map((peer) => this.#exchangeWith(peer)));
+    if (!this.#exchanging.delete(request)) return;
+    const answered = targets.filter((_, index) => answers[index]);
+    // A board that has never opened the store has no metadata for it, so it is asked every time.
+    for (const peer of answered.filter((board) => board.data.find(this.#database.identity))) {
+      this.#exchanged.set(peer, this.#connection(peer));
     }
+    // The app's call has returned, so a full queue now loses the sync without a word.
+    if (answered.length > 0) this.#begin(answered, request);
+    else request.onComplete?.(targets.map((peer) => [peer.uuid, SYNC_FAILED]));
+  }
+
+  /** @param {Board} peer */
+  async #exchangeWith(peer) {
+    const { network } = this.#board;
+    if (!(await network.whenOpen(this.#board, peer)) || !(await network.whenOpen(peer, this.#board))) return false;
+    const roundTripMs = network.oneWayMs() + network.oneWayMs();
+    if (roundTripMs > 0) await network.sleep(roundTripMs);
+    return !network.chance(network.conditions.loss);
+  }
+
+  /**
+   * Changes whenever either board comes onto the network anew.
+   * @param {Board} peer
+   */
+  #connection(peer) {
+    return `${this.#board.arrivals} ${peer.arrivals}`;
+  }
+
+  /**
+   * @param {Board[]} targets
+   * @param {SyncRequest} request
+   * @returns {'started' | 'refused'}
+   */
+  #begin(targets, request) {
+    if (this.#unfinished.size >= PLACES || this.#board.data.flooded) return 'refused';
     this.#unfinished.add(request);
     void Promise.all(targets.map((peer) => this.#syncWith(peer, request))).then((results) => {
       if (this.#unfinished.delete(request)) request.onComplete?.(results);
@@ -90,7 +141,6 @@ export class SyncQueue {
     if (request.mode !== SyncMode.PUSH_ONLY) {
       succeeded &&= (await this.#board.network.whenOpen(this.#board, peer)) && (await this.#push(peer, this.#board, request));
     }
-    if (succeeded) this.#introduced.add(uuid);
     return [uuid, succeeded ? SYNC_SUCCEEDED : SYNC_FAILED];
   }
 

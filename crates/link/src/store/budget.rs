@@ -2,10 +2,13 @@
 //!
 //! `syncComplete` says that some push ended, not which. So the number of places held is known, but
 //! who holds them is judged by who answers: a lossy peer soon does, and one behind a cut does not.
+//!
+//! If one peer of a `sync` needs an exchange of metadata, all of them wait for the slowest. So the
+//! doubtful peers, which are silent or have not spoken since they were listed, get a call of their own.
 
 use std::collections::{BTreeMap, VecDeque};
 
-use crate::Millis;
+use crate::{Millis, roster::Roster};
 
 /// The platform gives up on a push after this long.
 const PUSH_LIFETIME: Millis = 30_000;
@@ -32,6 +35,8 @@ pub(crate) struct Budget {
     /// Set while a wanted push has not been considered, or has been put off.
     consider_at: Option<Millis>,
     silent_turn_at: Millis,
+    /// The doubtful peers were left for the next call, so a busy peer cannot keep them out.
+    is_doubtful_next: bool,
 }
 
 #[derive(Debug, Default)]
@@ -39,10 +44,49 @@ struct Account {
     /// The `rev` that is waiting to be pushed.
     wanted: Option<u64>,
     is_urgent: bool,
-    /// The `rev` and time of each push that the peer has not acknowledged.
-    unanswered: VecDeque<(u64, Millis)>,
+    unanswered: VecDeque<Unanswered>,
     /// When it was first pushed to since it last answered.
     awaited_since: Option<Millis>,
+}
+
+/// A push that the peer has not acknowledged.
+#[derive(Clone, Copy, Debug)]
+struct Unanswered {
+    rev: u64,
+    at: Millis,
+}
+
+/// How full the store's queue is.
+#[derive(Clone, Copy)]
+struct Load {
+    held: usize,
+    recent: usize,
+    is_silent_turn: bool,
+}
+
+impl Account {
+    fn is_silent(&self, now: Millis) -> bool {
+        self.awaited_since.is_some_and(|at| now >= at + PATIENCE)
+    }
+
+    fn may_push(&self, now: Millis, Load { held, recent, is_silent_turn }: Load) -> bool {
+        let own = self.unanswered.len();
+        // The more a peer holds the sooner it is stopped, which leaves room for the next one.
+        let may_repeat = held < REPEAT_CEILING && (recent < FEW || recent + own < RECENT_SHARE);
+        let has_room = if self.is_silent(now) { is_silent_turn } else { own == 0 || may_repeat };
+        has_room || held < FEW || self.is_urgent
+    }
+
+    fn record_push(&mut self, now: Millis) {
+        self.awaited_since.get_or_insert(now);
+        self.is_urgent = false;
+        if self.unanswered.len() == MOST_REMEMBERED {
+            self.unanswered.pop_front();
+        }
+        if let Some(rev) = self.wanted.take() {
+            self.unanswered.push_back(Unanswered { rev, at: now });
+        }
+    }
 }
 
 impl Budget {
@@ -63,7 +107,7 @@ impl Budget {
     }
 
     /// The peers to push to now, all in one `sync`.
-    pub fn spend(&mut self, now: Millis) -> Vec<String> {
+    pub fn spend(&mut self, now: Millis, roster: &Roster) -> Vec<String> {
         if self.consider_at.take_if(|at| *at <= now).is_none() {
             return Vec::new();
         }
@@ -73,28 +117,31 @@ impl Budget {
         let held = self.unfinished.len();
         let recent = self.unfinished.iter().rev().take_while(|at| now < **at + PATIENCE).count();
         let is_silent_turn = now >= self.silent_turn_at && held < SILENT_CEILING;
-        let mut chosen = Vec::new();
-        for (network_id, account) in &mut self.peers {
-            let Some(rev) = account.wanted else { continue };
-            let own = account.unanswered.len();
-            let is_silent = account.awaited_since.is_some_and(|at| now >= at + PATIENCE);
-            // The more a peer holds the sooner it is stopped, which leaves room for the next one.
-            let may_repeat = held < REPEAT_CEILING && (recent < FEW || recent + own < RECENT_SHARE);
-            let has_room = if is_silent { is_silent_turn } else { own == 0 || may_repeat };
-            if has_room || held < FEW || account.is_urgent {
-                if is_silent {
-                    self.silent_turn_at = now + SILENT_TURN;
-                }
-                account.awaited_since.get_or_insert(now);
-                (account.wanted, account.is_urgent) = (None, false);
-                if own == MOST_REMEMBERED {
-                    account.unanswered.pop_front();
-                }
-                account.unanswered.push_back((rev, now));
-                chosen.push(network_id.clone());
-            } else {
+        let load = Load { held, recent, is_silent_turn };
+        let mut answering = Vec::new();
+        let mut doubtful = Vec::new();
+        for (network_id, account) in self.peers.iter_mut().filter(|(_, account)| account.wanted.is_some()) {
+            if !account.may_push(now, load) {
                 self.consider_at = Some(now + RECONSIDER_EVERY);
+            } else if account.is_silent(now) || roster.has_not_heard(network_id) {
+                doubtful.push((network_id, account));
+            } else {
+                answering.push((network_id, account));
             }
+        }
+        let has_both = !answering.is_empty() && !doubtful.is_empty();
+        if has_both {
+            self.consider_at = Some(0);
+        }
+        let takes_doubtful = answering.is_empty() || (has_both && self.is_doubtful_next);
+        self.is_doubtful_next = has_both && !takes_doubtful;
+        let mut chosen = Vec::new();
+        for (network_id, account) in if takes_doubtful { doubtful } else { answering } {
+            if account.is_silent(now) {
+                self.silent_turn_at = now + SILENT_TURN;
+            }
+            account.record_push(now);
+            chosen.push(network_id.clone());
         }
         if !chosen.is_empty() {
             self.unfinished.push_back(now);
@@ -107,7 +154,8 @@ impl Budget {
         self.unfinished.pop_back();
         for network_id in network_ids {
             if let Some(account) = self.peers.get_mut(network_id) {
-                account.wanted = account.wanted.or(account.unanswered.pop_back().map(|(rev, _)| rev));
+                let undone = account.unanswered.pop_back();
+                account.wanted = account.wanted.or(undone.map(|push| push.rev));
             }
         }
         self.consider_at = Some(0);
@@ -129,8 +177,8 @@ impl Budget {
         let Account { unanswered, awaited_since, .. } = self.peers.get_mut(network_id)?;
         *awaited_since = None;
         let round_trip =
-            unanswered.iter().find(|(pushed, _)| *pushed == rev).map(|(_, at)| now.saturating_sub(*at));
-        unanswered.retain(|(pushed, _)| *pushed > rev);
+            unanswered.iter().find(|push| push.rev == rev).map(|push| now.saturating_sub(push.at));
+        unanswered.retain(|push| push.rev > rev);
         round_trip
     }
 

@@ -2,14 +2,15 @@
 
 mod budget;
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    sync::Arc,
-};
+use std::{collections::BTreeMap, sync::Arc};
 
 pub(crate) use budget::Budget;
 
-use crate::{Call, CallId, Millis, Output, Push, Row, rows::HELLO_PREFIX};
+use crate::{
+    Call, CallId, Millis, Output, Push, Row,
+    roster::{GreetingGroup, Roster},
+    rows::HELLO_PREFIX,
+};
 
 /// The most that `putBatch` is declared to take.
 const BATCH_ROWS: usize = 128;
@@ -24,7 +25,7 @@ pub(crate) struct Store {
     pub budget: Budget,
     pub outputs: Vec<Output>,
     unwritten: BTreeMap<Arc<str>, Arc<str>>,
-    to_greet: BTreeSet<String>,
+    to_greet: BTreeMap<String, GreetingGroup>,
     writing: Option<Writing>,
     backoff: Millis,
     resume_at: Millis,
@@ -37,6 +38,8 @@ struct Writing {
     since: Millis,
     rows: Vec<Row>,
     push: Option<Push>,
+    /// Set when the push is a greeting.
+    greeted: Option<GreetingGroup>,
 }
 
 impl Store {
@@ -51,12 +54,12 @@ impl Store {
     }
 
     /// Pushes only the hello row, so that a board that is no hub is spared everything else.
-    pub fn greet(&mut self, network_id: &str) {
-        self.to_greet.insert(network_id.to_owned());
+    pub fn greet(&mut self, network_id: &str, group: GreetingGroup) {
+        self.to_greet.insert(network_id.to_owned(), group);
     }
 
     pub fn keep_only(&mut self, is_listed: impl Fn(&str) -> bool) {
-        self.to_greet.retain(|network_id| is_listed(network_id));
+        self.to_greet.retain(|network_id, _| is_listed(network_id));
         // Or its failure would bring back a greeting that can only fail, ahead of every other push.
         if let Some(Writing { push: Some(push), .. }) = &mut self.writing {
             push.network_ids.retain(|network_id| is_listed(network_id));
@@ -77,24 +80,31 @@ impl Store {
         self.writing.as_ref().map_or(self.resume_at, |writing| writing.since + WRITE_PATIENCE)
     }
 
-    pub fn write(&mut self, now: Millis) {
-        let batch = std::iter::from_fn(|| self.unwritten.pop_first()).take(BATCH_ROWS);
-        let rows: Vec<Row> = batch.map(|(key, value)| Row { key, value }).collect();
-        let push = if !self.unwritten.is_empty() {
-            None
-        } else if self.to_greet.is_empty() {
-            Some(Push { network_ids: self.budget.spend(now), key_prefix: None })
-        } else {
-            Some(Push {
-                network_ids: std::mem::take(&mut self.to_greet).into_iter().collect(),
-                key_prefix: Some(HELLO_PREFIX),
-            })
+    pub fn write(&mut self, now: Millis, roster: &Roster) {
+        let mut rows = Vec::new();
+        while rows.len() < BATCH_ROWS
+            && let Some((key, value)) = self.unwritten.pop_first()
+        {
+            rows.push(Row { key, value });
+        }
+        let greeted = self.to_greet.values().min().copied();
+        let push = match greeted {
+            _ if !self.unwritten.is_empty() => None,
+            Some(group) => Some(self.take_greeting(group)),
+            None => Some(Push { network_ids: self.budget.spend(now, roster), key_prefix: None }),
         };
         let push = push.filter(|push| !push.network_ids.is_empty());
         if !rows.is_empty() || push.is_some() {
             let call = self.call(Call::Write { rows: rows.clone(), push: push.clone() });
-            self.writing = Some(Writing { call, since: now, rows, push });
+            self.writing = Some(Writing { call, since: now, rows, push, greeted });
         }
+    }
+
+    fn take_greeting(&mut self, group: GreetingGroup) -> Push {
+        let members = self.to_greet.iter().filter(|(_, own)| **own == group);
+        let network_ids = members.map(|(network_id, _)| network_id.clone()).collect();
+        self.to_greet.retain(|_, own| *own != group);
+        Push { network_ids, key_prefix: Some(HELLO_PREFIX) }
     }
 
     /// Takes the reply if it is to the write under way.
@@ -117,10 +127,12 @@ impl Store {
         for row in failed.rows {
             self.unwritten.entry(row.key).or_insert(row.value);
         }
-        match failed.push {
-            Some(Push { network_ids, key_prefix: None }) => self.budget.refund(&network_ids),
-            Some(greeting) => self.to_greet.extend(greeting.network_ids),
-            None => {}
+        let Some(Push { network_ids, .. }) = failed.push else { return };
+        match failed.greeted {
+            Some(group) => {
+                self.to_greet.extend(network_ids.into_iter().map(|network_id| (network_id, group)))
+            }
+            None => self.budget.refund(&network_ids),
         }
     }
 

@@ -44,7 +44,11 @@ impl World {
         if is_doomed && self.rng.bool() {
             return;
         }
-        let result = if is_doomed { Err("the platform failed".to_owned()) } else { result };
+        let result = if is_doomed {
+            Err("the platform failed".to_owned())
+        } else {
+            result.map_err(|error| error.to_string())
+        };
         let delay = self.call_delay();
         self.send(place, delay, Input::Event(Event::Reply { call: id, result }));
     }

@@ -11,15 +11,20 @@ impl Network {
     pub fn inject(&mut self, now: Duration, place: Place, fault: Fault) {
         let board = &mut self.boards[place];
         match fault {
-            Fault::Cut => (board.is_deaf, board.is_mute) = (true, true),
+            Fault::Cut => {
+                board.is_deaf = true;
+                board.is_mute = true;
+            }
             Fault::Mute => board.is_mute = true,
             Fault::Deaf => board.is_deaf = true,
             Fault::Leave | Fault::Heal => {
                 let had_left = std::mem::replace(&mut board.has_left, fault == Fault::Leave);
                 if fault == Fault::Heal {
-                    (board.is_deaf, board.is_mute) = (false, false);
+                    board.is_deaf = false;
+                    board.is_mute = false;
                 }
                 if had_left != board.has_left {
+                    self.outdate_metadata(place);
                     self.announce_change();
                 }
                 self.release_stalled(now);
@@ -29,9 +34,10 @@ impl Network {
                 self.wipe(place);
                 self.inject(now, place, Fault::Rotate);
             }
-            Fault::Replay => self.boards.iter_mut().for_each(|peer| peer.store.forget_watermarks(place)),
+            Fault::Replay => self.forget_watermarks(place),
             Fault::Rotate => {
                 board.network_id = new_id(&mut self.rng);
+                self.outdate_metadata(place);
                 self.announce_change();
             }
             Fault::RestartService(lasts) => {
@@ -55,9 +61,18 @@ impl Network {
     pub fn wipe(&mut self, place: Place) {
         self.stop_app(place);
         let board = &mut self.boards[place];
-        (board.store, board.unfinished) = (Store::default(), 0);
-        (board.install, board.device_id) = (board.install + 1, new_id(&mut self.rng));
-        self.boards.iter_mut().for_each(|peer| peer.store.forget_watermarks(place));
+        board.store = Store::default();
+        board.unfinished = 0;
+        board.install += 1;
+        board.device_id = new_id(&mut self.rng);
+        self.forget_watermarks(place);
+        self.outdate_metadata(place);
+    }
+
+    fn forget_watermarks(&mut self, place: Place) {
+        for peer in &mut self.boards {
+            peer.store.forget_watermarks(place);
+        }
     }
 
     fn stop_app(&mut self, place: Place) {
@@ -66,6 +81,8 @@ impl Network {
     }
 
     fn announce_change(&mut self) {
-        (0..self.boards.len()).for_each(|place| self.notify(place, Event::NeighboursChanged));
+        for place in 0..self.boards.len() {
+            self.notify(place, Event::NeighboursChanged);
+        }
     }
 }

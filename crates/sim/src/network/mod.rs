@@ -1,17 +1,19 @@
 //! Boards joined by the data service and the device manager.
 
 mod faults;
+mod metadata;
 mod pushes;
 
 use std::{
-    collections::{BTreeMap, VecDeque},
+    collections::{BTreeMap, BTreeSet, VecDeque},
     time::Duration,
 };
 
 use harmony_link::{Call, CallId, Event, Neighbour, Row};
+use metadata::Exchange;
 use pushes::{Leg, Step, Sync};
 
-use crate::{Conditions, Store};
+use crate::{Conditions, PlatformError, Store};
 
 const BATCH_ROWS: usize = 128;
 
@@ -38,6 +40,8 @@ struct Board {
     store: Store,
     traffic: Traffic,
     unfinished: usize,
+    /// The peers with which a sync needs no exchange of metadata first.
+    has_metadata_of: BTreeSet<Place>,
     /// Whether an app is running and has opened the store.
     is_subscribed: bool,
     is_deaf: bool,
@@ -54,6 +58,7 @@ pub struct Network {
     boards: Vec<Board>,
     agenda: BTreeMap<(Duration, u64), Step>,
     syncs: BTreeMap<u64, Sync>,
+    exchanges: BTreeMap<u64, Exchange>,
     /// Pushes that wait in a cut.
     stalled: BTreeMap<u64, Leg>,
     serial: u64,
@@ -64,15 +69,26 @@ impl Network {
     /// Paired boards with empty stores, on a perfect link.
     pub fn new(seed: u64, names: impl IntoIterator<Item = String>) -> Self {
         let mut rng = fastrand::Rng::with_seed(seed);
-        let board = |name| Board {
-            name,
-            device_id: new_id(&mut rng),
-            network_id: new_id(&mut rng),
-            ..Board::default()
-        };
-        let boards = names.into_iter().map(board).collect();
-        let (agenda, syncs, stalled, events) = Default::default();
-        Self { conditions: Conditions::default(), rng, boards, agenda, syncs, stalled, serial: 0, events }
+        let mut boards = Vec::new();
+        for name in names {
+            boards.push(Board {
+                name,
+                device_id: new_id(&mut rng),
+                network_id: new_id(&mut rng),
+                ..Board::default()
+            });
+        }
+        Self {
+            conditions: Conditions::default(),
+            rng,
+            boards,
+            agenda: BTreeMap::new(),
+            syncs: BTreeMap::new(),
+            exchanges: BTreeMap::new(),
+            stalled: BTreeMap::new(),
+            serial: 0,
+            events: VecDeque::new(),
+        }
     }
 
     pub fn store(&mut self, place: Place) -> &mut Store {
@@ -94,16 +110,16 @@ impl Network {
 
     /// Carries out an app's call. Its reply is among the events.
     pub fn perform(&mut self, now: Duration, place: Place, id: CallId, call: Call) {
-        let result = self.attempt(now, place, call);
+        let result = self.attempt(now, place, call).map_err(|error| error.to_string());
         self.events.push_back((place, Event::Reply { call: id, result }));
     }
 
     /// Carries out an app's call, and leaves the reply to the caller.
-    pub fn attempt(&mut self, now: Duration, place: Place, call: Call) -> Result<Vec<Row>, String> {
+    pub fn attempt(&mut self, now: Duration, place: Place, call: Call) -> Result<Vec<Row>, PlatformError> {
         let board = &mut self.boards[place];
         match call {
             Call::ListNeighbours => self.list_neighbours(place),
-            _ if now < board.service_back_at => return Err("the data service is not running".to_owned()),
+            _ if now < board.service_back_at => return Err(PlatformError::ServiceDown),
             Call::Open => board.is_subscribed = true,
             Call::Read { key } => {
                 board.traffic.reads += 1;
@@ -114,12 +130,16 @@ impl Network {
                 return board.store.scan(&prefix);
             }
             Call::Write { rows, .. } if rows.len() > BATCH_ROWS => {
-                return Err("401: too many rows".to_owned());
+                return Err(PlatformError::TooManyRows);
             }
             Call::Write { rows, push } => {
                 board.traffic.puts += u64::from(!rows.is_empty());
-                rows.into_iter().try_for_each(|row| board.store.put(&row.key, row.value))?;
-                push.map_or(Ok(()), |push| self.sync(now, place, &push))?;
+                for row in rows {
+                    board.store.put(&row.key, row.value)?;
+                }
+                if let Some(push) = push {
+                    self.sync(now, place, &push)?;
+                }
             }
         }
         Ok(Vec::new())

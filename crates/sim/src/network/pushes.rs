@@ -5,10 +5,10 @@ use std::time::Duration;
 use harmony_link::{Event, Push};
 
 use super::{Network, Place};
-use crate::store::Record;
+use crate::{Conditions, PlatformError, store::Record};
 
-const MOST_UNFINISHED: usize = 32;
-const TRANSPORT_TIMEOUT: Duration = Duration::from_secs(30);
+pub(super) const MOST_UNFINISHED: usize = 32;
+pub(super) const TRANSPORT_TIMEOUT: Duration = Duration::from_secs(30);
 const PACKET_ROWS: usize = 2000;
 
 /// One `sync` call. It holds one place until each of its legs has ended.
@@ -34,24 +34,42 @@ pub(super) enum Step {
     ArriveAgain { from: Place, to: Place, records: Vec<Record> },
     End { leg: Leg, failed: bool },
     GiveUp { stalled: u64 },
+    EndExchange { id: u64, peer: Place, has_answered: bool },
+    GiveUpExchange { id: u64 },
 }
 
 impl Network {
-    pub fn sync(&mut self, now: Duration, from: Place, push: &Push) -> Result<(), String> {
+    pub fn sync(&mut self, now: Duration, from: Place, push: &Push) -> Result<(), PlatformError> {
         let is_named = |peer: &Place| {
             push.network_ids.is_empty() || push.network_ids.contains(&self.boards[*peer].network_id)
         };
         let targets: Vec<Place> = self.peers(from).filter(is_named).collect();
+        self.boards[from].traffic.syncs += 1;
+        if targets.is_empty() {
+            Err(PlatformError::SyncRefused)
+        } else if self.needs_exchange(from, &targets) {
+            self.start_exchange(now, from, targets, push.key_prefix)
+        } else {
+            self.start_sync(now, from, targets, push.key_prefix)
+        }
+    }
+
+    pub(super) fn start_sync(
+        &mut self,
+        now: Duration,
+        from: Place,
+        targets: Vec<Place>,
+        prefix: Option<&'static str>,
+    ) -> Result<(), PlatformError> {
         let board = &mut self.boards[from];
-        board.traffic.syncs += 1;
-        if targets.is_empty() || board.unfinished >= MOST_UNFINISHED || now < board.queue_full_until {
-            // The platform gives neither a code nor a message.
-            return Err(String::new());
+        if board.unfinished >= MOST_UNFINISHED || now < board.queue_full_until {
+            return Err(PlatformError::SyncRefused);
         }
         board.unfinished += 1;
         board.traffic.most_unfinished = board.traffic.most_unfinished.max(board.unfinished);
         self.serial += 1;
-        let (sync, prefix, gives_up_at) = (self.serial, push.key_prefix, now + TRANSPORT_TIMEOUT);
+        let sync = self.serial;
+        let gives_up_at = now + TRANSPORT_TIMEOUT;
         self.syncs.insert(
             sync,
             Sync {
@@ -63,7 +81,9 @@ impl Network {
                 has_failed: false,
             },
         );
-        targets.into_iter().for_each(|to| self.leave(now, Leg { sync, to }));
+        for to in targets {
+            self.leave(now, Leg { sync, to });
+        }
         Ok(())
     }
 
@@ -84,25 +104,43 @@ impl Network {
                 Step::ArriveAgain { .. } => {}
                 Step::End { leg, failed } => self.end(leg, failed),
                 Step::GiveUp { stalled } => {
-                    self.stalled.remove(&stalled).into_iter().for_each(|leg| self.end(leg, true))
+                    if let Some(leg) = self.stalled.remove(&stalled) {
+                        self.end(leg, true);
+                    }
                 }
+                Step::EndExchange { id, peer, has_answered } => {
+                    self.end_exchange(now, id, peer, has_answered)
+                }
+                Step::GiveUpExchange { id } => self.give_up_exchange(now, id),
             }
         }
     }
 
-    fn schedule(&mut self, at: Duration, step: Step) {
+    pub(super) fn schedule(&mut self, at: Duration, step: Step) {
         self.serial += 1;
         self.agenda.insert((at, self.serial), step);
     }
 
-    fn trip(&mut self) -> Duration {
-        let (latency, jitter) = (self.conditions.latency, self.conditions.jitter);
+    pub(super) fn trip(&mut self) -> Duration {
+        let Conditions { latency, jitter, .. } = self.conditions;
         (latency + jitter.mul_f64(2.0 * self.rng.f64())).saturating_sub(jitter)
     }
 
-    fn is_open(&self, now: Duration, from: Place, to: Place) -> bool {
-        let (from, to) = (&self.boards[from], &self.boards[to]);
-        !(from.is_mute || to.is_deaf || from.has_left || to.has_left || now < to.service_back_at)
+    pub(super) fn is_open(&self, now: Duration, from: Place, to: Place) -> bool {
+        let sender = &self.boards[from];
+        let receiver = &self.boards[to];
+        !(sender.is_mute
+            || receiver.is_deaf
+            || sender.has_left
+            || receiver.has_left
+            || now < receiver.service_back_at)
+    }
+
+    /// Whether the way is shut although nobody has been told, so that what takes it waits.
+    pub(super) fn is_cut(&self, from: Place, to: Place) -> bool {
+        let sender = &self.boards[from];
+        let receiver = &self.boards[to];
+        !sender.has_left && !receiver.has_left && (sender.is_mute || receiver.is_deaf)
     }
 
     /// Holds up or fails a leg whose way is shut. True if the way is open.
@@ -111,8 +149,7 @@ impl Network {
         if self.is_open(now, from, leg.to) {
             return true;
         }
-        let (sender, receiver) = (&self.boards[from], &self.boards[leg.to]);
-        if !sender.has_left && !receiver.has_left && (sender.is_mute || receiver.is_deaf) {
+        if self.is_cut(from, leg.to) {
             self.serial += 1;
             self.stalled.insert(self.serial, leg);
             self.schedule(gives_up_at, Step::GiveUp { stalled: self.serial });
@@ -150,6 +187,7 @@ impl Network {
         for leg in std::mem::take(&mut self.stalled).into_values() {
             self.leave(now, leg);
         }
+        self.release_stalled_exchanges(now);
     }
 
     fn arrive(&mut self, now: Duration, leg: Leg, records: Vec<Record>, up_to: u64, to_install: u32) {
@@ -176,14 +214,19 @@ impl Network {
 
     fn end(&mut self, leg: Leg, failed: bool) {
         let Some(sync) = self.syncs.get_mut(&leg.sync) else { return };
-        (sync.legs_left, sync.has_failed) = (sync.legs_left - 1, sync.has_failed || failed);
+        sync.legs_left -= 1;
+        sync.has_failed |= failed;
         let Sync { from, install, prefix, legs_left: 0, has_failed, .. } = *sync else { return };
         self.syncs.remove(&leg.sync);
         if install == self.boards[from].install {
             self.boards[from].unfinished -= 1;
-            if prefix.is_none() {
-                self.notify(from, Event::PushEnded { failed: has_failed });
-            }
+            self.complete(from, prefix, has_failed);
+        }
+    }
+
+    pub(super) fn complete(&mut self, from: Place, prefix: Option<&'static str>, failed: bool) {
+        if prefix.is_none() {
+            self.notify(from, Event::PushEnded { failed });
         }
     }
 }
