@@ -8,13 +8,13 @@ use serde_json::json;
 use tokio::time::Instant;
 
 use super::{Driver, Task};
-use crate::{HostError, JobEnd, Link};
+use crate::{HostError, Job, JobEnd, Link};
 
 /// Like real hardware, the devices keep their state while the boards that host them restart.
 #[derive(Clone)]
-pub struct VirtualDevices(Arc<Mutex<Bench>>);
+pub struct VirtualDevices(Arc<Mutex<Hardware>>);
 
-struct Bench {
+struct Hardware {
     /// Each device's state, and its level before it was last turned off.
     devices: HashMap<String, (State, Option<f64>)>,
     faults: HashMap<String, Fault>,
@@ -30,9 +30,13 @@ struct Fault {
 
 impl Default for VirtualDevices {
     fn default() -> Self {
-        let bench =
-            Bench { devices: HashMap::new(), faults: HashMap::new(), trace: None, started: Instant::now() };
-        Self(Arc::new(Mutex::new(bench)))
+        let hardware = Hardware {
+            devices: HashMap::new(),
+            faults: HashMap::new(),
+            trace: None,
+            started: Instant::now(),
+        };
+        Self(Arc::new(Mutex::new(hardware)))
     }
 }
 
@@ -87,15 +91,15 @@ struct OnBoard {
 
 impl Driver for OnBoard {
     fn run(&self, task: Task) {
-        let mut bench = self.devices.0.lock();
-        let fault = bench.faults.get(&self.board_id).copied().unwrap_or_default();
+        let mut hardware = self.devices.0.lock();
+        let fault = hardware.faults.get(&self.board_id).copied().unwrap_or_default();
         if !task.is_in_time() {
             return task.end(JobEnd::Late);
         }
         let end = if fault.is_failing {
             JobEnd::Failed("it is jammed".to_owned())
         } else {
-            bench.act(&self.board_id, &task)
+            hardware.act(&self.board_id, &task)
         };
         if fault.delay.is_zero() {
             return task.end(end);
@@ -107,9 +111,9 @@ impl Driver for OnBoard {
     }
 }
 
-impl Bench {
+impl Hardware {
     fn act(&mut self, board_id: &str, task: &Task) -> JobEnd {
-        let (device, command) = (&task.job.device, &task.job.command);
+        let Job { device, command, .. } = &task.job;
         if let Some(trace) = self.trace.as_mut().filter(|_| !command.is_query()) {
             let at_ms = self.started.elapsed().as_millis() as u64;
             let mut line = json!({
