@@ -1,4 +1,5 @@
-// A real mosquitto on loopback, and a stand-in for zigbee2mqtt that follows its documented topics.
+// A real mosquitto on loopback, and a publisher of zigbee2mqtt's topics for what the real one would
+// never send. The real one runs in tests/zigbee.
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import fs from 'node:fs';
@@ -32,51 +33,36 @@ export async function startBroker(t, settings = '') {
   return { url: `mqtt://127.0.0.1:${port}`, start, stop };
 }
 
-const feature = (type, name, more) => ({ type, name, property: name, access: 7, ...more });
-const power = (more) => feature('binary', 'state', { value_on: 'ON', value_off: 'OFF', ...more });
-const gang = (endpoint) => ({ type: 'switch', endpoint, features: [power({ property: `state_${endpoint}`, endpoint })] });
-
-/** Each device's exposes, and its first state. */
-export const DEVICES = {
-  desk_lamp: [
-    [{ type: 'light', features: [power(), feature('numeric', 'brightness', { value_min: 0, value_max: 254 }), feature('numeric', 'color_temp', { value_min: 250, value_max: 454 })] }],
-    { state: 'OFF', brightness: 127, color_temp: 370 },
+const LIGHT = {
+  type: 'light',
+  features: [
+    { type: 'binary', name: 'state', property: 'state', access: 7, value_on: 'ON', value_off: 'OFF' },
+    { type: 'numeric', name: 'brightness', property: 'brightness', access: 7, value_min: 0, value_max: 254 },
   ],
-  '厨房/开关': [[gang('left'), gang('right')], { state_left: 'OFF', state_right: 'OFF' }],
-  blind: [[{ type: 'cover', features: [feature('enum', 'state', { access: 3, values: ['OPEN', 'CLOSE', 'STOP'] }), feature('numeric', 'position', { value_min: 0, value_max: 100 })] }], { state: 'CLOSE', position: 0 }],
-  door: [[{ type: 'lock', features: [power({ value_on: 'LOCK', value_off: 'UNLOCK' })] }], { state: 'LOCK' }],
-  fan: [[{ type: 'fan', features: [power({ property: 'fan_state' }), feature('enum', 'mode', { property: 'fan_mode', values: ['off', 'low', 'medium', 'high', 'on'] })] }], { fan_state: 'OFF', fan_mode: 'off' }],
-  thermostat: [
-    [{ type: 'climate', features: [feature('enum', 'system_mode', { values: ['off', 'heat', 'fan_only'] }), feature('numeric', 'occupied_heating_setpoint', { value_min: 5, value_max: 30, value_step: 0.5 })] }],
-    { system_mode: 'off', occupied_heating_setpoint: 20 },
-  ],
-  weather: [[feature('numeric', 'temperature', { access: 1, unit: '°C' }), feature('numeric', 'linkquality', { access: 1, category: 'diagnostic' })], { temperature: 21.5, linkquality: 90 }],
 };
 
-export const listOf = (devices) => [
-  { friendly_name: 'Coordinator', type: 'Coordinator', supported: true, definition: null },
-  { friendly_name: 'stranger', supported: false, definition: { exposes: DEVICES.desk_lamp[0] } },
-  ...Object.entries(devices).map(([name, [exposes]]) => ({ friendly_name: name, supported: true, definition: { exposes } })),
-];
+export const listOfLamps = (...names) => names.map((name) => ({ friendly_name: name, supported: true, definition: { exposes: [LIGHT] } }));
 
-/** Set `obeys` to false and it only notes what it is sent. */
-export async function startZigbee(t, broker, { lists = true } = {}) {
+/** One lamp, `desk_lamp`, that echoes what it is sent. Set `obeys` to false and it only takes note. */
+export async function startEcho(t, broker, { lists = true } = {}) {
   const client = await mqtt.connectAsync(broker.url, { reconnectPeriod: 0, protocolVersion: 5 });
   client.on('error', () => {});
   t.after(() => client.endAsync(true));
-  const states = Object.fromEntries(Object.entries(DEVICES).map(([name, [, state]]) => [name, { ...state }]));
-  const publish = (topic, payload, retain = false) => client.publishAsync(`zigbee2mqtt/${topic}`, typeof payload === 'string' ? payload : JSON.stringify(payload), { retain, qos: 1 });
-  const zigbee = { obeys: true, sets: [], publish };
+  const state = { state: 'OFF', brightness: 127 };
+  function publish(topic, payload, retain = false, qos = 1) {
+    return client.publishAsync(`zigbee2mqtt/${topic}`, typeof payload === 'string' ? payload : JSON.stringify(payload), { retain, qos });
+  }
+  const echo = { obeys: true, sets: [], publish };
   client.on('message', (topic, payload, { retain, qos }) => {
-    const [, name, verb] = /^zigbee2mqtt\/(.+)\/(set|get)$/.exec(topic) ?? [];
-    if (verb === 'set') zigbee.sets.push({ name, payload: JSON.parse(payload), retain, qos });
-    if (!states[name] || !zigbee.obeys) return;
-    if (verb === 'set') Object.assign(states[name], JSON.parse(payload));
-    publish(name, states[name]).catch(() => {});
+    const isSet = topic.endsWith('/set');
+    if (isSet) echo.sets.push({ payload: JSON.parse(payload), retain, qos });
+    if (!echo.obeys) return;
+    if (isSet) Object.assign(state, JSON.parse(payload));
+    publish('desk_lamp', state).catch(() => {});
   });
   // With these options the broker passes on the sender's own retain flag and quality of service.
-  await client.subscribeAsync('zigbee2mqtt/#', { qos: 2, rap: true, nl: true });
+  await client.subscribeAsync(['zigbee2mqtt/desk_lamp/set', 'zigbee2mqtt/desk_lamp/get'], { qos: 2, rap: true });
   await publish('bridge/state', { state: 'online' }, true);
-  if (lists) await publish('bridge/devices', listOf(DEVICES), true);
-  return zigbee;
+  if (lists) await publish('bridge/devices', listOfLamps('desk_lamp'), true);
+  return echo;
 }

@@ -1,5 +1,9 @@
 //! The last hop: what carries a command from a board to a real device.
 
+pub mod confirmation;
+#[cfg(feature = "mqtt")]
+mod mqtt;
+pub mod reconnection;
 #[cfg(feature = "mqtt")]
 pub mod zigbee;
 
@@ -15,12 +19,23 @@ use tokio::{sync::mpsc, time::Instant};
 /// How long a start waits for brokers. Their devices are offline until they answer.
 const BROKER_PATIENCE: Duration = Duration::from_secs(2);
 
+#[derive(Debug, thiserror::Error)]
+pub enum BoardError {
+    #[error("{0}")]
+    Device(#[from] harmony_link::HostError),
+    #[cfg(feature = "mqtt")]
+    #[error("{0}")]
+    CaFile(harmony_tls::TlsError),
+    #[error("zigbee2mqtt needs a build with the feature mqtt")]
+    NoMqtt,
+}
+
 /// Hosts a board's devices on `link`, each with the driver that the home file names.
 pub fn host_board(
     link: &Link,
     board: &Board,
     virtual_devices: &VirtualDevices,
-) -> Result<Connecting, String> {
+) -> Result<Connecting, BoardError> {
     for hosted in &board.devices {
         match &hosted.driver {
             Setting::Virtual(initial) => virtual_devices.attach(link, &board.id, &hosted.device, initial)?,
@@ -42,8 +57,8 @@ pub fn host_board(
 use zigbee::connect;
 
 #[cfg(not(feature = "mqtt"))]
-fn connect(_: &Link, _: &Board, _: mpsc::Sender<()>) -> Result<(), String> {
-    Err("zigbee2mqtt needs a build with the feature mqtt".to_owned())
+fn connect(_: &Link, _: &Board, _: mpsc::Sender<()>) -> Result<(), BoardError> {
+    Err(BoardError::NoMqtt)
 }
 
 /// A board's first attempts to reach its brokers. Each holds a sender until it is over.

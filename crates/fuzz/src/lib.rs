@@ -79,12 +79,13 @@ fn home_file(bytes: &[u8]) {
     }
 }
 
-/// The first line is a report and the rest is `bridge/devices`. No report yields an impossible state.
+/// The first line is a report or an answer, and the rest is `bridge/devices`. Neither yields an impossible state.
 fn zigbee(bytes: &[u8]) {
     let mut parts = bytes.splitn(2, |byte| *byte == b'\n');
-    let report: State = parts.next().and_then(|line| serde_json::from_slice(line).ok()).unwrap_or_default();
-    for (device, state) in zigbee::preview(parts.next().unwrap_or_default(), &report) {
-        if device.validate().is_ok() {
+    let message = parts.next().unwrap_or_default();
+    for (device, states) in zigbee::preview(parts.next().unwrap_or_default(), message) {
+        assert!(device.validate().is_ok() && device.is_behind_gateway, "{device:?}");
+        for state in states {
             assert_eq!(device.check_state(&state), Ok(()), "{device:?}");
         }
     }

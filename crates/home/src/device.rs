@@ -135,7 +135,7 @@ impl Device {
         self.properties().find(|(property, _)| property.role != Role::Setting)
     }
 
-    pub(crate) fn mode_names(&self) -> Vec<&str> {
+    pub fn mode_names(&self) -> Vec<&str> {
         match &self.modes {
             Some(own) => own.iter().map(String::as_str).collect(),
             None => self.kind.0.modes.to_vec(),

@@ -211,6 +211,7 @@ fn read_device(mut entry: DeviceEntry, import: Option<&(Broker, String)>) -> Res
         }
         Some(driver) => read_driver(driver, &device.id, import).map_err(|cause| ("driver", cause))?,
     };
+    device.is_behind_gateway = matches!(driver, Driver::Zigbee2Mqtt { .. });
     Ok(Hosted { device: Arc::new(device), driver })
 }
 

@@ -7,6 +7,9 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer, de::Error};
 
 use crate::{Range, quantity::Unit, quoted};
 
+/// The `status` of a lock whose bolt is at neither end, as when it has jammed.
+pub const NOT_FULLY_LOCKED: &str = "not_fully_locked";
+
 #[derive(Debug)]
 pub(crate) struct Spec {
     name: &'static str,
@@ -14,6 +17,8 @@ pub(crate) struct Spec {
     pub words: &'static [&'static str],
     /// The two values of `status`, the resting one first. A kind without them has only readings.
     pub statuses: Option<[&'static str; 2]>,
+    /// Values of `status` that it may report, and that no command leads to.
+    pub faults: &'static [&'static str],
     pub properties: &'static [Property],
     pub modes: &'static [&'static str],
     pub actions: &'static [(&'static str, Effect)],
@@ -70,6 +75,7 @@ const PLAIN: Spec = Spec {
     name: "",
     words: &[],
     statuses: Some(["off", "on"]),
+    faults: &[],
     properties: &[],
     modes: &[],
     actions: &[],
@@ -155,6 +161,7 @@ static KINDS: &[Spec] = &[
         name: "lock",
         words: &["locks", "door lock", "锁", "门锁", "門鎖"],
         statuses: Some(["locked", "unlocked"]),
+        faults: &[NOT_FULLY_LOCKED],
         actions: &[("lock", Off), ("unlock", On)],
         guarded: &["unlock"],
         ..PLAIN

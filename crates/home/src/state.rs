@@ -79,6 +79,7 @@ impl Device {
                     .then(|| format!("one of {}", names.join(", ")))
             };
             let wanted = match (field.as_str(), self.kind.0.statuses) {
+                ("status", Some(_)) if self.is_fault(value) => None,
                 ("status", Some(statuses)) => one_of(&statuses),
                 ("mode", Some(_)) if !self.mode_names().is_empty() => one_of(&self.mode_names()),
                 (name, Some(_)) if self.property(name).is_some() => {
@@ -96,6 +97,10 @@ impl Device {
             }
         }
         Ok(())
+    }
+
+    fn is_fault(&self, status: &Value) -> bool {
+        status.as_str().is_some_and(|status| self.kind.0.faults.contains(&status))
     }
 
     pub fn is_on(&self, state: &State) -> bool {
@@ -184,7 +189,7 @@ impl Device {
 
     /// Commands that bring the device back to `state`, from any other.
     pub fn commands_to_restore(&self, state: &State) -> Vec<Command> {
-        if !state.contains_key("status") {
+        if state.get("status").is_none_or(|status| self.is_fault(status)) {
             return Vec::new();
         }
         let command = |action: &str, value: Option<f64>, mode: Option<&str>| Command {

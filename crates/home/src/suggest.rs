@@ -2,6 +2,8 @@
 
 use pinyin::ToPinyin;
 
+use crate::fold;
+
 const MOST: usize = 5;
 const SHORTLIST: usize = 24;
 const LEAST_SIMILARITY: f64 = 0.6;
@@ -46,6 +48,15 @@ impl Sounds {
         }
         owners
     }
+}
+
+/// The one of `names` that `name` was most likely meant to be, if any is near.
+pub fn nearest_name<'a>(name: &str, names: &[&'a str]) -> Option<&'a str> {
+    let mut sounds = Sounds::default();
+    for (index, candidate) in names.iter().enumerate() {
+        sounds.add(&fold(candidate), index);
+    }
+    sounds.nearest(&fold(name), |_| true).first().map(|index| names[*index])
 }
 
 fn sound(folded: &str) -> String {

@@ -19,6 +19,7 @@ const WORDS = {
   answer_lost: ['The hub did not confirm your answer.', '中枢没有确认收到你的回答。'],
   offline_hint: ['Nothing was sent. Check its power and network.', '指令没有发出。请检查电源和网络。'],
   true: ['Yes', '是'], false: ['No', '否'],
+  is_not_fully_locked: ['Not fully locked', '未锁好'],
   is_on: ['On', '已开'], is_off: ['Off', '已关'], is_locked: ['Locked', '已上锁'], is_unlocked: ['Unlocked', '未上锁'], is_open: ['Open', '已拉开'], is_closed: ['Closed', '已合上'],
   on: ['Turn on', '打开'], off: ['Turn off', '关闭'], open: ['Open', '拉开'], close: ['Close', '合上'], lock: ['Lock', '上锁'], unlock: ['Unlock', '开锁'],
   toggle: ['Toggle', '切换'], get_status: ['Check', '查询'],

@@ -114,7 +114,8 @@ impl Shared {
     fn start_node(self: &Arc<Self>, place: Place) -> Result<(Link, Connecting), String> {
         let board = &self.home.boards[place - 1];
         let link = self.start_app(place, Config::new(None, Some(board.id.clone())));
-        host_board(&link, board, &self.devices).map(|connecting| (link, connecting))
+        let connecting = host_board(&link, board, &self.devices).map_err(|error| error.to_string())?;
+        Ok((link, connecting))
     }
 
     async fn wake_after(self: Arc<Self>, place: Place, pause: Duration) {

@@ -1,12 +1,13 @@
-//! Reading `bridge/devices`, where zigbee2mqtt says what each device can do.
-
-use std::sync::Arc;
+//! Reading a device's `exposes`, where zigbee2mqtt says what it can do.
 
 use harmony_home::{Device, Kind, Range, State};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::mapping::{Dial, Mapping, Power, Scale, our_mode};
+use super::{
+    attributes::Attribute,
+    mapping::{Askable, Dial, Mapping, ModeSwitch, Power, Scale, our_mode},
+};
 
 const PUBLISHED: u8 = 1;
 const SETTABLE: u8 = 2;
@@ -36,100 +37,36 @@ struct Expose {
     features: Vec<Expose>,
 }
 
-/// A device, or one endpoint of one.
-pub(super) struct Found {
-    friendly_name: String,
-    endpoint: Option<String>,
+/// What one of a device's exposes, or all its readings together, amount to here.
+pub(super) struct Output {
+    /// What follows the device's name in the id, if the device has several outputs.
+    pub suffix: Option<String>,
+    /// zigbee2mqtt's name for the endpoint that it is on.
+    pub endpoint: Option<String>,
+    /// It has no id yet.
     pub device: Device,
     pub mapping: Mapping,
 }
 
-impl Found {
-    /// Where it reports.
-    pub fn topic(&self, base: &str) -> String {
-        format!("{base}/{}", self.friendly_name)
+/// Reads a definition's `exposes`. One that cannot be read costs only itself.
+pub(super) fn read_outputs(exposes: &[Value]) -> Vec<Output> {
+    let exposes: Vec<Expose> = exposes.iter().filter_map(|it| Expose::deserialize(it).ok()).collect();
+    let mut outputs = Vec::new();
+    for expose in exposes.iter().filter(|it| it.category.is_none()) {
+        if let Some((device, mapping)) = read_specific(expose, &exposes) {
+            let suffix = expose.endpoint.clone().unwrap_or_else(|| expose.r#type.clone());
+            outputs.push(Output { suffix: Some(suffix), endpoint: expose.endpoint.clone(), device, mapping });
+        }
     }
-
-    /// How the home file names it: its topic, then its endpoint if the device has several.
-    pub fn address(&self, base: &str) -> String {
-        self.endpoint.iter().fold(self.topic(base), |topic, endpoint| format!("{topic}/{endpoint}"))
+    if let [only] = outputs.as_mut_slice() {
+        only.suffix = None;
     }
-
-    /// Whether the home file's entry can mean this. A wall switch is often known as the light that it feeds.
-    pub fn suits(&self, written: &Device) -> bool {
-        written.kind == self.device.kind
-            || (self.device.kind.name() == "switch" && level_of(written.kind).is_some())
+    if outputs.is_empty()
+        && let Some((device, mapping)) = read_sensor(&exposes)
+    {
+        outputs.push(Output { suffix: None, endpoint: None, device, mapping });
     }
-
-    /// The home file's entry, completed with what it leaves unsaid.
-    pub fn described_as(&self, written: &Device) -> Arc<Device> {
-        let (mut device, mut found) = (written.clone(), self.device.clone());
-        found.without.extend(level_of(written.kind).filter(|_| found.kind != written.kind).map(String::from));
-        device.ranges = found.ranges.into_iter().chain(device.ranges).collect();
-        device.units = found.units.into_iter().chain(device.units).take(MOST_READINGS).collect();
-        device.without.extend(found.without.into_iter().filter(|field| !written.without.contains(field)));
-        device.modes = device.modes.or(found.modes);
-        Arc::new(device)
-    }
-}
-
-/// What a kind loses when a plain switch feeds it.
-fn level_of(kind: Kind) -> Option<&'static str> {
-    [("light", "brightness"), ("fan", "speed")]
-        .into_iter()
-        .find(|(name, _)| *name == kind.name())
-        .map(|(_, level)| level)
-}
-
-/// `None` if it is no list. An entry that cannot be read costs only itself.
-pub(super) fn read_list(payload: &[u8]) -> Option<Vec<Found>> {
-    let entries: Vec<&serde_json::value::RawValue> = serde_json::from_slice(payload).ok()?;
-    let entries = entries.iter().filter_map(|entry| serde_json::from_str::<Value>(entry.get()).ok());
-    Some(
-        entries
-            .flat_map(|entry| read_entry(&entry).unwrap_or_default())
-            .filter(|found| found.device.validate().is_ok())
-            .collect(),
-    )
-}
-
-fn read_entry(entry: &Value) -> Option<Vec<Found>> {
-    let is_topic = |name: &&str| !name.contains(['+', '#']);
-    let name = entry["friendly_name"]
-        .as_str()
-        .filter(is_topic)
-        .filter(|_| entry["supported"] != false && entry["disabled"] != true)?;
-    let exposes: Vec<Expose> = entry["definition"]["exposes"]
-        .as_array()?
-        .iter()
-        .filter_map(|it| Expose::deserialize(it).ok())
-        .collect();
-    let mut parts: Vec<_> = exposes
-        .iter()
-        .filter(|it| it.category.is_none())
-        .filter_map(|expose| Some((expose, read_specific(expose)?)))
-        .collect();
-    let has_one_part = parts.len() == 1;
-    let mut found: Vec<Found> = parts
-        .drain(..)
-        .map(|(expose, (device, mapping))| {
-            let endpoint =
-                (!has_one_part).then(|| expose.endpoint.clone().unwrap_or_else(|| expose.r#type.clone()));
-            Found { friendly_name: name.to_owned(), endpoint, device, mapping }
-        })
-        .collect();
-    if found.is_empty() {
-        found.extend(read_sensor(&exposes).map(|(device, mapping)| Found {
-            friendly_name: name.to_owned(),
-            endpoint: None,
-            device,
-            mapping,
-        }));
-    }
-    for Found { device, endpoint, .. } in &mut found {
-        device.id = endpoint.iter().fold(name.to_owned(), |name, endpoint| format!("{name}/{endpoint}"));
-    }
-    Some(found)
+    outputs
 }
 
 /// How a device of this kind usually speaks, for one that no list describes.
@@ -146,12 +83,12 @@ pub(super) fn usual_mapping(kind: Kind) -> Mapping {
         json!({ "type": r#type, "features": names.iter().map(|name| feature(name)).collect::<Vec<_>>() });
     Expose::deserialize(expose)
         .ok()
-        .and_then(|expose| read_specific(&expose))
+        .and_then(|expose| read_specific(&expose, &[]))
         .map(|(_, mapping)| mapping)
         .unwrap_or_default()
 }
 
-fn read_specific(expose: &Expose) -> Option<(Device, Mapping)> {
+fn read_specific(expose: &Expose, siblings: &[Expose]) -> Option<(Device, Mapping)> {
     let (kind, off, on) = match expose.r#type.as_str() {
         kind @ ("light" | "switch" | "fan") => (kind, ("off", "OFF"), ("on", "ON")),
         "cover" => ("curtain", ("off", "CLOSE"), ("on", "OPEN")),
@@ -160,7 +97,8 @@ fn read_specific(expose: &Expose) -> Option<(Device, Mapping)> {
         _ => return None,
     };
     let mut part = Part { expose, device: Device::new("", Kind::named(kind)?), mapping: Mapping::default() };
-    if let Some(state) = part.feature("state").filter(|_| kind != "ac") {
+    let state = if kind == "ac" { part.climate_power(siblings) } else { part.feature("state") };
+    if let Some(state) = state {
         // A child lock is a setting that some definitions describe as a lock.
         if state.property.contains("child_lock") {
             return None;
@@ -184,6 +122,10 @@ fn read_specific(expose: &Expose) -> Option<(Device, Mapping)> {
         "fan" => part.read_fan(),
         "curtain" => part.level("position", "position", |_| Scale::Same),
         "ac" => part.read_climate(),
+        "lock" => {
+            let bolt = expose.features.iter().find(|it| it.name == "lock_state");
+            part.mapping.bolt_property = bolt.map(|bolt| bolt.property.clone());
+        }
         _ => {}
     }
     let Part { device, mapping, .. } = part;
@@ -200,8 +142,53 @@ impl<'a> Part<'a> {
     /// A feature that can be set. It is asked for from then on, if it may be.
     fn feature(&mut self, name: &str) -> Option<&'a Expose> {
         let feature = self.expose.features.iter().find(|it| it.name == name && it.access & SETTABLE != 0)?;
-        self.mapping.askable.extend((feature.access & ASKABLE != 0).then(|| feature.property.clone()));
+        self.note_askable(feature);
         Some(feature)
+    }
+
+    fn note_askable(&mut self, feature: &Expose) {
+        if feature.access & ASKABLE != 0 {
+            let attribute = self.standard_attribute(feature);
+            self.mapping.askable.push(Askable { property: feature.property.clone(), attribute });
+        }
+    }
+
+    /// Where the Zigbee Cluster Library keeps this feature.
+    fn standard_attribute(&self, feature: &Expose) -> Option<Attribute> {
+        // A setting that is described as a switch has the name `state`, and a property of its own.
+        let suffix = feature.endpoint.as_ref().map(|endpoint| format!("_{endpoint}")).unwrap_or_default();
+        let property = feature.property.strip_suffix(&suffix).unwrap_or(&feature.property);
+        Some(match (self.expose.r#type.as_str(), property) {
+            ("light" | "switch" | "fan" | "climate", "state") => Attribute::OnOff,
+            ("light", "brightness") => Attribute::Level,
+            ("light", "color_temp") => Attribute::ColorTemperature,
+            ("lock", "state") => Attribute::LockState,
+            ("cover", "position") => Attribute::Lift,
+            ("fan", "fan_state") => Attribute::FanPower,
+            ("fan", "fan_mode") => Attribute::FanMode,
+            ("climate", "system_mode") => Attribute::SystemMode,
+            ("climate", "occupied_heating_setpoint") => Attribute::HeatingSetPoint,
+            ("climate", "occupied_cooling_setpoint") => Attribute::CoolingSetPoint,
+            _ => return None,
+        })
+    }
+
+    /// The `state` that a climate device has beside its modes. A switch of that name may be a relay
+    /// of its own, so it counts only where no mode turns the device off.
+    fn climate_power(&mut self, siblings: &'a [Expose]) -> Option<&'a Expose> {
+        let mut modes = self.expose.features.iter().filter(|it| it.name == "system_mode");
+        let has_off_mode = modes.any(|mode| mode.values.contains(&"off".into()));
+        let switches = siblings.iter().filter(|it| it.r#type == "switch" && !has_off_mode);
+        let mut candidates =
+            self.expose.features.iter().chain(siblings).chain(switches.flat_map(|it| &it.features));
+        let property = match &self.expose.endpoint {
+            Some(endpoint) => format!("state_{endpoint}"),
+            None => "state".to_owned(),
+        };
+        let power = candidates
+            .find(|it| it.r#type == "binary" && it.property == property && it.access & SETTABLE != 0)?;
+        self.note_askable(power);
+        Some(power)
     }
 
     fn dial(&mut self, field: &'static str, feature: &Expose, scale: Scale) {
@@ -264,7 +251,10 @@ impl<'a> Part<'a> {
             }
         }
         let mode = self.feature("system_mode");
-        self.mapping.mode_property = mode.map(|mode| mode.property.clone());
+        self.mapping.mode = mode.map(|mode| ModeSwitch {
+            property: mode.property.clone(),
+            has_off: mode.values.contains(&"off".into()),
+        });
         let modes =
             mode.iter().flat_map(|mode| &mode.values).filter_map(Value::as_str).filter(|mode| *mode != "off");
         self.device.modes = Some(modes.map(|mode| our_mode(mode).to_owned()).collect());

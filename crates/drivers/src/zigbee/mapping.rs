@@ -1,18 +1,49 @@
 //! Between a device's state here and its payloads in zigbee2mqtt.
 
-use harmony_home::{Command, Device, State, number};
+use harmony_home::{Device, Intent, NOT_FULLY_LOCKED, State, number};
 use serde_json::Value;
+
+use super::{attributes::Attribute, exposes::NO_READINGS};
+use crate::confirmation::Fields;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(super) struct Mapping {
     pub power: Option<Power>,
     pub dials: Vec<Dial>,
-    /// A climate device's `system_mode`, which is also how it is turned off.
-    pub mode_property: Option<String>,
+    pub mode: Option<ModeSwitch>,
+    /// A lock's `lock_state`, which alone tells a jam from an open door.
+    pub bolt_property: Option<String>,
     /// A sensor's properties. `None` takes whatever it reports.
     pub readings: Option<Vec<String>>,
-    /// The properties that `/get` may ask for.
-    pub askable: Vec<String>,
+    pub askable: Vec<Askable>,
+}
+
+/// A property that `/get` may ask for.
+#[derive(Clone, Debug, PartialEq)]
+pub(super) struct Askable {
+    pub property: String,
+    /// Where a device that follows the standard keeps it.
+    pub attribute: Option<Attribute>,
+}
+
+/// A climate device's `system_mode`.
+#[derive(Clone, Debug, PartialEq)]
+pub(super) struct ModeSwitch {
+    pub property: String,
+    pub has_off: bool,
+}
+
+/// Why a command has no payload.
+#[derive(Clone, Copy, Debug, PartialEq, thiserror::Error)]
+pub(super) enum Unwritable {
+    #[error("zigbee2mqtt offers no such setting for it")]
+    NoSuchSetting,
+    #[error("zigbee2mqtt offers no way to switch it")]
+    NoSwitch,
+    #[error("its state is not known, so use on, off or a set_ action")]
+    StateUnknown,
+    #[error("it is not known whether it heats or cools, so use set_mode first")]
+    ModeUnknown,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -96,51 +127,59 @@ fn is_cooling(mode: Option<&str>) -> bool {
 }
 
 impl Mapping {
-    pub fn question(&self) -> Option<State> {
-        (!self.askable.is_empty())
-            .then(|| self.askable.iter().map(|property| (property.clone(), "".into())).collect())
+    /// The fields of our state that one of zigbee2mqtt's properties decides.
+    pub fn fields_of(&self, property: &str) -> Fields {
+        let mut fields = Fields::new();
+        if self.power.as_ref().is_some_and(|power| power.property == property) && !self.has_position() {
+            fields.insert("status".to_owned());
+        }
+        if self.mode.as_ref().is_some_and(|mode| mode.property == property) {
+            fields.insert("mode".to_owned());
+            if self.power.is_none() {
+                fields.insert("status".to_owned());
+            }
+        }
+        for dial in self.dials.iter().filter(|dial| dial.property == property) {
+            fields.insert(dial.field.to_owned());
+        }
+        fields
+    }
+
+    pub fn has_position(&self) -> bool {
+        self.dials.iter().any(|dial| dial.field == "position")
     }
 
     /// The fields of the device's state that a payload speaks of. What makes no sense is left out.
     pub fn read(&self, device: &Device, payload: &State) -> State {
         let mut state = State::new();
-        if let Some(Power { property, values }) = &self.power {
-            let status = values.iter().find(|(_, theirs)| payload.get(property) == Some(theirs));
-            state.extend(status.map(|(ours, _)| ("status".to_owned(), (*ours).into())));
+        if let Some(status) = self.read_power(payload) {
+            state.insert("status".into(), status.into());
         }
-        let mode = self.mode_property.as_ref().and_then(|property| payload.get(property)?.as_str());
+        let mode = self.mode.as_ref().and_then(|mode| payload.get(&mode.property)?.as_str());
         if let Some(mode) = mode {
-            state.insert("status".into(), if mode == "off" { "off" } else { "on" }.into());
             state.insert("mode".into(), our_mode(mode).into());
+            if mode == "off" {
+                state.insert("status".into(), "off".into());
+            } else if self.power.is_none() {
+                state.insert("status".into(), "on".into());
+            }
         }
+        // Of two set points, the one that the mode uses is read last.
         let mut dials: Vec<&Dial> = self.dials.iter().collect();
         dials.sort_by_key(|dial| dial.is_for_cooling == is_cooling(mode));
         for dial in dials {
-            state.extend(
-                payload
-                    .get(&dial.property)
-                    .and_then(|value| dial.scale.read(value))
-                    .map(|amount| (dial.field.to_owned(), number(amount))),
-            );
+            if let Some(amount) = payload.get(&dial.property).and_then(|value| dial.scale.read(value)) {
+                state.insert(dial.field.to_owned(), number(amount));
+            }
         }
         // A motor's `state` is only its last order; the position is where the curtain is.
         if state.contains_key("position") && device.range("position").is_some() {
             state.remove("status");
         }
-        if device.actions().count() == 1 {
-            let is_reading = |property: &String| {
-                self.readings
-                    .as_ref()
-                    .map_or(!super::exposes::NO_READINGS.contains(&property.as_str()), |known| {
-                        known.contains(property)
-                    })
-            };
-            state.extend(
-                payload
-                    .iter()
-                    .filter(|(property, _)| is_reading(property))
-                    .map(|(property, value)| (property.clone(), value.clone())),
-            );
+        if device.has_only_readings() {
+            for (property, value) in payload.iter().filter(|(property, _)| self.is_reading(property)) {
+                state.insert(property.clone(), value.clone());
+            }
         }
         state.retain(|field, value| {
             device.check_state(&State::from_iter([(field.clone(), value.clone())])).is_ok()
@@ -148,48 +187,96 @@ impl Mapping {
         state
     }
 
+    fn read_power(&self, payload: &State) -> Option<&'static str> {
+        let power = self.power.as_ref()?;
+        let value = payload.get(&power.property)?;
+        let bolt = self.bolt_property.as_ref().and_then(|property| payload.get(property));
+        if value == NOT_FULLY_LOCKED || bolt.is_some_and(|bolt| bolt == NOT_FULLY_LOCKED) {
+            return Some(NOT_FULLY_LOCKED);
+        }
+        power.values.iter().find(|(_, theirs)| theirs == value).map(|(ours, _)| *ours)
+    }
+
+    fn is_reading(&self, property: &str) -> bool {
+        match &self.readings {
+            Some(known) => known.iter().any(|known| known == property),
+            None => !NO_READINGS.contains(&property),
+        }
+    }
+
     /// The payload for `/set` that takes the device from `state` to `target`. It names only what
     /// the command does, so that `on` lets a lamp come back at its own last brightness.
     pub fn write(
         &self,
         device: &Device,
-        command: &Command,
+        intent: Intent,
         state: &State,
         target: &State,
-    ) -> Result<State, &'static str> {
-        let (mut payload, is_on) = (State::new(), device.is_on(target));
-        let mode = target.get("mode").and_then(Value::as_str);
-        let is_named = |field: &str| {
-            command.action.ends_with(field)
-                || (command.action == "on" && command.value.is_some() && device.decides(command, field))
-        };
-        let dials = self.dials.iter().filter(|dial| {
+    ) -> Result<State, Unwritable> {
+        let is_on = device.is_on(target);
+        let mut payload = State::new();
+        let mut mode = state.get("mode").and_then(Value::as_str);
+        if let Some(switch) = &self.mode
+            && let Some(new_mode) = self.new_mode(switch, device, intent, state, target)?
+        {
+            let theirs = if new_mode == FAN_ONLY.1 { FAN_ONLY.0 } else { new_mode };
+            payload.insert(switch.property.clone(), theirs.into());
+            mode = Some(new_mode);
+        }
+        let is_set = |dial: &&Dial| {
             device.range(dial.field).is_some()
-                && (dial.field == "position" || (is_on && is_named(dial.field)))
-        });
-        let dial = dials.max_by_key(|dial| dial.is_for_cooling == is_cooling(mode));
+                && (dial.field == "position" || (is_on && intent.property() == Some(dial.field)))
+        };
+        let dial =
+            self.dials.iter().filter(is_set).max_by_key(|dial| dial.is_for_cooling == is_cooling(mode));
         match dial.and_then(|dial| Some((dial, target.get(dial.field)?.as_f64()?))) {
-            Some((dial, amount)) => drop(payload.insert(dial.property.clone(), dial.scale.write(amount))),
-            None if is_on && command.value.is_some() => {
-                return Err("zigbee2mqtt offers no such setting for it");
+            Some((dial, amount)) => {
+                payload.insert(dial.property.clone(), dial.scale.write(amount));
             }
+            None if is_on && intent.property().is_some() => return Err(Unwritable::NoSuchSetting),
             None => {}
         }
-        if let Some(Power { property, values }) =
-            self.power.as_ref().filter(|_| dial.is_none_or(|dial| dial.field != "position"))
+        if let Some(power) = &self.power
+            && dial.is_none_or(|dial| dial.field != "position")
         {
-            payload.insert(property.clone(), values[usize::from(is_on)].1.clone());
+            payload.insert(power.property.clone(), power.values[usize::from(is_on)].1.clone());
         }
-        if let Some(property) = &self.mode_property {
-            // A new set point leaves a running device, or one whose mode is not known, in its mode.
-            let keeps_mode = dial.is_some() && (device.is_on(state) || !state.contains_key("status"));
-            let first =
-                device.capabilities().get("modes").and_then(|modes| Some(modes[0].as_str()?.to_owned()));
-            let ours = if is_on { mode.or(first.as_deref()) } else { Some("off") };
-            let theirs =
-                ours.filter(|_| !keeps_mode).map(|ours| if ours == FAN_ONLY.1 { FAN_ONLY.0 } else { ours });
-            payload.extend(theirs.map(|theirs| (property.clone(), theirs.into())));
+        if payload.is_empty() { Err(Unwritable::NoSwitch) } else { Ok(payload) }
+    }
+
+    /// The mode that the command must put a climate device in, if it cannot leave the mode alone.
+    fn new_mode<'a>(
+        &self,
+        switch: &ModeSwitch,
+        device: &'a Device,
+        intent: Intent,
+        state: &'a State,
+        target: &'a State,
+    ) -> Result<Option<&'a str>, Unwritable> {
+        if !device.is_on(target) {
+            return Ok((switch.has_off && self.power.is_none()).then_some("off"));
         }
-        if payload.is_empty() { Err("zigbee2mqtt offers no way to switch it") } else { Ok(payload) }
+        if intent == Intent::SetMode {
+            return Ok(target.get("mode").and_then(Value::as_str));
+        }
+        let modes = device.mode_names();
+        let last = state.get("mode").and_then(Value::as_str);
+        if intent.property().is_none() {
+            let is_switched_by_mode = switch.has_off || self.power.is_none();
+            return Ok(last.or(modes.first().copied()).filter(|_| is_switched_by_mode));
+        }
+        if device.is_on(state) {
+            return Ok(None);
+        }
+        // `auto` often follows a schedule, and passes over the set point.
+        let can_heat = modes.contains(&"heat") && self.dials.iter().any(|dial| !dial.is_for_cooling);
+        let can_cool = modes.contains(&"cool");
+        match last {
+            Some("heat" | "cool") => Ok(last),
+            _ if can_heat && can_cool && !state.contains_key("status") => Err(Unwritable::ModeUnknown),
+            _ if can_heat => Ok(Some("heat")),
+            _ if can_cool => Ok(Some("cool")),
+            _ => Ok(last.or(modes.first().copied())),
+        }
     }
 }

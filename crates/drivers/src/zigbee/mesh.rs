@@ -1,237 +1,284 @@
-//! The devices behind one broker: which there are, which can be reached, and whose message is whose.
+//! One broker: what to listen to, whose message is whose, and which devices can be reached.
+//!
+//! Only the topics of known devices are subscribed to, so what else is on the broker costs nothing.
 
 use std::{
-    collections::{BTreeMap, BTreeSet, HashMap},
-    sync::{Arc, Weak},
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
 };
 
-use harmony_home::{Device, State, quoted};
-use parking_lot::Mutex;
-use rumqttc::AsyncClient;
-use serde_json::Value;
-
-use super::{
-    exposes::{self, Found},
-    unit::{Outbox, Unit},
-};
+use harmony_home::{State, quoted};
 use harmony_link::{
-    JobEnd, Link,
+    Clock, Link, Millis,
     drivers::{Driver, Task},
 };
 
-const MAX_IMPORTED: usize = 10_000;
+use super::{
+    bridge::{self, Bridge},
+    lineup::{Description, Mistake, Plan},
+    listing,
+    probe::{ActionResponse, Label},
+    units::Units,
+};
+use crate::mqtt::{Outbox, Ping};
 
-/// What the home file asks of one broker.
-pub(super) struct Plan {
-    /// The base topic whose every device is wanted.
-    pub import: Option<String>,
-    /// Devices that the file lists, each with its topic.
-    pub declared: Vec<(String, Arc<Device>)>,
+/// Where other base topics show, for when the file's is wrong.
+const STRAY_BRIDGES: [&str; 2] = ["+/bridge/state", "+/+/bridge/state"];
+const MOST_STRAYS: usize = 8;
+
+/// MQTT does not say when the retained messages are over. The answer to a ping follows them.
+enum Stage {
+    Closed,
+    /// The bridges' messages come first, because they say how to read the devices'.
+    ReadingBridges(Outbox, Ping),
+    ReadingDevices(Outbox, Ping),
+    Ready(Outbox),
 }
-
-pub(super) type Shared = Mutex<Mesh>;
 
 pub(super) struct Mesh {
     link: Link,
+    driver: Arc<dyn Driver>,
+    clock: Clock,
     plan: Plan,
-    itself: Weak<Shared>,
-    /// The last device list of each base topic.
-    lists: BTreeMap<String, Vec<Found>>,
-    units: BTreeMap<String, Unit>,
-    ids_by_topic: HashMap<String, Vec<String>>,
-    /// The topics of devices, and the base topics of bridges, that have been called offline.
+    stage: Stage,
+    closed_because: String,
+    /// One for each base topic that the file could mean.
+    bridges: BTreeMap<String, Bridge>,
+    strays: BTreeSet<String>,
+    units: Units,
+    subscribed: BTreeSet<String>,
+    /// The topics of devices that zigbee2mqtt calls offline.
     offline: BTreeSet<String>,
-    outbox: Option<Outbox>,
-}
-
-/// A device's topic does not show where its base ends, since both may hold a `/`.
-fn possible_bases(topic: &str) -> impl Iterator<Item = &str> {
-    topic.match_indices('/').map(|(at, _)| &topic[..at])
+    warnings: BTreeSet<String>,
 }
 
 impl Mesh {
-    pub fn start(link: Link, plan: Plan) -> Arc<Shared> {
-        let mesh = Arc::new_cyclic(|itself| {
-            Mutex::new(Self {
-                link,
-                plan,
-                itself: itself.clone(),
-                lists: BTreeMap::new(),
-                units: BTreeMap::new(),
-                ids_by_topic: HashMap::new(),
-                offline: BTreeSet::new(),
-                outbox: None,
-            })
-        });
-        mesh.lock().rebuild();
+    pub fn new(link: Link, plan: Plan, driver: Arc<dyn Driver>) -> Self {
+        let mut mesh = Self {
+            link,
+            driver,
+            clock: Clock::through_suspend(),
+            bridges: plan.bases().into_iter().map(|base| (base, Bridge::default())).collect(),
+            plan,
+            stage: Stage::Closed,
+            closed_because: "the MQTT broker has not answered yet".to_owned(),
+            strays: BTreeSet::new(),
+            units: Units::default(),
+            subscribed: BTreeSet::new(),
+            offline: BTreeSet::new(),
+            warnings: BTreeSet::new(),
+        };
+        mesh.rebuild();
         mesh
     }
 
-    /// What to subscribe to: the bridges' own topics, then the devices'.
-    pub fn topics(&self) -> [BTreeSet<String>; 2] {
-        let declared = self.plan.declared.iter().map(|(topic, _)| topic.as_str());
-        let bases = declared.clone().flat_map(possible_bases).chain(self.plan.import.as_deref());
-        let is_imported =
-            |topic: &&str| possible_bases(topic).any(|base| Some(base) == self.plan.import.as_deref());
-        // A topic may end in an endpoint, and then its reports come one level up.
-        let own = declared
-            .filter(|topic| !is_imported(topic))
-            .flat_map(|topic| [topic].into_iter().chain(possible_bases(topic).last()));
-        [
-            bases
-                .flat_map(|base| [format!("{base}/bridge/devices"), format!("{base}/bridge/state")])
-                .collect(),
-            own.flat_map(|topic| [topic.to_owned(), format!("{topic}/availability")])
-                .chain(self.plan.import.iter().map(|base| format!("{base}/#")))
-                .collect(),
-        ]
+    pub fn is_ready(&self) -> bool {
+        matches!(self.stage, Stage::Ready(_))
     }
 
-    pub fn on_connected(&mut self, client: AsyncClient) {
-        self.outbox = Some(Outbox::new(client));
-        self.review_all();
+    pub fn on_open(&mut self, outbox: Outbox) {
+        let mut topics = Vec::new();
+        for base in self.bridges.keys() {
+            topics.extend(bridge::TOPICS.map(|topic| format!("{base}/bridge/{topic}")));
+        }
+        outbox.subscribe(&topics);
+        let ping = outbox.ping();
+        self.stage = Stage::ReadingBridges(outbox, ping);
     }
 
-    pub fn on_disconnected(&mut self) {
-        self.outbox = None;
+    pub fn on_ping_answered(&mut self) {
+        match &self.stage {
+            Stage::ReadingBridges(outbox, ping) if outbox.is_answered(*ping) => {
+                let outbox = outbox.clone();
+                self.stage = Stage::ReadingDevices(outbox.clone(), *ping);
+                if self.rebuild() {
+                    outbox.subscribe(&STRAY_BRIDGES.map(str::to_owned));
+                }
+                let ping = outbox.ping();
+                self.stage = Stage::ReadingDevices(outbox, ping);
+            }
+            Stage::ReadingDevices(outbox, ping) if outbox.is_answered(*ping) => {
+                self.stage = Stage::Ready(outbox.clone());
+                self.rebuild();
+            }
+            _ => {}
+        }
+    }
+
+    pub fn on_closed(&mut self, cause: String) {
+        self.stage = Stage::Closed;
+        self.closed_because = cause;
+        self.subscribed.clear();
         self.offline.clear();
-        self.review_all();
+        for bridge in self.bridges.values_mut() {
+            bridge.is_offline = false;
+        }
+        self.review(&self.units.ids());
     }
 
-    pub fn on_sent(&mut self) {
-        self.outbox.iter_mut().for_each(Outbox::on_sent);
+    pub fn start(&mut self, task: Task) {
+        let now = self.clock.now();
+        let id = task.job.device.id.clone();
+        self.units.update(now, &id, |unit| unit.start(now, task));
+    }
+
+    /// Does what is due, and gives the time until more is.
+    pub fn wake(&mut self) -> Option<Millis> {
+        let now = self.clock.now();
+        self.units.wake_due(now);
+        self.units.next_alarm().map(|at| at - now)
+    }
+
+    pub fn next_alarm(&self) -> Option<Millis> {
+        self.units.next_alarm()
     }
 
     pub fn on_message(&mut self, topic: &str, payload: &[u8], is_retained: bool) {
-        if let Some(ids) = self.ids_by_topic.get(topic) {
-            let Ok(report) = serde_json::from_slice::<State>(payload) else { return };
+        let now = self.clock.now();
+        if let Some(ids) = self.units.ids_on(topic) {
+            let Ok(payload) = serde_json::from_slice::<State>(payload) else { return };
             for id in ids {
-                self.units
-                    .get_mut(id)
-                    .into_iter()
-                    .for_each(|unit| unit.on_report(&self.link, self.outbox.as_mut(), &report, is_retained));
+                self.units.update(now, &id, |unit| unit.on_message(now, &payload, is_retained));
             }
-        } else if let Some(base) = topic.strip_suffix("/bridge/devices") {
-            match exposes::read_list(payload) {
-                Some(list) => {
-                    self.lists.insert(base.to_owned(), list);
-                    self.rebuild();
-                }
-                None => tracing::warn!("{} holds no list of devices, so the last one stays", quoted(topic)),
-            }
-        } else if let Some(base) = topic.strip_suffix("/bridge/state") {
-            self.take_availability(base, payload);
-            self.review_all();
-        } else if let Some(topic) = topic.strip_suffix("/availability") {
-            self.take_availability(topic, payload);
-            self.ids_by_topic.get(topic).cloned().unwrap_or_default().iter().for_each(|id| self.review(id));
-        }
-    }
-
-    /// It is `{"state":"offline"}` since zigbee2mqtt 2.0, and was the bare word before.
-    fn take_availability(&mut self, topic: &str, payload: &[u8]) {
-        if payload == b"offline"
-            || serde_json::from_slice::<Value>(payload).is_ok_and(|it| it["state"] == "offline")
+        } else if let Some(topic) = topic.strip_suffix("/availability")
+            && let Some(ids) = self.units.ids_on(topic)
         {
-            self.offline.insert(topic.to_owned());
-        } else {
-            self.offline.remove(topic);
+            if bridge::says_offline(payload) {
+                self.offline.insert(topic.to_owned());
+            } else {
+                self.offline.remove(topic);
+            }
+            self.review(&ids);
+        } else if let Some((base, subject)) = topic.rsplit_once("/bridge/") {
+            match subject {
+                "logging" | "response/action" if is_retained => {}
+                "logging" => self.on_log_line(now, base, payload),
+                "response/action" => self.on_action_response(now, payload),
+                _ if payload.is_empty() => {}
+                _ => self.on_bridge_news(base, subject, payload, is_retained),
+            }
         }
     }
 
-    fn review_all(&mut self) {
-        self.units.keys().cloned().collect::<Vec<_>>().iter().for_each(|id| self.review(id));
+    fn on_log_line(&mut self, now: Millis, base: &str, line: &[u8]) {
+        let Some(failure) = bridge::read_failure(line) else { return };
+        for id in self.units.ids_on(&format!("{base}/{}", failure.device_name)).unwrap_or_default() {
+            self.units.update(now, &id, |unit| unit.on_failure(now, &failure));
+        }
     }
 
-    fn review(&mut self, id: &str) {
-        let Some(unit) = self.units.get_mut(id) else { return };
-        let is_offline = possible_bases(&unit.topic)
-            .chain([unit.topic.as_str()])
-            .any(|topic| self.offline.contains(topic));
-        unit.set_reachable(&self.link, self.outbox.as_mut().filter(|_| !is_offline));
+    fn on_action_response(&mut self, now: Millis, payload: &[u8]) {
+        if let Ok(response) = serde_json::from_slice::<ActionResponse>(payload)
+            && let Some(label) = Label::parse(&response.transaction)
+            && let Some(id) = self.units.id_of_asker(label.asker)
+        {
+            self.units.update(now, &id, |unit| unit.on_answer(now, &label, response.answer()));
+        }
     }
 
-    /// The devices that the file and the lists add up to. Those of the file come first.
-    fn wanted(&self) -> Vec<Unit> {
-        let mut listed: BTreeMap<String, (&String, &Found)> = self
-            .lists
-            .iter()
-            .flat_map(|(base, list)| list.iter().map(move |found| (found.address(base), (base, found))))
-            .collect();
-        let mut units = Vec::new();
-        for (address, written) in &self.plan.declared {
-            units.push(match listed.get(address).filter(|(_, found)| found.suits(written)) {
-                Some((base, found)) => {
-                    Unit::new(found.topic(base), found.described_as(written), found.mapping.clone())
+    fn on_bridge_news(&mut self, base: &str, subject: &str, payload: &[u8], is_retained: bool) {
+        let Some(bridge) = self.bridges.get_mut(base) else {
+            if self.strays.len() < MOST_STRAYS && self.strays.insert(base.to_owned()) && self.is_ready() {
+                self.rebuild();
+            }
+            return;
+        };
+        bridge.is_heard = true;
+        match subject {
+            "state" => bridge.is_offline = bridge::says_offline(payload),
+            "info" => bridge.config = bridge::read_config(payload),
+            "definitions" => bridge.has_raw_action = bridge::offers_raw_action(payload),
+            "groups" => bridge.groups = bridge::read_groups(payload),
+            "devices" => match listing::read_list(payload) {
+                Some(list) => bridge.list = Some(list),
+                None => tracing::warn!("{} sent no list of devices, so the last one stays", quoted(base)),
+            },
+            _ => return,
+        }
+        if subject == "state" && !bridge.is_offline && !is_retained {
+            bridge.started_at = Some(self.clock.now());
+        }
+        if !matches!(self.stage, Stage::ReadingBridges(..)) {
+            self.rebuild();
+        }
+    }
+
+    /// Brings the hosted devices and the subscriptions in line with what is known now. True if a
+    /// base topic seems to be wrong.
+    fn rebuild(&mut self) -> bool {
+        let lineup = self.plan.line_up(&self.bridges, &self.strays);
+        let import_mistake = self.plan.import_mistake(&self.bridges, &self.strays);
+        let mut mistakes = lineup.iter().filter_map(|it| it.mistake.as_ref()).chain(&import_mistake);
+        let has_wrong_base = mistakes.any(|mistake| matches!(mistake, Mistake::WrongBase { .. }));
+        if self.is_ready() {
+            self.warn(&lineup, import_mistake);
+        }
+        self.units.replace(self.clock.now(), lineup, &self.link, &self.driver);
+        self.resubscribe();
+        self.review(&self.units.ids());
+        has_wrong_base
+    }
+
+    /// Logs each mistake once, for as long as it lasts.
+    fn warn(&mut self, lineup: &[Description], import_mistake: Option<Mistake>) {
+        let mut warnings = BTreeSet::new();
+        if let Some(mistake) = import_mistake {
+            warnings.insert(format!("zigbee2mqtt's devices cannot be used: {mistake}"));
+        }
+        for entry in lineup.iter().filter(|it| !it.is_imported) {
+            let Some(mistake) = &entry.mistake else { continue };
+            let id = quoted(&entry.device.id);
+            warnings.insert(format!("check the entry {id}: {mistake}"));
+            if entry.is_lost_guard() && self.plan.import.is_some() {
+                warnings.insert(format!(
+                    "{id} may have been renamed, so imported devices of its kind need approval"
+                ));
+            }
+        }
+        for warning in warnings.difference(&self.warnings) {
+            tracing::warn!("{warning}");
+        }
+        self.warnings = warnings;
+    }
+
+    fn resubscribe(&mut self) {
+        let (Stage::ReadingDevices(outbox, _) | Stage::Ready(outbox)) = &self.stage else { return };
+        let wanted: BTreeSet<String> = self.units.topics().cloned().collect();
+        let with_availability = |topic: &String| [format!("{topic}/availability"), topic.clone()];
+        outbox
+            .subscribe(&wanted.difference(&self.subscribed).flat_map(with_availability).collect::<Vec<_>>());
+        outbox.unsubscribe(
+            &self.subscribed.difference(&wanted).flat_map(with_availability).collect::<Vec<_>>(),
+        );
+        self.offline.retain(|topic| wanted.contains(topic));
+        self.subscribed = wanted;
+    }
+
+    fn review(&mut self, ids: &[String]) {
+        let now = self.clock.now();
+        for id in ids {
+            self.units.update(now, id, |unit| {
+                let description = &unit.description;
+                let bridge = description.base.as_ref().map(|base| &self.bridges[base]);
+                let mistake = description.mistake.as_ref().filter(|mistake| mistake.is_certain());
+                let way = match (&self.stage, mistake) {
+                    (Stage::Closed | Stage::ReadingBridges(..) | Stage::ReadingDevices(..), _) => {
+                        Err(self.closed_because.clone())
+                    }
+                    _ if bridge.is_some_and(|bridge| bridge.is_offline) => {
+                        Err("the zigbee2mqtt bridge is not running".to_owned())
+                    }
+                    (_, Some(mistake)) => Err(mistake.to_string()),
+                    _ if self.offline.contains(&description.topic) => {
+                        Err("zigbee2mqtt says that the device does not answer".to_owned())
+                    }
+                    (Stage::Ready(outbox), None) => Ok(outbox),
+                };
+                if let Some(at) = bridge.and_then(|bridge| bridge.started_at) {
+                    unit.on_bridge_started(at);
                 }
-                None => Unit::new(address.clone(), written.clone(), exposes::usual_mapping(written.kind)),
+                unit.set_reachable(now, way);
             });
         }
-        // A sensor that the file reads from a plug's topic does not hide the plug.
-        for (address, written) in &self.plan.declared {
-            if written.actions().count() > 1
-                || listed.get(address).is_some_and(|(_, found)| found.suits(written))
-            {
-                listed.remove(address);
-            }
-        }
-        let imported = listed
-            .into_values()
-            .filter(|(base, _)| Some(*base) == self.plan.import.as_ref())
-            .take(MAX_IMPORTED);
-        units.extend(imported.map(|(base, found)| {
-            Unit::new(found.topic(base), Arc::new(found.device.clone()), found.mapping.clone())
-        }));
-        units
-    }
-
-    fn rebuild(&mut self) {
-        let (wanted, mut former) = (self.wanted(), std::mem::take(&mut self.units));
-        self.ids_by_topic.clear();
-        for (index, unit) in wanted.into_iter().enumerate() {
-            let id = unit.device.id.clone();
-            let unit = match former.remove(&id) {
-                Some(same) if same.is_like(&unit) => same,
-                None if index >= self.plan.declared.len() && self.link.hosts(&id) => {
-                    tracing::warn!(
-                        "zigbee2mqtt's {} is not imported: this board has another device of that id",
-                        quoted(&id)
-                    );
-                    continue;
-                }
-                _ => {
-                    if let Err(cause) =
-                        self.link.host(unit.device.clone(), None, Arc::new(OverMqtt(self.itself.clone())))
-                    {
-                        tracing::warn!("zigbee2mqtt's {} cannot be hosted: {cause}", quoted(&id));
-                        continue;
-                    }
-                    unit
-                }
-            };
-            self.ids_by_topic.entry(unit.topic.clone()).or_default().push(id.clone());
-            self.units.insert(id, unit);
-        }
-        former.keys().for_each(|id| drop(self.link.unhost(id)));
-        self.review_all();
-    }
-}
-
-struct OverMqtt(Weak<Shared>);
-
-impl Driver for OverMqtt {
-    fn run(&self, task: Task) {
-        let Some(shared) = self.0.upgrade() else { return };
-        let (id, job, patience) = (task.job.device.id.clone(), task.job.id, task.time_left());
-        let mesh = &mut *shared.lock();
-        match (mesh.units.get_mut(&id).filter(|unit| unit.is_reachable), &mut mesh.outbox) {
-            (Some(unit), Some(outbox)) => unit.run(task, outbox),
-            _ => return task.end(JobEnd::Unreachable("zigbee2mqtt cannot reach it".to_owned())),
-        }
-        let shared = shared.clone();
-        mesh.link.spawn(async move {
-            tokio::time::sleep(patience).await;
-            shared.lock().units.get_mut(&id).into_iter().for_each(|unit| unit.give_up(job));
-        });
     }
 }

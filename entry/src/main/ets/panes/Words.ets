@@ -32,6 +32,7 @@ const WORDS: Record<string, Resource> = {
   'is_closed': $r('app.string.is_closed'),
   'is_locked': $r('app.string.is_locked'),
   'is_unlocked': $r('app.string.is_unlocked'),
+  'is_not_fully_locked': $r('app.string.is_not_fully_locked'),
   'on': $r('app.string.on'),
   'off': $r('app.string.off'),
   'open': $r('app.string.open'),

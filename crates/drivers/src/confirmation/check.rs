@@ -1,0 +1,158 @@
+//! Weighing what is heard after one command was sent.
+
+use harmony_home::State;
+use harmony_link::{JobEnd, Millis};
+
+use super::{Fields, MessageId, Report, Sent, held::HeldCommands, inquiry::Inquiry};
+
+/// A receipt that takes longer may be lost, so the device is asked without it.
+const LONGEST_WAIT_FOR_RECEIPT: Millis = 1000;
+
+pub(super) struct Check {
+    pub inquiry: Inquiry,
+    sent: Sent,
+    /// No earlier command was held when it was sent.
+    is_alone: bool,
+    has_failed: bool,
+    /// The device's latest answers that count.
+    answers: State,
+    answered: Fields,
+    /// How often the gateway has said what was wanted of the fields that only it speaks for.
+    gateway_reports: u32,
+    gateway_showed_change: bool,
+}
+
+impl Check {
+    pub fn new(now: Millis, give_up_at: Millis, sent: Sent, askable: &Fields, is_alone: bool) -> Self {
+        let fields: Fields = sent.wanted.keys().cloned().collect();
+        let waits = sent.has_receipt || fields.is_disjoint(askable);
+        let wait = if waits { (give_up_at.saturating_sub(now) / 2).min(LONGEST_WAIT_FOR_RECEIPT) } else { 0 };
+        let mut inquiry = Inquiry::new(fields, askable, sent.id + 1, now + wait);
+        if is_alone {
+            inquiry.await_answer(now, &sent.asked_with_it);
+        }
+        Self {
+            inquiry,
+            sent,
+            is_alone,
+            has_failed: false,
+            answers: State::new(),
+            answered: Fields::new(),
+            gateway_reports: 0,
+            gateway_showed_change: false,
+        }
+    }
+
+    pub fn wanted(&self) -> &State {
+        &self.sent.wanted
+    }
+
+    pub fn on_failed(&mut self) {
+        self.has_failed = true;
+    }
+
+    /// A command has left the gateway, this one or an earlier, so the device may have changed since it answered.
+    pub fn on_released(&mut self, now: Millis, command: MessageId, next_question: MessageId) {
+        let is_the_only = self.is_alone && command == self.sent.id;
+        if is_the_only && !self.sent.has_receipt {
+            // Every question so far was behind it.
+            return;
+        }
+        let kept = if is_the_only { self.sent.asked_with_it.clone() } else { Fields::new() };
+        self.inquiry.start_over(now, next_question);
+        self.inquiry.await_answer(now, &kept);
+        self.answers.clear();
+        self.answered.clear();
+    }
+
+    pub fn on_answer(&mut self, now: Millis, question: MessageId, fields: &Fields, state: &State) {
+        let came_with_command = self.is_alone && question == self.sent.id;
+        if !came_with_command && !self.inquiry.counts(question) {
+            return;
+        }
+        let wanted = &self.sent.wanted;
+        self.inquiry.take_answer(now, fields, |field| state.get(field) == wanted.get(field));
+        self.answered.extend(fields.iter().cloned());
+        self.answers.extend(state.clone());
+    }
+
+    pub fn on_report(&mut self, now: Millis, report: &Report) {
+        for (field, wanted) in &self.sent.wanted {
+            if !report.changed.contains(field) && !report.unseen.contains(field) {
+                continue;
+            }
+            if report.state.get(field) == Some(wanted) {
+                self.inquiry.ask_now(now);
+            } else if report.changed.contains(field) {
+                self.inquiry.unsettle(field);
+            }
+        }
+        self.weigh_gateway_word(now, report);
+    }
+
+    fn weigh_gateway_word(&mut self, now: Millis, report: &Report) {
+        let fields = self.inquiry.gateway_fields().clone();
+        let wanted = &self.sent.wanted;
+        let is_shown = fields.iter().all(|field| report.state.get(field) == wanted.get(field));
+        let has_changed = wanted.keys().any(|field| report.changed.contains(field));
+        let is_news = has_changed || wanted.keys().any(|field| report.unseen.contains(field));
+        if fields.is_empty() || !is_shown || !(is_news || report.is_restated) {
+            return;
+        }
+        self.gateway_reports += 1;
+        self.gateway_showed_change |= has_changed;
+        let is_said_enough = self.gateway_reports >= self.sent.reports_needed;
+        if is_said_enough && (self.gateway_showed_change || !self.sent.needs_change) {
+            self.inquiry.on_gateway_word(now, fields.iter());
+        } else if !is_said_enough {
+            self.inquiry.ask_again_soon(now);
+        }
+    }
+
+    pub fn verdict(&self, now: Millis, is_out_of_time: bool, held: &HeldCommands) -> Option<JobEnd> {
+        // A frame can arrive although its acknowledgement is lost. Then the device has changed.
+        let is_delivered = !self.has_failed || self.device_has_changed();
+        if held.is_empty() && is_delivered && self.inquiry.is_complete(now) {
+            return Some(self.inquiry.done(self.sent.wanted.clone()));
+        }
+        let has_answered = self.inquiry.device_fields().is_subset(&self.answered);
+        if self.has_failed && (has_answered || is_out_of_time) {
+            return Some(JobEnd::MayStillRun("its gateway could not deliver the command".to_owned()));
+        }
+        is_out_of_time.then(|| self.doubt(held))
+    }
+
+    fn device_has_changed(&self) -> bool {
+        self.inquiry.device_fields().iter().any(|field| {
+            self.sent.before.get(field).is_some_and(|before| Some(before) != self.sent.wanted.get(field))
+        })
+    }
+
+    fn doubt(&self, held: &HeldCommands) -> JobEnd {
+        if held.oldest().is_some_and(|oldest| oldest != self.sent.id) {
+            return JobEnd::MayStillRun(
+                "its gateway may still hold an earlier command, which could undo this one".to_owned(),
+            );
+        }
+        let mut answers = self.answers.iter();
+        let other =
+            answers.find(|(field, value)| self.sent.wanted.get(*field).is_some_and(|it| it != *value));
+        let cause = match other {
+            Some((field, value)) => format!("when asked, it gave its {field} as {value}"),
+            None if self.inquiry.device_fields().is_empty() => {
+                "it did not report that state in time".to_owned()
+            }
+            None if self.sent.may_act_later => "it did not answer in time, and may be asleep".to_owned(),
+            None => "it did not answer in time".to_owned(),
+        };
+        let is_over = self.sent.has_receipt && held.is_empty() && other.is_some() && !self.sent.may_act_later;
+        if is_over { JobEnd::Unconfirmed(cause) } else { JobEnd::MayStillRun(cause) }
+    }
+
+    /// What the gateway showed of these was doubted, and may have been true.
+    pub fn fields_to_refresh(&self) -> Fields {
+        let mut fields = self.inquiry.device_fields() - self.inquiry.awaited();
+        fields.retain(|field| self.answers.get(field) != self.sent.wanted.get(field));
+        fields
+    }
+}

@@ -1,0 +1,110 @@
+//! The devices behind one broker, found by topic or by question, and woken on time.
+
+use std::{
+    collections::{BTreeMap, BTreeSet, HashMap},
+    sync::Arc,
+};
+
+use harmony_home::quoted;
+use harmony_link::{Link, Millis, drivers::Driver};
+
+use super::{lineup::Description, unit::Unit};
+
+#[derive(Default)]
+pub(super) struct Units {
+    by_id: BTreeMap<String, Unit>,
+    ids_by_topic: HashMap<String, Vec<String>>,
+    ids_by_asker: HashMap<String, String>,
+    alarms: BTreeSet<(Millis, String)>,
+    alarms_by_id: HashMap<String, Millis>,
+}
+
+impl Units {
+    pub fn ids(&self) -> Vec<String> {
+        self.by_id.keys().cloned().collect()
+    }
+
+    pub fn topics(&self) -> impl Iterator<Item = &String> {
+        self.ids_by_topic.keys()
+    }
+
+    pub fn ids_on(&self, topic: &str) -> Option<Vec<String>> {
+        self.ids_by_topic.get(topic).cloned()
+    }
+
+    pub fn id_of_asker(&self, asker: &str) -> Option<String> {
+        self.ids_by_asker.get(asker).cloned()
+    }
+
+    /// Lets `tell` give a unit its news, and then lets the unit act on it.
+    pub fn update(&mut self, now: Millis, id: &str, tell: impl FnOnce(&mut Unit)) {
+        if let Some(at) = self.alarms_by_id.remove(id) {
+            self.alarms.remove(&(at, id.to_owned()));
+        }
+        let Some(unit) = self.by_id.get_mut(id) else { return };
+        tell(unit);
+        if let Some(at) = unit.advance(now) {
+            self.alarms.insert((at, id.to_owned()));
+            self.alarms_by_id.insert(id.to_owned(), at);
+        }
+    }
+
+    pub fn next_alarm(&self) -> Option<Millis> {
+        self.alarms.first().map(|(at, _)| *at)
+    }
+
+    pub fn wake_due(&mut self, now: Millis) {
+        while let Some((_, id)) = self.alarms.first().filter(|(at, _)| *at <= now).cloned() {
+            self.update(now, &id, |_| {});
+        }
+    }
+
+    /// Hosts just these devices. One that is described as before goes on undisturbed.
+    pub fn replace(&mut self, now: Millis, lineup: Vec<Description>, link: &Link, driver: &Arc<dyn Driver>) {
+        let mut former = std::mem::take(&mut self.by_id);
+        let mut former_ids = HashMap::new();
+        for (id, unit) in &former {
+            if let Some(address) = &unit.description.node.ieee_address {
+                former_ids.insert((address.clone(), unit.description.suffix.clone()), id.clone());
+            }
+        }
+        for description in lineup {
+            let id = description.device.id.clone();
+            let is_ours = former.contains_key(&id) && !self.by_id.contains_key(&id);
+            if description.is_imported && !is_ours && link.hosts(&id) {
+                tracing::warn!(
+                    "zigbee2mqtt's {} is not imported: this board has another device of that id",
+                    quoted(&id)
+                );
+                continue;
+            }
+            if former.get(&id).is_some_and(|unit| unit.fits(&description))
+                && let Some(mut unit) = former.remove(&id)
+            {
+                unit.redescribe(now, description);
+                self.by_id.insert(id, unit);
+                continue;
+            }
+            if let Err(cause) = link.host(description.device.clone(), None, driver.clone()) {
+                tracing::warn!("zigbee2mqtt's {} cannot be hosted: {cause}", quoted(&id));
+                continue;
+            }
+            let identity =
+                description.node.ieee_address.clone().map(|address| (address, description.suffix.clone()));
+            let mut unit = Unit::new(link.clone(), description);
+            if let Some(same) = identity.and_then(|identity| former.get(former_ids.get(&identity)?)) {
+                unit.inherit(now, same);
+            }
+            self.by_id.insert(id, unit);
+        }
+        for id in former.keys().filter(|id| !self.by_id.contains_key(*id)) {
+            let _ = link.unhost(id);
+        }
+        self.ids_by_topic.clear();
+        self.ids_by_asker.clear();
+        for (id, unit) in &self.by_id {
+            self.ids_by_topic.entry(unit.description.topic.clone()).or_default().push(id.clone());
+            self.ids_by_asker.insert(unit.asker.clone(), id.clone());
+        }
+    }
+}

@@ -1,0 +1,111 @@
+// Real device models, from the catalogue that comes with zigbee2mqtt, as its database and the radio hold them.
+import fs from 'node:fs';
+import { createRequire } from 'node:module';
+import path from 'node:path';
+
+const require = createRequire(import.meta.url);
+const { Zcl } = require('zigbee-herdsman');
+const { prepareDefinition, toZigbee } = require('zigbee-herdsman-converters');
+
+const FOLDER = path.join(path.dirname(require.resolve('zigbee-herdsman-converters')), 'devices');
+const FILES = fs.readdirSync(FOLDER).filter((file) => file.endsWith('.js') && file !== 'index.js').sort();
+const DEFINITIONS = FILES.flatMap((file) => require(path.join(FOLDER, file)).definitions);
+const CAN_BE_ASKED = 4;
+
+/** The clusters and first attributes of each type of output. */
+const CLUSTERS = {
+  switch: { genOnOff: { onOff: 0, startUpOnOff: 0 } },
+  light: { genOnOff: { onOff: 0, startUpOnOff: 0 }, genLevelCtrl: { currentLevel: 254 }, lightingColorCtrl: { colorMode: 2, colorTemperature: 370, currentX: 1, currentY: 1, currentHue: 0, enhancedCurrentHue: 0, currentSaturation: 0 } },
+  lock: { closuresDoorLock: { lockState: 1 } },
+  cover: { closuresWindowCovering: { currentPositionLiftPercentage: 100 } },
+  climate: { hvacThermostat: { systemMode: 0, occupiedHeatingSetpoint: 2000, occupiedCoolingSetpoint: 2600, localTemp: 1900 } },
+  fan: { hvacFanCtrl: { fanMode: 0 } },
+};
+
+/** The library's own converters for the standard clusters, by the feature that they set. */
+const STANDARD = {
+  state: [toZigbee.on_off, toZigbee.light_onoff_brightness, toZigbee.lock],
+  brightness: [toZigbee.light_onoff_brightness],
+  color_temp: [toZigbee.light_colortemp, toZigbee.light_color_colortemp],
+  position: [toZigbee.cover_position_tilt],
+  system_mode: [toZigbee.thermostat_system_mode],
+  occupied_heating_setpoint: [toZigbee.thermostat_occupied_heating_setpoint],
+  occupied_cooling_setpoint: [toZigbee.thermostat_occupied_cooling_setpoint],
+};
+
+function describe(raw, whiteLabel) {
+  const definition = prepareDefinition(raw);
+  const exposes = typeof definition.exposes === 'function' ? definition.exposes({ isDummyDevice: true }, {}) : definition.exposes;
+  const endpointIds = definition.endpoint?.({ endpoints: [], getEndpoint: () => undefined }) ?? {};
+  const outputs = exposes.filter((expose) => expose.type in CLUSTERS && !expose.category);
+  const fingerprint = whiteLabel?.fingerprint?.[0] ?? (raw.zigbeeModel ? undefined : raw.fingerprint?.[0]);
+  return {
+    model: raw.model,
+    definition,
+    modelId: fingerprint?.modelID ?? raw.zigbeeModel?.[0],
+    manufName: fingerprint?.manufacturerName ?? 'a maker',
+    outputs: outputs.map((expose) => ({ expose, endpoint: endpointIds[expose.endpoint ?? 'default'] ?? (Number(expose.endpoint) || 1) })),
+  };
+}
+
+export function modelNamed(name) {
+  for (const raw of DEFINITIONS) {
+    const whiteLabel = raw.whiteLabel?.find((label) => label.model === name);
+    if (raw.model === name || whiteLabel) return describe(raw, whiteLabel);
+  }
+  throw new Error(`the catalogue has no ${name}`);
+}
+
+function isStandard({ definition, outputs }) {
+  const usesStandardConverter = ({ name, access }) => {
+    const converter = definition.toZigbee.find(({ key }) => !key || key.includes(name));
+    return access & CAN_BE_ASKED && STANDARD[name].some(({ convertSet }) => convertSet === converter?.convertSet);
+  };
+  const isStandardOutput = ({ expose }) => {
+    const features = expose.features.filter(({ name }) => name in STANDARD && !(expose.type === 'cover' && name === 'state'));
+    const isOwnProperty = ({ name, property }) => property === (expose.endpoint ? `${name}_${expose.endpoint}` : name);
+    return expose.type !== 'fan' && features.length > 0 && features.every((it) => isOwnProperty(it) && usesStandardConverter(it));
+  };
+  const endpoints = new Set(outputs.map(({ endpoint }) => endpoint));
+  // What is worked out from a real device's endpoints, or switched apart from its output, the radio does not model.
+  if (typeof definition.exposes === 'function' || definition.exposes.some(({ name }) => name === 'state')) return false;
+  return outputs.length > 0 && endpoints.size === outputs.length && outputs.every(isStandardOutput);
+}
+
+/** Every model that is known by its name alone, and that zigbee2mqtt sets and reads through the standard clusters. */
+export function standardModels() {
+  const claims = Object.groupBy(DEFINITIONS.flatMap((raw) => [...(raw.zigbeeModel ?? []), ...(raw.fingerprint ?? []).map((it) => it.modelID)]), String);
+  const named = DEFINITIONS.filter((raw) => raw.zigbeeModel && claims[raw.zigbeeModel[0]].length === 1);
+  return named.map((raw) => describe(raw)).filter(isStandard);
+}
+
+/** A line of zigbee2mqtt's database, with what the radio keeps beside it. */
+export function deviceRecord(model, index, { isSleepy = false, clusters = {} } = {}) {
+  const isTuya = model.modelId === 'TS0601';
+  const attributes = {};
+  for (const { expose, endpoint } of model.outputs) {
+    attributes[endpoint] = { ...attributes[endpoint], ...structuredClone(isTuya ? { manuSpecificTuya: {} } : CLUSTERS[expose.type]) };
+  }
+  if (Object.keys(clusters).length > 0 || model.outputs.length === 0) attributes[1] = { ...attributes[1], ...clusters };
+  const endpoints = {};
+  for (const [id, own] of Object.entries(attributes)) {
+    const inClusterList = Object.keys(own).map((name) => Zcl.Clusters[name].ID);
+    endpoints[id] = { profId: 260, epId: Number(id), devId: 0, inClusterList, outClusterList: [], clusters: {}, binds: [], configuredReportings: [], meta: {} };
+  }
+  return {
+    id: index + 2,
+    type: isSleepy ? 'EndDevice' : 'Router',
+    powerSource: isSleepy ? 'Battery' : 'Mains (single phase)',
+    checkinInterval: isSleepy ? 3600 : undefined,
+    ieeeAddr: `0x${(0xa000 + index).toString(16).padStart(16, '0')}`,
+    nwkAddr: 100 + index,
+    manufName: model.manufName,
+    modelId: model.modelId,
+    epList: Object.keys(endpoints).map(Number),
+    endpoints,
+    interviewState: 'SUCCESSFUL',
+    meta: { configured: model.definition.version },
+    attributes,
+    dataPoints: {},
+  };
+}

@@ -1,0 +1,261 @@
+// What a hub says of real device models behind the real zigbee2mqtt, judged by the radio.
+import assert from 'node:assert/strict';
+import { describe, test } from 'node:test';
+import { HUBS, until } from '../support/hubs.mjs';
+import { modelNamed } from './catalogue.mjs';
+import { SETTINGS, connectHub, entry, startNetwork, untilQuiet } from './network.mjs';
+
+const LAMP = { model: modelNamed('LED1545G12') };
+const LOCK = { model: modelNamed('YRD426NRSC') };
+const BLIND = { model: modelNamed('E1757') };
+const THERMOSTAT = { model: modelNamed('TRVZB') };
+const unguarded = (id) => entry(id, 'lock', { approval: false });
+
+function assertConfirmed(result, state, evidence) {
+  assert.deepEqual([result.outcome, result.state, result.evidence], ['confirmed', state, evidence], JSON.stringify(result));
+}
+
+function assertUnknown(result, cause) {
+  assert.equal(result.outcome, 'unknown', JSON.stringify(result));
+  if (cause) assert.match(result.error, cause);
+}
+
+/** Runs the cases side by side, since most wait for a timeout. Each has a device of its own name. */
+async function runCases(t, settings, cases, devices = []) {
+  const network = await startNetwork(t, Object.fromEntries(cases.map(({ name, device }) => [name, device])), settings);
+  const hub = await connectHub(t, network, { devices });
+  const running = cases.map(({ name, title, run }) =>
+    t.test(title, async () => {
+      const radio = network.device(name);
+      await untilQuiet(radio);
+      await run({ hub, radio, name, control: (...args) => hub.control(name, ...args) });
+    }));
+  await Promise.all(running);
+}
+
+const ASKABLE = [
+  {
+    title: 'a lost `lock` is not confirmed by a battery report that repeats the cache',
+    name: 'stale_lock',
+    device: LOCK,
+    async run({ hub, radio, name, control }) {
+      await hub.shows(name, { status: 'locked' });
+      await radio.tamper('closuresDoorLock', { lockState: 2 });
+      await radio.behave({ commands: 'lost', lostReads: 99, lostAfterMs: 1500 });
+      const locking = control('lock');
+      await until(async () => (await radio.look()).frames.length > 0);
+      for (const percent of [120, 120, 118]) await radio.report('genPowerCfg', { batteryPercentageRemaining: percent });
+      assertUnknown(await locking);
+    },
+  },
+  {
+    title: 'a lamp that answers FAILURE is not confirmed, and is still listed off',
+    name: 'failing_lamp',
+    device: LAMP,
+    async run({ hub, radio, name, control }) {
+      await radio.behave({ commands: 'rejected' });
+      assertUnknown(await control('on'), /gave its status as "off"/);
+      assert.equal((await hub.status(name)).status, 'off');
+      await radio.behave({});
+      assertConfirmed(await control('set_brightness', 40), { status: 'on', brightness: 40, color_temperature: 2700 });
+    },
+  },
+  {
+    title: 'a blind that never moves is not confirmed, and one that does is when it has arrived',
+    name: 'blind',
+    device: BLIND,
+    async run({ hub, radio, name, control }) {
+      await radio.behave({ commands: 'ignored' });
+      assertUnknown(await control('open'), /gave its position as 0/);
+      assert.equal((await hub.status(name)).position, 0);
+      await radio.behave({ moveMs: 400, isQuiet: true });
+      assertConfirmed(await control('open'), { status: 'on', position: 100 });
+      assert.equal(await radio.attribute('closuresWindowCovering', 'currentPositionLiftPercentage'), 0);
+    },
+  },
+  {
+    title: 'a blind that is still moving is not confirmed, and its state follows it',
+    name: 'slow_blind',
+    device: { ...BLIND, options: { invert_cover: true } },
+    async run({ hub, radio, name, control }) {
+      await radio.behave({ moveMs: 5000 });
+      const result = await control('set_position', 30);
+      assertUnknown(result);
+      assert.equal(result.may_still_run, true);
+      await hub.shows(name, { position: 30 });
+      assert.equal(await radio.attribute('closuresWindowCovering', 'currentPositionLiftPercentage'), 30);
+    },
+  },
+  {
+    title: 'a lock that jams is not confirmed, and its state says so',
+    name: 'jammed_lock',
+    device: LOCK,
+    async run({ hub, radio, name, control }) {
+      await radio.behave({ commands: 'jammed' });
+      assertUnknown(await control('unlock'), /not_fully_locked/);
+      assert.equal((await hub.status(name)).status, 'not_fully_locked');
+      await radio.behave({});
+      assertConfirmed(await control('lock'), { status: 'locked' });
+    },
+  },
+  {
+    title: 'get_status, toggle and adjust go by the device, not by the cache',
+    name: 'dimmed_lamp',
+    device: LAMP,
+    async run({ radio, control }) {
+      await radio.tamper('genOnOff', { onOff: 1 });
+      await radio.tamper('genLevelCtrl', { currentLevel: 25 });
+      assertConfirmed(await control('get_status'), { status: 'on', brightness: 10, color_temperature: 2700 });
+      await radio.tamper('genLevelCtrl', { currentLevel: 127 });
+      assert.equal((await control('adjust_brightness', 10)).state.brightness, 60);
+      await radio.tamper('genOnOff', { onOff: 0 });
+      assert.equal((await control('toggle')).state.status, 'on');
+    },
+  },
+  {
+    title: 'get_status is not answered by an unrelated report',
+    name: 'deaf_lock',
+    device: LOCK,
+    async run({ radio, control }) {
+      await radio.behave({ lostReads: 999 });
+      const asking = control('get_status');
+      await until(async () => (await radio.look()).frames.length > 0);
+      await radio.report('genPowerCfg', { batteryPercentageRemaining: 90 });
+      assertUnknown(await asking);
+    },
+  },
+  {
+    title: 'a command to a sleeping thermostat may still run, and does',
+    name: 'sleeping',
+    device: { ...THERMOSTAT, isSleepy: true },
+    async run({ hub, radio, name, control }) {
+      await radio.report('hvacThermostat', { systemMode: 4, occupiedHeatingSetpoint: 2000 });
+      await hub.shows(name, { status: 'on' });
+      await radio.behave({ isAsleep: true });
+      const result = await control('set_temperature', 23);
+      assertUnknown(result, /asleep.*may still run/);
+      assert.equal(result.may_still_run, true);
+      await radio.behave({});
+      await radio.report('hvacThermostat', { localTemp: 1950 });
+      await hub.shows(name, { temperature: 23 });
+      assert.equal(await radio.attribute('hvacThermostat', 'occupiedHeatingSetpoint'), 2300);
+    },
+  },
+  {
+    title: 'a set point turns a thermostat on in a mode that uses it, and leaves a running one in its mode',
+    name: 'thermostat',
+    device: THERMOSTAT,
+    async run({ radio, control }) {
+      assertConfirmed(await control('set_temperature', 21.5), { status: 'on', mode: 'heat', temperature: 21.5 });
+      assert.equal(await radio.attribute('hvacThermostat', 'systemMode'), 4);
+      assertConfirmed(await control('set_mode', undefined, 'auto'), { status: 'on', mode: 'auto', temperature: 21.5 });
+      assertConfirmed(await control('set_temperature', 19), { status: 'on', mode: 'auto', temperature: 19 });
+      await radio.tamper('hvacThermostat', { systemMode: 0 });
+      assertConfirmed(await control('set_temperature', 22), { status: 'on', mode: 'heat', temperature: 22 });
+    },
+  },
+  {
+    title: 'a command after an unknown one is not confirmed until that has left the gateway',
+    name: 'slow_lamp',
+    device: LAMP,
+    async run({ radio, control }) {
+      await radio.behave({ delayMs: 5000 });
+      assert.equal((await control('on')).may_still_run, true);
+      await radio.behave({});
+      assert.equal((await control('off')).outcome, 'confirmed');
+      await untilQuiet(radio);
+      assert.equal(await radio.attribute('genOnOff', 'onOff'), 0);
+    },
+  },
+  {
+    title: 'a fade is confirmed at its end',
+    name: 'fading_lamp',
+    device: LAMP,
+    async run({ radio, control }) {
+      await radio.behave({ moveMs: 800, isQuiet: true });
+      assert.equal((await control('set_brightness', 20)).outcome, 'confirmed');
+      assert.equal(await radio.attribute('genLevelCtrl', 'currentLevel'), 51);
+    },
+  },
+];
+
+for (const [name, settings] of Object.entries(SETTINGS)) {
+  test(`devices that can be asked, with ${name}`, { concurrency: true }, (t) =>
+    runCases(t, settings, ASKABLE, ['stale_lock', 'jammed_lock', 'deaf_lock'].map(unguarded)));
+}
+
+const POWER = (isOn) => ({ dp: 1, datatype: 1, data: [Number(isOn)] });
+
+const ownPower = (model, modePoint) => ({
+  title: `the power of ${model} is its own state, and rests on the gateway's word`,
+  name: model,
+  device: { model: modelNamed(model) },
+  async run({ hub, radio, name, control }) {
+    await radio.reportDataPoints([POWER(false), { dp: modePoint, datatype: 4, data: [0] }]);
+    await hub.shows(name, { mode: 'cool', status: 'off' });
+    assertConfirmed(await control('on'), { status: 'on', mode: 'cool' }, 'gateway');
+    assert.deepEqual((await radio.look()).dataPoints, { 1: [1] });
+    await radio.behave({ commands: 'lost' });
+    assertUnknown(await control('off'), /could not deliver/);
+  },
+});
+
+const onlyNoted = (model, id, action, value) => ({
+  title: `${action} is not confirmed on ${model} by zigbee2mqtt's hope alone`,
+  name: `${model} ${action}`,
+  device: { model: modelNamed(model) },
+  async run({ hub, radio, name }) {
+    await radio.behave({ commands: 'ignored' });
+    const result = await hub.control(`${name}${id}`, action, value);
+    assertUnknown(result);
+    assert.equal(result.may_still_run, true);
+  },
+});
+
+test('devices that cannot be asked', { concurrency: true }, (t) =>
+  runCases(t, {}, [
+    ownPower('AE-940K', 2),
+    ownPower('AE-720K', 2),
+    onlyNoted('BRT-100-TRV', '/climate', 'set_temperature', 21),
+    onlyNoted('BRT-100-TRV', '/climate', 'on'),
+    onlyNoted('CCTFR6400', '', 'set_temperature', 21),
+    onlyNoted('EER53000', '', 'set_temperature', 21),
+  ]));
+
+for (const hubName of Object.keys(HUBS)) {
+  describe(hubName, () => {
+    test('every kind is commanded in its own scale, at one read for each cluster, and nothing is left in the cache', async (t) => {
+      const devices = { lamp: LAMP, '厨房/开关': { model: modelNamed('ZBMINIR2') }, gangs: { model: modelNamed('TS0002') }, door: LOCK, fan: { model: modelNamed('99432') } };
+      const network = await startNetwork(t, devices);
+      const entries = [entry('door', 'lock', { name: '大门', room: '玄关', approval: false }), entry('厨房/开关', 'light', { name: '厨房灯' })];
+      const hub = await connectHub(t, network, { hub: hubName, devices: entries, timeoutMs: 20_000 });
+      await hub.shows('lamp', { status: 'off', color_temperature: 2700 });
+      assert.deepEqual((await hub.status('lamp')).ranges.color_temperature, { min: 2250, max: 4000, step: 50, unit: 'K' });
+
+      const lamp = (brightness, kelvin) => ({ status: brightness ? 'on' : 'off', brightness, color_temperature: kelvin });
+      for (const [name, call, state, [cluster, attribute, endpoint], raw, reads] of [
+        ['lamp', ['lamp', 'on'], lamp(100, 2700), ['genOnOff', 'onOff'], 1, ['genOnOff']],
+        ['lamp', ['lamp', 'on'], lamp(100, 2700), ['genOnOff', 'onOff'], 1, ['genOnOff']],
+        ['lamp', ['lamp', 'set_brightness', 75], lamp(75, 2700), ['genLevelCtrl', 'currentLevel'], 191, ['genLevelCtrl', 'genOnOff']],
+        ['lamp', ['lamp', 'set_color_temperature', 3000], lamp(75, 3000), ['lightingColorCtrl', 'colorTemperature'], 333, ['genOnOff', 'lightingColorCtrl']],
+        ['lamp', ['lamp', 'set_brightness', 0], lamp(0, 3000), ['genOnOff', 'onOff'], 0, ['genOnOff']],
+        ['lamp', ['lamp', 'off'], lamp(0, 3000), ['genOnOff', 'onOff'], 0, ['genOnOff']],
+        ['厨房/开关', ['厨房灯', 'on'], { status: 'on' }, ['genOnOff', 'onOff'], 1, ['genOnOff']],
+        ['gangs', ['gangs/l2', 'on'], { status: 'on' }, ['genOnOff', 'onOff', 2], 1, ['genOnOff']],
+        ['door', ['玄关的锁', 'unlock'], { status: 'unlocked' }, ['closuresDoorLock', 'lockState'], 2, ['closuresDoorLock']],
+        ['fan', ['fan/fan', 'set_speed', 60], { status: 'on', speed: 67 }, ['hvacFanCtrl', 'fanMode'], 2, ['hvacFanCtrl']],
+      ]) {
+        const radio = network.device(name);
+        await untilQuiet(radio);
+        await radio.behave({});
+        assertConfirmed(await hub.control(...call), state);
+        assert.equal(await radio.attribute(cluster, attribute, endpoint), raw);
+        const { frames } = await radio.look();
+        assert.deepEqual(frames.filter((frame) => frame.endsWith('.read')).sort(), reads.map((read) => `${read}.read`), `${call}: ${frames}`);
+      }
+      await network.stop();
+      assert.match(network.savedCache(), /"brightness": 191/);
+      assert.doesNotMatch(network.savedCache(), /hmcp/);
+    });
+  });
+}
