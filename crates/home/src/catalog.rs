@@ -240,7 +240,9 @@ impl Catalog {
                     spoken.push(format!("{room}{}", kind.copied().unwrap_or(device.kind.name())));
                     spoken.extend((!name.starts_with(room.as_str())).then(|| format!("{room}{name}")));
                 }
-                spoken.iter().for_each(|name| sounds.add(name, index));
+                for name in &spoken {
+                    sounds.add(name, index);
+                }
             }
             sounds
         })

@@ -135,7 +135,8 @@ impl Device {
             Some(amount) if range.holds(amount) => return Ok(range.nearest(amount)),
             _ => {}
         }
-        let (Range { min, max, step }, unit) = (range, property.unit.symbol());
+        let Range { min, max, step } = range;
+        let unit = property.unit.symbol();
         let wanted = if is_change {
             format!("a signed number in {unit}, such as {step} or -{step}")
         } else {

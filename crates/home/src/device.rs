@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
 use crate::{
-    GET_STATUS, Kind,
+    GET_STATUS, Kind, LabelError,
     kind::{Effect, Property, Role},
     number, quoted,
 };
@@ -182,14 +182,12 @@ impl Device {
     /// The first mistake in the description: the field that holds it, and its cause.
     pub fn validate(&self) -> Result<(), (&'static str, String)> {
         let modes = self.modes.as_deref().unwrap_or_default();
-        check_labels([&self.id]).map_err(|cause| ("id", cause))?;
-        check_labels(&self.name).map_err(|cause| ("name", cause))?;
-        check_labels(&self.room).map_err(|cause| ("room", cause))?;
-        check_labels(&self.aliases).map_err(|cause| ("aliases", cause))?;
-        check_labels(modes).map_err(|cause| ("modes", cause))?;
-        check_labels(self.units.keys())
-            .and(check_labels(self.units.values()))
-            .map_err(|cause| ("units", cause))?;
+        check_labels([&self.id]).map_err(in_field("id"))?;
+        check_labels(&self.name).map_err(in_field("name"))?;
+        check_labels(&self.room).map_err(in_field("room"))?;
+        check_labels(&self.aliases).map_err(in_field("aliases"))?;
+        check_labels(modes).map_err(in_field("modes"))?;
+        check_labels(self.units.keys()).and(check_labels(self.units.values())).map_err(in_field("units"))?;
         let kind = self.kind.name();
         if !modes.is_empty() && self.kind.0.modes.is_empty() {
             return Err(("modes", format!("a {kind} has no modes")));
@@ -215,21 +213,25 @@ impl Device {
     }
 }
 
+pub(crate) fn in_field<E: ToString>(field: &'static str) -> impl Fn(E) -> (&'static str, String) {
+    move |cause| (field, cause.to_string())
+}
+
 /// Labels end up in keys, logs and sentences, so they are short, visible and on one line.
-pub(crate) fn check_labels<'a>(labels: impl IntoIterator<Item = &'a String>) -> Result<(), String> {
+pub(crate) fn check_labels<'a>(labels: impl IntoIterator<Item = &'a String>) -> Result<(), LabelError> {
     for (index, label) in labels.into_iter().enumerate() {
         let fault = if index == MAX_LABELS {
-            format!("is one too many: the limit is {MAX_LABELS}")
+            LabelError::OneTooMany
         } else if label.trim().is_empty() {
-            "is blank".to_owned()
+            LabelError::Blank
         } else if label.len() > MAX_LABEL_BYTES {
-            format!("is longer than {MAX_LABEL_BYTES} bytes")
+            LabelError::TooLong
         } else if label.trim() != label || label.contains(char::is_control) {
-            "has a space at its edge or a control character".to_owned()
+            LabelError::NotPlain
         } else {
             continue;
         };
-        return Err(format!("{} {fault}", quoted(label)));
+        return Err(fault(label.clone()));
     }
     Ok(())
 }

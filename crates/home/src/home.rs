@@ -10,9 +10,10 @@ use percent_encoding::percent_decode_str;
 use crate::{
     Broker, Catalog, Code, Device, DeviceEntry, Document, FileError, Kind, Room, Scene, SceneAction, Scenes,
     Secret, State,
-    device::check_labels,
+    device::{check_labels, in_field},
     file::{BoardEntry, DriverEntry, DriverType, HomeFile, VERSION},
     fold::{fold, fold_filler},
+    mistakes::DriverError,
     quoted,
 };
 
@@ -78,7 +79,7 @@ impl Home {
                 home.check_scene(&document, &catalog, &name, &mut scene)?;
                 home.scenes
                     .insert(&name, scene)
-                    .map_err(|cause| document.error_at(&["scenes", &name], cause))?;
+                    .map_err(|cause| document.error_at(&["scenes", &name], cause.to_string()))?;
             }
         }
         Ok(home)
@@ -154,7 +155,9 @@ fn check_rooms(document: &Document, rooms: &[Room]) -> Result<(), FileError> {
     let mut owners = HashMap::new();
     for (index, room) in rooms.iter().enumerate() {
         let fail = |cause: String| document.error_at(&["rooms", &index.to_string()], cause);
-        check_labels([&room.name]).and(check_labels(&room.aliases)).map_err(fail)?;
+        check_labels([&room.name])
+            .and(check_labels(&room.aliases))
+            .map_err(|cause| fail(cause.to_string()))?;
         for label in [&room.name].into_iter().chain(&room.aliases) {
             if let Some(other) = owners.insert(fold_filler(label), index).filter(|other| *other != index) {
                 return Err(fail(format!(
@@ -169,10 +172,12 @@ fn check_rooms(document: &Document, rooms: &[Room]) -> Result<(), FileError> {
 }
 
 fn read_boards(document: &Document, entries: Vec<BoardEntry>) -> Result<Vec<Board>, FileError> {
-    let (mut board_ids, mut device_ids, mut boards) = (HashSet::new(), HashMap::new(), Vec::new());
+    let mut board_ids = HashSet::new();
+    let mut device_ids = HashMap::new();
+    let mut boards = Vec::new();
     for (b, entry) in entries.into_iter().enumerate() {
         let fail = |field: &str, cause: String| document.error_at(&["boards", &b.to_string(), field], cause);
-        check_labels([&entry.id]).map_err(|cause| fail("id", cause))?;
+        check_labels([&entry.id]).map_err(|cause| fail("id", cause.to_string()))?;
         if !board_ids.insert(entry.id.clone()) {
             return Err(fail("id", format!("the board id {} is repeated", quoted(&entry.id))));
         }
@@ -180,7 +185,8 @@ fn read_boards(document: &Document, entries: Vec<BoardEntry>) -> Result<Vec<Boar
             let base_topic = checked_topic(import.base_topic.unwrap_or_else(|| "zigbee2mqtt".to_owned()))?;
             Ok((broker(&import.broker, import.username, import.password, import.ca_file)?, base_topic))
         });
-        let import = import.transpose().map_err(|cause| fail("zigbee2mqtt", cause))?;
+        let import =
+            import.transpose().map_err(|cause: DriverError| fail("zigbee2mqtt", cause.to_string()))?;
         let mut devices = Vec::with_capacity(entry.devices.len());
         for (d, device) in entry.devices.into_iter().enumerate() {
             let hosted = match device_ids.insert(device.id.clone(), (b, d)) {
@@ -205,66 +211,70 @@ fn read_device(mut entry: DeviceEntry, import: Option<&(Broker, String)>) -> Res
     device.is_virtual = driver.is_none();
     device.validate()?;
     let driver = match driver {
-        None => Driver::Virtual(device.initial_state(&state).map_err(|cause| ("state", cause))?),
+        None => Driver::Virtual(device.initial_state(&state).map_err(in_field("state"))?),
         Some(_) if !state.is_empty() => {
             return Err(("state", "a device with a driver reports its own state".to_owned()));
         }
-        Some(driver) => read_driver(driver, &device.id, import).map_err(|cause| ("driver", cause))?,
+        Some(driver) => read_driver(driver, &device.id, import).map_err(in_field("driver"))?,
     };
     device.is_behind_gateway = matches!(driver, Driver::Zigbee2Mqtt { .. });
     Ok(Hosted { device: Arc::new(device), driver })
 }
 
-fn read_driver(entry: DriverEntry, id: &str, import: Option<&(Broker, String)>) -> Result<Driver, String> {
+fn read_driver(
+    entry: DriverEntry,
+    id: &str,
+    import: Option<&(Broker, String)>,
+) -> Result<Driver, DriverError> {
     let DriverEntry { r#type, topic, broker: address, username, password, ca_file } = entry;
     let has_options = username.is_some() || password.is_some() || ca_file.is_some();
     if r#type == DriverType::App {
         let is_bare = !has_options && topic.is_none() && address.is_none();
-        return if is_bare { Ok(Driver::App) } else { Err("the app driver takes only its type".to_owned()) };
+        return if is_bare { Ok(Driver::App) } else { Err(DriverError::AppWithOptions) };
     }
     let topic = topic.or_else(|| import.map(|(_, base)| format!("{base}/{id}")));
-    let topic = checked_topic(topic.ok_or("needs a topic, such as \"zigbee2mqtt/desk_lamp\"")?)?;
+    let topic = checked_topic(topic.ok_or(DriverError::NoTopic)?)?;
     let broker = match (address, import) {
         (Some(address), _) => broker(&address, username, password, ca_file)?,
         (None, Some((shared, _))) if !has_options => shared.clone(),
-        (None, _) => return Err("needs a broker, such as \"mqtt://127.0.0.1:1883\"".to_owned()),
+        (None, _) => return Err(DriverError::NoBroker),
     };
     Ok(Driver::Zigbee2Mqtt { broker: Box::new(broker), topic })
 }
 
-fn checked_topic(topic: String) -> Result<String, String> {
+fn checked_topic(topic: String) -> Result<String, DriverError> {
     let is_plain = !topic.contains(|c: char| c == '+' || c == '#' || c.is_control()) && topic.trim() == topic;
     if is_plain && (1..=1024).contains(&topic.len()) && !topic.ends_with('/') {
         return Ok(topic);
     }
-    Err(format!("the topic {} must name one thing: no +, #, space at its edge or final /", quoted(&topic)))
+    Err(DriverError::BadTopic(topic))
 }
 
-/// The address may hold a password, so no error repeats it.
 fn broker(
     address: &Secret,
     username: Option<String>,
     password: Option<Secret>,
     ca_file: Option<String>,
-) -> Result<Broker, String> {
-    const FORM: &str = "the broker must look like mqtt://host:1883 or mqtts://host:8883";
-    let url = fluent_uri::Uri::parse(address.expose().trim()).map_err(|_| FORM)?;
-    let authority = url.authority().filter(|authority| !authority.host().is_empty()).ok_or(FORM)?;
+) -> Result<Broker, DriverError> {
+    let url = fluent_uri::Uri::parse(address.expose().trim()).map_err(|_| DriverError::BadBroker)?;
+    let authority =
+        url.authority().filter(|authority| !authority.host().is_empty()).ok_or(DriverError::BadBroker)?;
     let (tls, usual_port) = match url.scheme().as_str() {
         "mqtt" => (false, 1883),
         "mqtts" => (true, 8883),
-        _ => return Err(FORM.to_owned()),
+        _ => return Err(DriverError::BadBroker),
     };
     if ca_file.is_some() && !tls {
-        return Err("ca_file needs a broker that starts with mqtts://".to_owned());
+        return Err(DriverError::AuthorityWithoutTls);
     }
     let mut userinfo = authority.userinfo().into_iter().flat_map(|info| info.as_str().splitn(2, ':'));
     let mut next_part =
         || userinfo.next().map(|part| percent_decode_str(part).decode_utf8_lossy().into_owned());
-    let (username, password) = (username.or(next_part()), password.or(next_part().map(Secret)));
+    let username = username.or(next_part());
+    let password = password.or(next_part().map(Secret));
     if password.is_some() && username.is_none() {
-        return Err("a password needs a username".to_owned());
+        return Err(DriverError::PasswordWithoutUser);
     }
-    let port = authority.port_to_u16().map_err(|_| FORM)?.unwrap_or(usual_port);
+    let port = authority.port_to_u16().map_err(|_| DriverError::BadBroker)?.unwrap_or(usual_port);
     Ok(Broker { host: authority.host().to_owned(), port, tls, username, password, ca_file })
 }

@@ -127,7 +127,10 @@ fn integer(text: &str) -> Option<u32> {
         return plain.parse().ok();
     }
     const NO_PLACE_YET: u32 = 100_000;
-    let (mut total, mut pending, mut last_place, mut skipped) = (0, None, NO_PLACE_YET, false);
+    let mut total = 0;
+    let mut pending = None;
+    let mut last_place = NO_PLACE_YET;
+    let mut skipped = false;
     for c in text.chars() {
         let place = match c {
             '十' => 10,
@@ -148,7 +151,8 @@ fn integer(text: &str) -> Option<u32> {
         }
         let may_stand_alone = place == 10 || (place == 100 && text == "百");
         total += place * pending.take().or(may_stand_alone.then_some(1))?;
-        (last_place, skipped) = (place, false);
+        last_place = place;
+        skipped = false;
     }
     (last_place < NO_PLACE_YET)
         .then(|| total + pending.unwrap_or(0) * if skipped { 1 } else { last_place / 10 })

@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Code, Command, Failure,
+    Code, Command, Failure, SceneError,
     device::{MAX_LABEL_BYTES, check_labels},
     file::Scalar,
     fold::fold_filler,
@@ -15,8 +15,8 @@ use crate::{
 };
 
 /// As many commands as may be in flight.
-const MAX_ACTIONS: usize = 4096;
-const MAX_DESCRIPTION_BYTES: usize = 1024;
+pub(crate) const MAX_ACTIONS: usize = 4096;
+pub(crate) const MAX_DESCRIPTION_BYTES: usize = 1024;
 const MOST_LISTED: usize = 20;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -64,19 +64,19 @@ impl Scenes {
     }
 
     /// Adds a scene, or replaces the one of exactly that name.
-    pub fn insert(&mut self, name: &str, scene: Scene) -> Result<(), String> {
+    pub fn insert(&mut self, name: &str, scene: Scene) -> Result<(), SceneError> {
         let name = name.to_owned();
         check_labels([&name]).and(check_labels(&scene.aliases))?;
         if !(1..=MAX_ACTIONS).contains(&scene.actions.len()) {
-            return Err(format!("a scene has from 1 to {MAX_ACTIONS} actions"));
+            return Err(SceneError::ActionCount);
         }
         if scene.description.as_ref().is_some_and(|text| text.len() > MAX_DESCRIPTION_BYTES) {
-            return Err(format!("a description has at most {MAX_DESCRIPTION_BYTES} bytes"));
+            return Err(SceneError::LongDescription);
         }
         let labels = || [&name].into_iter().chain(&scene.aliases);
         for label in labels() {
             if let Some(other) = self.name_by_label.get(&fold_filler(label)).filter(|other| **other != name) {
-                return Err(format!("{} already means the scene {}", quoted(label), quoted(other)));
+                return Err(SceneError::LabelTaken { label: label.clone(), scene: other.clone() });
             }
         }
         self.remove(&name);
@@ -107,7 +107,9 @@ impl Scenes {
         }
         let mut sounds = Sounds::default();
         let labelled: Vec<(&String, &String)> = self.name_by_label.iter().collect();
-        labelled.iter().enumerate().for_each(|(index, (label, _))| sounds.add(without_suffix(label), index));
+        for (index, (label, _)) in labelled.iter().enumerate() {
+            sounds.add(without_suffix(label), index);
+        }
         let nearest = sounds.nearest(without_suffix(&label), |index| shown(&self.by_name[labelled[index].1]));
         let hint =
             nearest.first().map(|index| format!(" Ask whether {} is meant.", quoted(labelled[*index].1)));

@@ -3,10 +3,9 @@
 use serde_json::{Map, Value};
 
 use crate::{
-    Command, Device,
+    Command, Device, StateError,
     device::{MAX_LABEL_BYTES, MAX_LABELS},
     kind::{Effect, Role},
-    quoted,
 };
 
 /// Field names to numbers, short strings and booleans.
@@ -40,7 +39,7 @@ pub fn number(value: f64) -> Value {
 
 impl Device {
     /// The state of a virtual device at first: at rest, but for what `declared` says.
-    pub fn initial_state(&self, declared: &State) -> Result<State, String> {
+    pub fn initial_state(&self, declared: &State) -> Result<State, StateError> {
         self.check_state(declared)?;
         let mut state = declared.clone();
         for (property, range) in self.properties() {
@@ -48,10 +47,7 @@ impl Device {
             if value
                 .is_some_and(|value| !range.holds(value) && (value != 0.0 || property.role == Role::Setting))
             {
-                return Err(format!(
-                    "{} must be from {} to {} in steps of {}",
-                    property.name, range.min, range.max, range.step
-                ));
+                return Err(StateError::OutOfRange { field: property.name, range });
             }
             if property.role == Role::Setting {
                 state.entry(property.name).or_insert_with(|| number(range.nearest(property.usual)));
@@ -69,9 +65,9 @@ impl Device {
     }
 
     /// Whether a state, or part of one, has only this device's fields, each of the right type.
-    pub fn check_state(&self, state: &State) -> Result<(), String> {
+    pub fn check_state(&self, state: &State) -> Result<(), StateError> {
         if state.len() > MAX_LABELS {
-            return Err(format!("a state has at most {MAX_LABELS} fields"));
+            return Err(StateError::TooManyFields);
         }
         for (field, value) in state {
             let one_of = |names: &[&str]| {
@@ -90,10 +86,10 @@ impl Device {
                     (!(value.is_number() || value.is_boolean() || is_short_text))
                         .then(|| "a number, a boolean or a short string".to_owned())
                 }
-                _ => return Err(format!("this {} has no state named {}", self.kind.name(), quoted(field))),
+                _ => return Err(StateError::NoSuchField { kind: self.kind.name(), field: field.clone() }),
             };
             if let Some(wanted) = wanted {
-                return Err(format!("{field} must be {wanted}"));
+                return Err(StateError::WrongValue { field: field.clone(), wanted });
             }
         }
         Ok(())

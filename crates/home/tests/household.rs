@@ -124,7 +124,8 @@ fn near_misses_are_suggested_by_sound_and_by_spelling() {
 
 #[test]
 fn hidden_devices_are_neither_chosen_nor_suggested() {
-    let (catalog, in_study) = (catalog(), |device: &Device| device.id == "lamp_11");
+    let catalog = catalog();
+    let in_study = |device: &Device| device.id == "lamp_11";
     assert_eq!(catalog.resolve("台灯", &in_study).unwrap().id, "lamp_11");
     assert_eq!(catalog.resolve("吊灯", &in_study).unwrap_err().code, Code::Forbidden);
     assert_eq!(catalog.resolve("cieling", &in_study).unwrap_err().candidates, Some(vec![]));
@@ -322,7 +323,9 @@ proptest! {
     #[test]
     fn any_reachable_state_can_be_restored(id in "ceiling|ac|curtain|fan|door|lamp_11", steps in prop::collection::vec((0usize..7, -40i32..101), 0..6)) {
         let (device, initial) = device(&id);
-        let (actions, mut state, mut restored) = (device.actions().collect::<Vec<_>>(), initial.clone(), initial);
+        let actions = device.actions().collect::<Vec<_>>();
+        let mut state = initial.clone();
+        let mut restored = initial;
         for (action, value) in steps {
             let action = actions[action % actions.len()];
             if let Ok(command) = device.command(action, Some(&json!(value)), None).or_else(|_| device.command(action, None, None)) {

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, path::Path, sync::Arc};
 
-use harmony_home::{Code, Failure, Scene, Scenes};
+use harmony_home::{Code, Failure, Scene, SceneError, Scenes};
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
@@ -18,8 +18,8 @@ struct Saved {
 
 #[derive(Debug, thiserror::Error)]
 enum ChangeError {
-    #[error("{0}")]
-    Unfit(String),
+    #[error(transparent)]
+    Unfit(#[from] SceneError),
     #[error("{MAX_SAVED} scenes are saved already; delete one")]
     Full,
     #[error(transparent)]
@@ -54,9 +54,7 @@ impl Saved {
 
     fn change(&mut self, written: &Scenes, name: String, scene: Option<Scene>) -> Result<Self, ChangeError> {
         if let Some(scene) = &scene {
-            self.laid_over(written)
-                .insert(&name, scene.clone())
-                .map_err(|cause| ChangeError::Unfit(cause.to_string()))?;
+            self.laid_over(written).insert(&name, scene.clone())?;
             if self.scenes.len() >= MAX_SAVED && !self.scenes.contains_key(&name) {
                 return Err(ChangeError::Full);
             }

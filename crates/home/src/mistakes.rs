@@ -1,0 +1,64 @@
+//! What can be wrong with something that a person or a driver wrote. Each reads as the end of a
+//! sentence, after the place that holds it.
+
+use crate::{
+    Range,
+    device::{MAX_LABEL_BYTES, MAX_LABELS},
+    quoted,
+    scene::{MAX_ACTIONS, MAX_DESCRIPTION_BYTES},
+};
+
+#[derive(Debug, PartialEq, thiserror::Error)]
+pub enum LabelError {
+    #[error("{} is one too many: the limit is {MAX_LABELS}", quoted(.0))]
+    OneTooMany(String),
+    #[error("{} is blank", quoted(.0))]
+    Blank(String),
+    #[error("{} is longer than {MAX_LABEL_BYTES} bytes", quoted(.0))]
+    TooLong(String),
+    #[error("{} has a space at its edge or a control character", quoted(.0))]
+    NotPlain(String),
+}
+
+#[derive(Debug, PartialEq, thiserror::Error)]
+pub enum StateError {
+    #[error("a state has at most {MAX_LABELS} fields")]
+    TooManyFields,
+    #[error("this {kind} has no state named {}", quoted(.field))]
+    NoSuchField { kind: &'static str, field: String },
+    #[error("{field} must be {wanted}")]
+    WrongValue { field: String, wanted: String },
+    #[error("{field} must be from {} to {} in steps of {}", .range.min, .range.max, .range.step)]
+    OutOfRange { field: &'static str, range: Range },
+}
+
+#[derive(Debug, PartialEq, thiserror::Error)]
+pub enum SceneError {
+    #[error(transparent)]
+    Label(#[from] LabelError),
+    #[error("a scene has from 1 to {MAX_ACTIONS} actions")]
+    ActionCount,
+    #[error("a description has at most {MAX_DESCRIPTION_BYTES} bytes")]
+    LongDescription,
+    #[error("{} already means the scene {}", quoted(.label), quoted(.scene))]
+    LabelTaken { label: String, scene: String },
+}
+
+/// A broker's address may hold a password, so none of these repeats it.
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum DriverError {
+    #[error("the app driver takes only its type")]
+    AppWithOptions,
+    #[error("needs a topic, such as \"zigbee2mqtt/desk_lamp\"")]
+    NoTopic,
+    #[error("the topic {} must name one thing: no +, #, space at its edge or final /", quoted(.0))]
+    BadTopic(String),
+    #[error("needs a broker, such as \"mqtt://127.0.0.1:1883\"")]
+    NoBroker,
+    #[error("the broker must look like mqtt://host:1883 or mqtts://host:8883")]
+    BadBroker,
+    #[error("ca_file needs a broker that starts with mqtts://")]
+    AuthorityWithoutTls,
+    #[error("a password needs a username")]
+    PasswordWithoutUser,
+}
