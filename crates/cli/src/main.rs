@@ -35,7 +35,7 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Run a hub, with its boards simulated in this process
+    /// Run a hub, with its boards in this process
     Serve(Box<serve::Options>),
     #[command(flatten)]
     Client(Box<client::Command>),
