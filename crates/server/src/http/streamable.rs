@@ -3,21 +3,28 @@
 use std::{sync::Arc, time::Duration};
 
 use axum::{
-    Extension,
+    Error, Extension,
     body::{Body, Bytes, HttpBody},
     extract::{Request, State},
     http::{Method, StatusCode, header, request::Parts},
     response::{IntoResponse, Response},
 };
-use futures::{StreamExt, stream};
+use futures::{
+    StreamExt,
+    stream::{self, BoxStream},
+};
 use harmony_hub::Arrivals;
 use rmcp::{
-    model::{ClientJsonRpcMessage, ClientRequest, ErrorCode, GetExtensions, JsonRpcMessage, ProtocolVersion},
+    model::{
+        ClientJsonRpcMessage, ClientRequest, ErrorCode, GetExtensions, JsonRpcMessage, ProtocolVersion,
+        RequestId,
+    },
     transport::streamable_http_server::{
         StreamableHttpServerConfig, StreamableHttpService,
         session::{SessionId, SessionManager, local::LocalSessionManager},
     },
 };
+use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
 
 use super::{
@@ -37,6 +44,10 @@ use crate::{
 
 const SESSION_HEADER: &str = "mcp-session-id";
 const VERSION_HEADER: &str = "mcp-protocol-version";
+/// Asks that a stateless call's answer begin once the call has its place in line, which tells the
+/// client that its next cannot overtake it. An error then has no HTTP status of its own.
+const EARLY_HEAD_HEADER: &str = "harmony-early-head";
+const KEEP_ALIVE: Duration = Duration::from_secs(15);
 /// How long an answer waits for a client that resumes a broken stream. The official SDKs have tried
 /// within 3 s, and rmcp's own minute would cost a busy hub hundreds of megabytes.
 const ANSWERS_KEPT: Duration = Duration::from_secs(5);
@@ -87,6 +98,7 @@ impl Endpoint {
 
     async fn forward(&self, mut parts: Parts, message: &ClientJsonRpcMessage, sender: &Sender) -> Response {
         let is_new = !parts.headers.contains_key(SESSION_HEADER);
+        let mut early_call = None;
         match message {
             JsonRpcMessage::Request(request)
                 if matches!(request.request, ClientRequest::CallToolRequest(_)) =>
@@ -95,18 +107,39 @@ impl Endpoint {
                 if let Some(marker) = request.request.extensions().get::<BadArguments>() {
                     parts.extensions.insert(marker.clone());
                 }
+                if is_new && parts.headers.contains_key(EARLY_HEAD_HEADER) {
+                    early_call = Some(request.id.clone());
+                }
             }
             JsonRpcMessage::Notification(_) if is_new => return StatusCode::ACCEPTED.into_response(),
             _ => {}
         }
         let body = Body::from(serde_json::to_vec(message).expect("messages are plain data"));
-        let response = self.service.handle(Request::from_parts(parts, body)).await;
+        let request = Request::from_parts(parts, body);
+        if let Some(id) = early_call {
+            return self.answer_early(id, request);
+        }
+        let response = self.service.handle(request).await;
         if let Some(id) =
             response.headers().get(SESSION_HEADER).and_then(|id| id.to_str().ok()).filter(|_| is_new)
         {
             self.remember(id.into(), &sender.pass.grant.identity).await;
         }
         response.map(Body::new)
+    }
+
+    /// rmcp holds back the head until it has a message, which a call that waits for a person has not.
+    fn answer_early(&self, id: RequestId, request: Request) -> Response {
+        let service = self.service.clone();
+        let answer = Box::pin(async move { service.handle(request).await.map(Body::new) });
+        let events = stream::unfold(Some((answer, id)), |waiting| async move {
+            let (mut answer, id) = waiting?;
+            Some(match tokio::time::timeout(KEEP_ALIVE, &mut answer).await {
+                Ok(response) => (events_of(response, &id).await, None),
+                Err(_) => (chunk(":\n\n".to_owned()), Some((answer, id))),
+            })
+        });
+        event_stream(Body::from_stream(events.flatten()))
     }
 
     async fn remember(&self, id: SessionId, identity: &Identity) {
@@ -120,7 +153,6 @@ impl Endpoint {
 
     /// rmcp takes one message at a time, so the streams of a batch's answers are joined here.
     async fn forward_batch(&self, parts: Parts, items: Vec<Item>, sender: &Sender) -> Response {
-        let event = |json: String| stream::iter([Ok(Bytes::from(format!("data: {json}\n\n")))]).boxed();
         let mut answers = Vec::new();
         for item in items {
             let message = match item {
@@ -138,7 +170,7 @@ impl Endpoint {
                 _ if answers.is_empty() => return response,
                 (status, JsonRpcMessage::Request(request)) => {
                     answers.push(event(error_text(
-                        &serde_json::json!(request.id).to_string(),
+                        &json!(request.id).to_string(),
                         ErrorCode::INVALID_REQUEST,
                         status.to_string(),
                     )));
@@ -149,9 +181,41 @@ impl Endpoint {
         if answers.is_empty() {
             return StatusCode::ACCEPTED.into_response();
         }
-        ([(header::CONTENT_TYPE, "text/event-stream")], Body::from_stream(stream::select_all(answers)))
-            .into_response()
+        event_stream(Body::from_stream(stream::select_all(answers)))
     }
+}
+
+type Events = BoxStream<'static, Result<Bytes, Error>>;
+
+fn chunk(text: String) -> Events {
+    stream::iter([Ok(Bytes::from(text))]).boxed()
+}
+
+fn event(json: String) -> Events {
+    chunk(format!("data: {json}\n\n"))
+}
+
+fn event_stream(events: Body) -> Response {
+    ([(header::CONTENT_TYPE, "text/event-stream"), (header::CACHE_CONTROL, "no-cache")], events)
+        .into_response()
+}
+
+/// rmcp's response to a request, for a stream that has already begun.
+async fn events_of(response: Response, id: &RequestId) -> Events {
+    let status = response.status();
+    if status.is_success() {
+        return response.into_body().into_data_stream().boxed();
+    }
+    if status.is_server_error() {
+        // The call may have run, and an error would say that it has not.
+        return stream::empty().boxed();
+    }
+    let body = read_body(response.into_body()).await.unwrap_or_default();
+    let refusal: Value = serde_json::from_slice(&body).unwrap_or_default();
+    event(match refusal.get("error") {
+        Some(error) => json!({ "jsonrpc": "2.0", "id": id, "error": error }).to_string(),
+        None => error_text(&json!(id).to_string(), ErrorCode::INVALID_REQUEST, status.to_string()),
+    })
 }
 
 pub(super) async fn handle(
