@@ -5,11 +5,15 @@ import net from 'node:net';
 import { describe, test } from 'node:test';
 import { command, makeCertificate, open, rpc, send, startListening } from './support/http.mjs';
 import { COMMAND, HOUSEHOLD, HUBS, Talker, scratchFile, until } from './support/hubs.mjs';
+import { watchQuestions } from './support/questions.mjs';
 
 const SERVE = HUBS['harmony-mcp serve'];
 const set = (value) => ({ device_id: 'light_bedroom', action: 'set_brightness', value });
 const values = (hub) => hub.ran().map((line) => line.value);
 const sent = (client, method) => client.lines.map((line) => JSON.parse(line)).filter((message) => message.method === method);
+const UNLOCK = { device_id: 'door', action: 'unlock' };
+const STATELESS = { 'io.modelcontextprotocol/protocolVersion': '2026-07-28', 'io.modelcontextprotocol/clientCapabilities': {} };
+const commands = (hub) => hub.ran().map((line) => `${line.device_id} ${line.action}`);
 
 function startRelay(t, url, token, ...flags) {
   return new Talker(t, [COMMAND, 'relay', url, ...flags], { env: { HARMONY_MCP_TOKEN: token } });
@@ -26,6 +30,25 @@ async function connect(t, flags = [], relayFlags = []) {
   const client = startRelay(t, hub.url, hub.token('desktop', 'owner'), ...relayFlags);
   await shakeHands(client);
   return { hub, client };
+}
+
+/** Each gives the function that calls a tool. */
+const ERAS = {
+  async 'with a session'(client) {
+    await shakeHands(client);
+    return (name, args) => client.call(name, args);
+  },
+  async 'without a session'(client) {
+    return async (name, args) => (await client.request('tools/call', { name, arguments: args, _meta: STATELESS })).result.structuredContent;
+  },
+};
+
+/** An operator behind the relay, and an owner at the status page. */
+async function connectBesidePage(t, begin, flags = []) {
+  const hub = await startListening(t, SERVE, ['--home', HOUSEHOLD, ...flags]);
+  const page = await watchQuestions(hub.url, hub.token('phone', 'owner'));
+  const client = startRelay(t, hub.url, hub.token('desktop', 'operator'));
+  return { hub, page, client, call: await begin(client) };
 }
 
 /** A way to the hub whose connections can be cut: at both ends, or so that the hub does not notice. */
@@ -60,6 +83,74 @@ describe('the relay', { concurrency: 2 }, () => {
     assert.ok((await Promise.all(results)).every((result) => result.success));
     assert.deepEqual(values(hub), wanted);
     assert.equal(JSON.parse(client.lines[2]).error.code, -32700);
+  });
+
+  for (const [era, begin] of Object.entries(ERAS)) {
+    test(`a call that waits for a person holds up no other, and a later one supersedes it, ${era}`, async (t) => {
+      const { hub, page, call } = await connectBesidePage(t, begin);
+      const unlock = call('control_device', UNLOCK);
+      const id = await page.asked();
+      assert.equal((await call('control_device', { device_id: 'fan', action: 'on' })).outcome, 'confirmed');
+      assert.equal((await call('control_device', { device_id: 'door', action: 'lock' })).outcome, 'confirmed');
+      assert.equal((await unlock).code, 'superseded');
+      assert.equal(await page.approve(id), 404);
+      assert.deepEqual(commands(hub), ['fan on', 'door lock']);
+    });
+
+    test(`the end of stdin withdraws a question on the page, and the plain commands in flight run in order, ${era}`, async (t) => {
+      const { hub, page, client, call } = await connectBesidePage(t, begin, ['--network', scratchFile('net.json5', { latency_ms: 20 }), '--timeout-ms', '20000']);
+      const scene = call('activate_scene', { scene_name: 'welcome' });
+      const id = await page.asked();
+      const wanted = Array.from({ length: 30 }, (_, n) => n + 1);
+      const results = wanted.map((value) => call('control_device', { device_id: 'fan', action: 'set_speed', value }));
+      assert.equal(await client.end(), 0);
+      assert.ok((await Promise.all(results)).every((result) => result.success));
+      assert.equal((await scene).outcome, 'unknown');
+      await page.over();
+      assert.equal(await page.approve(id), 404);
+      await until(() => command('audit', '--data-dir', hub.dataDir).includes('activate_scene'));
+      assert.deepEqual(values(hub), wanted);
+    });
+
+    test(`a client that quits leaves no question behind, ${era}`, async (t) => {
+      const { hub, page, client, call } = await connectBesidePage(t, begin);
+      const unanswered = assert.rejects(call('control_device', UNLOCK), /exit 0/);
+      const id = await page.asked();
+      client.child.stdout.destroy();
+      client.end();
+      await page.over();
+      await unanswered;
+      assert.equal(await page.approve(id), 404);
+      assert.deepEqual(hub.ran(), []);
+    });
+  }
+
+  for (const isOpen of [true, false]) {
+    test(`the end of stdin dismisses a form that ${isOpen ? 'is open' : 'is yet to come'}, and nothing of its scene runs`, async (t) => {
+      const { hub, client } = await connect(t, ['--home', HOUSEHOLD]);
+      const scene = client.call('activate_scene', { scene_name: 'welcome' });
+      if (isOpen) await until(() => sent(client, 'elicitation/create')[0]);
+      assert.equal(await client.end(), 0);
+      assert.deepEqual((await scene).details.map((step) => step.code), ['approval_required', 'approval_required']);
+      assert.deepEqual(hub.ran(), []);
+    });
+  }
+
+  test('a yes just before the end of stdin still counts', async (t) => {
+    const { client } = await connect(t, ['--home', HOUSEHOLD]);
+    const result = client.call('control_device', UNLOCK);
+    const { id } = await until(() => sent(client, 'elicitation/create')[0]);
+    client.write(`${JSON.stringify({ jsonrpc: '2.0', id, result: { action: 'accept', content: { approve: true } } })}\n`);
+    assert.equal(await client.end(), 0);
+    assert.equal((await result).outcome, 'confirmed');
+  });
+
+  test("a stateless call that the hub refuses keeps the hub's error, and holds up no other", async (t) => {
+    const { client, call } = await connectBesidePage(t, ERAS['without a session']);
+    const _meta = { ...STATELESS, 'io.modelcontextprotocol/protocolVersion': '2099-01-01' };
+    const { error } = await client.request('tools/call', { name: 'control_device', arguments: UNLOCK, _meta });
+    assert.ok(error.data.supported.includes('2026-07-28'));
+    assert.equal((await call('control_device', { device_id: 'fan', action: 'on' })).outcome, 'confirmed');
   });
 
   test('a command cut off by a restart is unknown and is not repeated, and the next works', async (t) => {
@@ -125,8 +216,7 @@ describe('the relay', { concurrency: 2 }, () => {
     const page = await open(new URL('/page/events', hub.url).href, { method: 'GET' });
     await until(() => page.text.includes('"questions"'));
     const client = startRelay(t, hub.url, '');
-    const _meta = { 'io.modelcontextprotocol/protocolVersion': '2026-07-28', 'io.modelcontextprotocol/clientCapabilities': {} };
-    client.write(`${JSON.stringify(rpc('tools/call', { name: 'activate_scene', arguments: { scene_name: 'welcome' }, _meta }, 'scene'))}\n`);
+    client.write(`${JSON.stringify(rpc('tools/call', { name: 'activate_scene', arguments: { scene_name: 'welcome' }, _meta: STATELESS }, 'scene'))}\n`);
     await until(() => /"questions":{"/.test(page.text));
     client.write('{"jsonrpc":"2.0","method":"notifications/cancelled","params":{"requestId":"scene"}}\n');
     await until(() => command('audit', '--data-dir', hub.dataDir).includes('activate_scene'));

@@ -9,7 +9,7 @@ use tokio_util::sync::CancellationToken;
 use super::{
     deadline::Deadline,
     hub::{BRIEF_WAIT, Failure, Hub},
-    message::{Headers, cancellation_of},
+    message::{Headers, cancellation_of, dismissal_of},
     streams::RECONNECT_PAUSE,
 };
 
@@ -25,6 +25,14 @@ pub struct Cancellation {
 }
 
 impl Cancellation {
+    /// Unlike a cancellation, this leaves the request its true answer. The hub ignores it for a form
+    /// that the client has answered.
+    pub async fn dismiss(&self, form_id: &Value) {
+        let Some(headers) = &self.session else { return };
+        // If it is lost, the request is cancelled when the relay stops waiting.
+        let _ = timeout(BRIEF_WAIT, self.hub.post(&dismissal_of(form_id), headers)).await;
+    }
+
     pub async fn send(self) {
         let Some(headers) = &self.session else { return };
         let notification = cancellation_of(&self.request_id);

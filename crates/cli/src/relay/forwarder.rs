@@ -11,7 +11,8 @@ use super::{
     client::{Incoming, Request},
     deadline::Deadline,
     hub::{Failure, Hub},
-    message::{is_response, own_revision, stateless_headers, untag_answer},
+    linger::Linger,
+    message::{is_command, is_response, own_revision, stateless_headers, untag_answer},
     queue::Queue,
     session::Session,
     streams::{self, RECONNECT_PAUSE},
@@ -24,6 +25,7 @@ pub struct Forwarder {
     outage: Option<Failure>,
     answers: TaskTracker,
     input_ended: CancellationToken,
+    linger: Linger,
 }
 
 enum Delivery {
@@ -39,6 +41,7 @@ impl Forwarder {
             outage: None,
             answers: TaskTracker::new(),
             input_ended: CancellationToken::new(),
+            linger: Linger::new(),
         }
     }
 
@@ -99,6 +102,8 @@ impl Forwarder {
         }
         if let Err(failure) = self.hub.post(&message, &session.headers).await {
             tracing::debug!("a message for the hub was dropped: {failure:?}");
+        } else if is_response(&message) {
+            self.linger.renew();
         }
     }
 
@@ -118,7 +123,17 @@ impl Forwarder {
                 self.answers.spawn(streams::keep_listening(self.hub.clone(), request, stream, input_ended));
             }
             Ok(Delivery::Taken(stream)) => {
-                self.answers.spawn(streams::finish(request, stream, self.session_number(), cancellation));
+                if is_command(&request.message) {
+                    self.linger.renew();
+                }
+                let session = self.session_number();
+                self.answers.spawn(streams::finish(
+                    request,
+                    stream,
+                    session,
+                    cancellation,
+                    self.linger.clone(),
+                ));
             }
         }
     }

@@ -50,6 +50,10 @@ impl Failure {
         Self::Unreachable("it did not take this request in time".to_owned())
     }
 
+    pub fn client_left() -> Self {
+        Self::Lost("the client's input ended first".to_owned())
+    }
+
     pub fn cut_off() -> Self {
         Self::Lost("the connection ended early".to_owned())
     }

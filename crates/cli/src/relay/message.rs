@@ -8,10 +8,25 @@ use harmony_server::rmcp::transport::common::http_header::{
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+/// Without it, the hub begins a stateless call's answer only when the call ends, and the next would wait.
+const EARLY_HEAD_HEADER: &str = "harmony-early-head";
+
 pub type Headers = Vec<(&'static str, String)>;
 
 pub fn is_response(message: &Value) -> bool {
     message.get("result").or(message.get("error")).is_some()
+}
+
+/// Whether it calls one of the tools that may wait for a person.
+pub fn is_command(request: &Value) -> bool {
+    let tool = request["params"]["name"].as_str();
+    request["method"] == "tools/call"
+        && matches!(tool, Some("control_device" | "control_devices" | "activate_scene"))
+}
+
+/// What a client answers when its form is closed unfilled.
+pub fn dismissal_of(form_id: &Value) -> Value {
+    json!({ "jsonrpc": "2.0", "id": form_id, "result": { "action": "cancel" } })
 }
 
 pub fn cancellation_of(request_id: &Value) -> Value {
@@ -35,6 +50,7 @@ pub fn stateless_headers(request: &Value) -> Headers {
         (HEADER_MCP_PROTOCOL_VERSION, own_revision(request)),
         (HEADER_MCP_METHOD, method),
         (HEADER_MCP_NAME, name),
+        (EARLY_HEAD_HEADER, Some("1")),
     ]
     .into_iter()
     .filter_map(|(header, value)| Some((header, header_value(value?))))

@@ -7,6 +7,7 @@ mod client;
 mod deadline;
 mod forwarder;
 mod hub;
+mod linger;
 mod message;
 mod queue;
 mod session;
@@ -40,7 +41,7 @@ pub struct Options {
     silence_ms: u32,
 }
 
-/// Relays until stdin closes and the requests in flight have their answers.
+/// Relays until stdin closes and the requests in flight have their answers or are withdrawn.
 pub async fn run(options: Options) -> Result<()> {
     let silence = Duration::from_millis(options.silence_ms.into());
     let wait = Duration::from_millis(options.wait_ms.max(SHORTEST_WAIT_MS).into());

@@ -142,7 +142,7 @@ impl Session {
         let is_refused = matches!(stream, Err(Failure::Refused(_)));
         let listening = async move {
             if let Ok(stream) = stream {
-                forward(stream, number).await;
+                forward(stream, number, drop).await;
             }
             sleep(RECONNECT_PAUSE).await;
         };

@@ -6,25 +6,35 @@ use futures::StreamExt;
 use reqwest::Response;
 use serde::Deserialize;
 use serde_json::Value;
-use tokio::time::sleep;
+use tokio::{
+    sync::mpsc::{self, UnboundedReceiver},
+    time::sleep,
+};
 use tokio_util::sync::CancellationToken;
 
 use super::{
     cancellation::Cancellation,
     client::{Request, tell},
     hub::{Failure, Hub, messages},
-    message::{Watched, cancellation_of, is_response, missed_changes, stateless_headers, tag_question},
+    linger::Linger,
+    message::{
+        Watched, cancellation_of, is_command, is_response, missed_changes, stateless_headers, tag_question,
+    },
 };
 
 pub const RECONNECT_PAUSE: Duration = Duration::from_millis(250);
 
 /// Tells the client each message up to the response, which it gives back if one comes.
-pub async fn forward(stream: Response, session: u64) -> Option<Value> {
+/// `on_form` is given the hub's id for each form among them.
+pub async fn forward(stream: Response, session: u64, on_form: impl Fn(Value)) -> Option<Value> {
     let mut messages = messages(stream);
     let mut questions = Vec::new();
     while let Some(mut message) = messages.next().await {
         if is_response(&message) {
             return Some(message);
+        }
+        if message["method"] == "elicitation/create" {
+            on_form(message["id"].clone());
         }
         tag_question(&mut message, session);
         questions.extend(message.get("id").cloned());
@@ -38,14 +48,53 @@ pub async fn forward(stream: Response, session: u64) -> Option<Value> {
 }
 
 /// Sees a request that the hub has taken through to its answer.
-pub async fn finish(request: Request, stream: Response, session: u64, cancellation: Cancellation) {
-    match request.cancelled.run_until_cancelled(forward(stream, session)).await {
-        Some(Some(response)) => request.answer(&response),
-        Some(None) => {
-            request.fail(Failure::cut_off());
+pub async fn finish(
+    request: Request,
+    stream: Response,
+    session: u64,
+    cancellation: Cancellation,
+    linger: Linger,
+) {
+    let is_command = is_command(&request.message);
+    let (asked, forms) = mpsc::unbounded_channel();
+    let on_form = |id| _ = asked.send(id);
+    let ended = tokio::select! {
+        biased;
+        () = request.cancelled.cancelled() => return,
+        response = forward(stream, session, on_form) => response.ok_or_else(Failure::cut_off),
+        () = outstay_client(is_command, forms, &cancellation, &linger) => Err(Failure::client_left()),
+    };
+    match ended {
+        Ok(response) => {
+            if is_command {
+                linger.renew();
+            }
+            request.answer(&response);
+        }
+        Err(failure) => {
+            request.fail(failure);
             cancellation.send().await;
         }
-        None => {}
+    }
+}
+
+/// Once the client's input has ended, dismisses a request's forms. Completes if it must be given up.
+async fn outstay_client(
+    is_command: bool,
+    mut forms: UnboundedReceiver<Value>,
+    cancellation: &Cancellation,
+    linger: &Linger,
+) {
+    cancellation.input_ended.cancelled().await;
+    loop {
+        tokio::select! {
+            biased;
+            Some(id) = forms.recv() => {
+                cancellation.dismiss(&id).await;
+                linger.renew();
+            }
+            () = linger.run_out(), if is_command => return,
+        }
     }
 }
 
