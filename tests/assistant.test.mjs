@@ -98,6 +98,13 @@ describe('the notice names just what was left undone', { concurrency: 2 }, () =>
     'another room mends nothing': [group('garage', 'off'), group('客厅', 'off'), 'garage was not done'],
     'another spelling of the action mends a room': [group('客厅', 'turn_on'), group('客厅', 'on')],
     'a part of the room does not': [group('客厅', 'turn_on'), group('客厅', 'on', { kind: 'light' }), '客厅 was not done'],
+    'a room never takes in its lock': [group('客厅', 'close', { kind: 'lock' }), group('客厅', 'close'), '客厅 lock was not done'],
+    'nor a kind that is not known': [group('客厅', 'close', { kind: 'gate' }), group('客厅', 'close'), '客厅 gate was not done'],
+    'nor a kind that lacks the action': [group('客厅', 'close', { kind: 'light' }), group('客厅', 'close'), '客厅 light was not done'],
+    'a room takes in a kind that has it': [group('客厅', 'turn_off', { kind: 'light' }), group('客厅', 'off')],
+    'closing the curtains does not turn a room off': [group('客厅', 'turn_off'), group('客厅', 'close'), '客厅 was not done'],
+    'every light leaves out one that lacks the action': [group('书房', 'set_brightness', { kind: 'light', value: 5 }), group(undefined, 'set_brightness', { kind: 'light', value: 5 }), '书房 light was not done'],
+    'with no listing, a device is not known to be all of a room': [group('客厅', 'lock', { kind: 'lock' }), control('door', 'lock'), '客厅 lock was not done'],
     'another spelling mends a device, under any of its names': [control('吊灯', 'Turn Off'), control('ceiling', 'off')],
     'the opposite action does not': [control('吊灯', 'turn_off'), control('吊灯', 'on'), '吊灯 was not done'],
     'another value does not': [control('ac', 'set_temperature', 45), control('ac', 'set_temperature', 30), '美的空调 was not done'],
@@ -112,6 +119,25 @@ describe('the notice names just what was left undone', { concurrency: 2 }, () =>
       const model = await scriptedModel(t, [[failed], [later], 'Done.']);
       const reply = await WAYS['harmony-mcp ask'](t, model, 'Do it', { home: HOUSEHOLD, trace: scratchFile('trace.jsonl', '') });
       assert.equal(reply.outcomes.at(-1).outcome, 'confirmed');
+      assert.equal(reply.notice, notice && `Note: ${notice}.`);
+    });
+  }
+
+  const list = (filter) => ['get_all_devices', filter];
+  const LISTED = {
+    "a room's lock is mended by its id": [group('客厅', 'lock', { kind: 'lock' }), list({}), control('door', 'lock')],
+    'a room is mended under its alias': [group('客厅', 'turn_on'), list({}), group('living room', 'on')],
+    'an alias is mended under the name': [group('living room', 'turn_on'), list({ room: 'living room' }), group('客厅', 'on')],
+    'one device does not mend a room': [group('客厅', 'turn_on'), list({}), control('ceiling', 'on'), '客厅 was not done'],
+    'nor does all of a partial listing': [group('客厅', 'turn_on'), list({ kind: 'light' }), control('ceiling', 'on'), '客厅 was not done'],
+    "another room's lock mends nothing": [group('卧室', 'lock', { kind: 'lock' }), list({}), control('door', 'lock'), '卧室 lock was not done'],
+    'the curtain does not mend the lock': [group('客厅', 'close', { kind: 'lock' }), list({}), group('客厅', 'close'), '客厅 lock was not done'],
+  };
+  for (const [name, [failed, listing, later, notice]] of Object.entries(LISTED)) {
+    test(`after a listing, ${name}`, async (t) => {
+      const model = await scriptedModel(t, [[failed], [listing], [later], 'Done.']);
+      const reply = await WAYS['harmony-mcp ask'](t, model, 'Do it', { home: HOUSEHOLD, trace: scratchFile('trace.jsonl', '') });
+      assert.deepEqual([reply.outcomes[0].outcome, reply.outcomes.at(-1).outcome], ['refused', 'confirmed']);
       assert.equal(reply.notice, notice && `Note: ${notice}.`);
     });
   }

@@ -1,6 +1,6 @@
 //! What a call was for, however the model spelled it.
 
-use harmony_home::{GET_STATUS, Kind, fold};
+use harmony_home::{GET_STATUS, fold};
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -33,6 +33,8 @@ pub(super) struct Arguments {
     mode: Option<String>,
     #[serde(deserialize_with = "text")]
     pub idempotency_key: Option<String>,
+    #[serde(deserialize_with = "text")]
+    pub cursor: Option<String>,
 }
 
 /// As for the hub, null and a blank are the same as leaving an argument out.
@@ -48,22 +50,6 @@ impl Arguments {
     /// The devices that it names one by one.
     pub fn devices(&self) -> impl Iterator<Item = &str> {
         self.device_id.iter().chain(&self.device_ids).map(String::as_str)
-    }
-
-    /// Whether this call's room and kind take in every device that the other's do.
-    pub fn covers_group_of(&self, other: &Self) -> bool {
-        let is_group = self.devices().next().is_none() && (self.room.is_some() || self.kind.is_some());
-        let covers_room = match (&self.room, &other.room) {
-            (Some(ours), Some(theirs)) => is_same_name(ours, theirs),
-            (ours, _) => ours.is_none(),
-        };
-        let covers_kind = match (&self.kind, &other.kind) {
-            (Some(ours), Some(theirs)) => {
-                Kind::resolve(ours).is_ok_and(|ours| Kind::resolve(theirs).ok() == Some(ours))
-            }
-            (ours, _) => ours.is_none(),
-        };
-        is_group && covers_room && covers_kind
     }
 }
 
@@ -121,6 +107,11 @@ impl Intent {
         // `off` with 0 says the same thing twice.
         let amount = amount.filter(|amount| verb != Verb::Off || *amount != Amount::Number(0.0));
         Self { verb, amount }
+    }
+
+    /// Whether it is a spelling of that action of the hub's.
+    pub fn spells(&self, action: &str) -> bool {
+        self.verb == Self::of(action, &Arguments::default()).verb
     }
 
     /// Whether doing it twice differs from doing it once.

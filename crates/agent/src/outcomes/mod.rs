@@ -1,5 +1,6 @@
 //! What really happened during an answer, taken from the tools' results and not from the model.
 
+mod group;
 mod intent;
 mod notice;
 mod report;

@@ -40,7 +40,16 @@ pub(super) fn left_undone(calls: &[EndedCall]) -> Vec<Undone<'_>> {
                 continue;
             }
             for target in call.targets_of(command) {
-                if !after.iter().any(|later| later.mends(call, command, &target)) {
+                let is_mended =
+                    |target: &Target| after.iter().any(|later| later.mends(call, command, target));
+                let is_each_mended = |ids: Vec<String>| ids.iter().all(|id| is_mended(&Target::Device(id)));
+                let is_mended_by_parts = matches!(target, Target::Group)
+                    && calls
+                        .iter()
+                        .rev()
+                        .find_map(|listing| call.members_in(listing))
+                        .is_some_and(is_each_mended);
+                if !is_mended(&target) && !is_mended_by_parts {
                     let subject = call.subject(command, &target);
                     undone.push(Undone { subject, is_device: matches!(target, Target::Device(_)), command });
                 }
@@ -125,7 +134,7 @@ impl EndedCall {
                 self.report.scene == failed.report.scene && !self.failed_on(id)
             }
             Target::Device(name) => self.reached(name, failed, failure),
-            Target::Group => self.arguments.covers_group_of(&failed.arguments),
+            Target::Group => self.covers_group_of(failed),
             Target::Unnamed => false,
         }
     }
@@ -147,8 +156,7 @@ impl EndedCall {
         }
         // The result may not list it: the failure kept the name as it was written, or the answer is brief.
         let is_named = self.arguments.devices().any(|ours| is_same_name(ours, name));
-        let is_in_same_group =
-            failed.arguments.devices().next().is_none() && self.arguments.covers_group_of(&failed.arguments);
+        let is_in_same_group = failed.arguments.devices().next().is_none() && self.covers_group_of(failed);
         (is_named || is_in_same_group) && !self.failed_on(name)
     }
 
