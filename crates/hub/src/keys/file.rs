@@ -3,7 +3,7 @@
 //! A line is stamped with the system's uptime, because the time of day may be wrong or jump.
 
 use std::{
-    collections::HashMap,
+    collections::HashSet,
     fs::{self, File},
     io::{self, Read, Seek, SeekFrom, Write},
     path::{Path, PathBuf},
@@ -111,23 +111,28 @@ fn encode(lines: &[Line]) -> Vec<u8> {
 
 /// The last line of each key, unless it is certainly too old. A line that a kill tore is passed over.
 fn current_lines(bytes: &[u8], uptime: Millis) -> Vec<Line> {
-    let mut latest = HashMap::new();
-    for (position, text) in bytes.split(|byte| *byte == b'\n').enumerate() {
+    let mut seen = HashSet::new();
+    let mut lines = Vec::new();
+    let mut next_stamp = uptime;
+    let mut least_age = 0;
+    for text in bytes.rsplit(|byte| *byte == b'\n') {
         let Some(mut line) = serde_json::from_slice::<Line>(text).ok().filter(|line| line.v == VERSION)
         else {
             continue;
         };
-        // A stamp from the future was made before the system started. Any other is either from
-        // this start or older than it looks.
-        if line.uptime_ms > uptime {
-            line.uptime_ms = 0;
+        // Where the uptime fell, the system was restarted, and only the time since is certain.
+        least_age += next_stamp.checked_sub(line.uptime_ms).unwrap_or(next_stamp);
+        next_stamp = line.uptime_ms;
+        if least_age >= KEYS_KEPT_FOR {
+            break;
         }
-        latest.insert((line.record.caller.clone(), line.record.key.text.clone()), (position, line));
+        line.uptime_ms = uptime.saturating_sub(least_age);
+        if seen.insert((line.record.caller.clone(), line.record.key.text.clone())) {
+            lines.push(line);
+        }
     }
-    let mut lines: Vec<(usize, Line)> = latest.into_values().collect();
-    lines.retain(|(_, line)| uptime < line.uptime_ms + KEYS_KEPT_FOR);
-    lines.sort_by_key(|(position, line)| (line.uptime_ms, *position));
-    lines.into_iter().map(|(_, line)| line).collect()
+    lines.reverse();
+    lines
 }
 
 #[cfg(test)]
@@ -157,6 +162,15 @@ mod tests {
         assert_eq!(kept(folder.path(), 5_600_000), [("a".into(), 100_000)]);
         assert_eq!(kept(folder.path(), 30_000), [("a".into(), 570_000)]);
         assert_eq!(kept(folder.path(), 5_100_001), []);
+    }
+
+    #[test]
+    fn a_reboot_revives_no_key_that_a_later_line_shows_to_be_old() {
+        let folder = tempfile::tempdir().unwrap();
+        let mut file = KeyFile::new(folder.path());
+        file.append(vec![record("nightly", "")], true, || 86_400_000).unwrap();
+        file.append(vec![record("recent", "")], true, || 8 * 86_400_000).unwrap();
+        assert_eq!(kept(folder.path(), 30_000), [("recent".into(), 570_000)]);
     }
 
     #[test]
