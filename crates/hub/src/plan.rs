@@ -17,10 +17,10 @@ pub struct Plan {
 }
 
 impl Plan {
-    /// For a call that was taken back before it could be accepted.
-    pub fn cancelled(mut self) -> Self {
+    /// The same plan, of which nothing is to run.
+    pub fn refused(mut self, failure: &Failure) -> Self {
         for step in self.steps.iter_mut().filter(|step| step.checked.is_ok()) {
-            step.checked = Err(Failure::cancelled());
+            step.checked = Err(failure.clone());
         }
         self
     }

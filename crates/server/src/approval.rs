@@ -81,7 +81,11 @@ impl Attendant for CallAttendant<'_> {
     }
 
     async fn gone(&self) {
-        self.call.presence.ended().await;
+        // A dismissed form withdraws its call even if its question was already over.
+        let mut decisions = self.decisions.iter().flat_map(HashMap::values);
+        if !decisions.any(|decision| *decision == Decision::Withdrawn) {
+            self.call.presence.ended().await;
+        }
     }
 
     async fn on_progress(&self, progress: Progress) {

@@ -9,10 +9,15 @@ use super::{
     open_call::{Phase, Stage},
     sending::waited_too_long,
 };
-use crate::{Caller, Decision, Question};
+use crate::{APPROVAL_PATIENCE, Caller, Decision, Question};
 
 /// The calls of one caller that may wait for a person at once.
 const MOST_HELD: usize = 256;
+/// After a yes, the time left for the call's other questions. A door must open while its person is there.
+const PATIENCE_AFTER_YES: Millis = 15_000;
+const REVIEW_EVERY: Millis = 1000;
+/// An answer that is read after a longer standstill of the hub could be as old as that.
+const OLDEST_ANSWER: Millis = 4000;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Withdrawal {
@@ -34,6 +39,23 @@ impl Dispatcher {
             "{MOST_HELD} calls of yours are waiting for a person, so nothing ran. Wait for their answers."
         );
         Err(Failure::new(Code::Busy, error))
+    }
+
+    pub(super) fn hold(&mut self, now: Millis, id: CallId, questions_end: Millis) {
+        if let Some(call) = self.calls.get_mut(&id) {
+            call.send_by = now + OLDEST_ANSWER;
+        }
+        self.enter(id, Phase::Held { questions_end, review_at: now + REVIEW_EVERY });
+    }
+
+    pub(super) fn review_hold(&mut self, now: Millis, id: CallId, questions_end: Millis) {
+        if now >= self.calls[&id].send_by && !self.safeguards.lacks(Safeguard::Staleness) {
+            self.refuse_unsent(now, id, &waited_too_long());
+        } else if now >= questions_end {
+            self.expire_questions(now, id);
+        } else {
+            self.hold(now, id, questions_end);
+        }
     }
 
     pub fn is_held(&self, call: CallId) -> bool {
@@ -66,6 +88,8 @@ impl Dispatcher {
             }
             _ => {
                 call.stages[step.index] = Stage::Unsent;
+                let questions_end = (call.accepted_at + APPROVAL_PATIENCE).min(now + PATIENCE_AFTER_YES);
+                self.hold(now, step.call, questions_end);
                 self.on_question_over(step);
             }
         }
@@ -80,7 +104,7 @@ impl Dispatcher {
         }
     }
 
-    pub(super) fn expire_questions(&mut self, now: Millis, id: CallId) {
+    fn expire_questions(&mut self, now: Millis, id: CallId) {
         for index in self.calls[&id].indices(|stage| matches!(stage, Stage::Asking)) {
             self.close_question(now, StepId { call: id, index }, Decision::Expired);
         }
@@ -88,8 +112,9 @@ impl Dispatcher {
 
     /// Lets a call go on after [`Effect::Decided`].
     pub fn proceed(&mut self, now: Millis, id: CallId) {
+        self.advance(now);
         let Some(call) = self.calls.get(&id).filter(|call| call.asking == 0) else { return };
-        let Phase::Held { questions_end } = call.phase else { return };
+        let Phase::Held { questions_end, .. } = call.phase else { return };
         if now >= questions_end + MOST_LAG && call.unended > 0 && !self.safeguards.lacks(Safeguard::Staleness)
         {
             self.refuse_unsent(now, id, &waited_too_long());

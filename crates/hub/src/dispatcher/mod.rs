@@ -138,7 +138,7 @@ impl Dispatcher {
             Ok(plan)
         });
         match plan {
-            Ok(plan) => self.open(now, id, OpenCall::new(caller, key, plan)),
+            Ok(plan) => self.open(now, id, OpenCall::new(now, caller, key, plan)),
             Err(failure) => {
                 self.remember(now, id, &caller, key, &Report::Refused(failure.clone()));
                 return Err(failure);
@@ -173,7 +173,7 @@ impl Dispatcher {
         let is_guarded = call.asking > 0;
         self.calls.insert(id, call);
         if is_guarded {
-            self.enter(id, Phase::Held { questions_end: now + APPROVAL_PATIENCE });
+            self.hold(now, id, now + APPROVAL_PATIENCE);
         } else {
             self.start(now, id);
         }
@@ -230,6 +230,7 @@ impl Dispatcher {
         for (_, device_id) in &unsent {
             self.send_due(now, device_id);
         }
+        self.finish_if_ended(now, id);
     }
 
     pub fn stored(&mut self, now: Millis, write: WriteId, has_succeeded: bool) {
@@ -331,7 +332,7 @@ impl Dispatcher {
         while let Some((at, id)) = self.timers.first().copied().filter(|(at, _)| *at <= now) {
             self.timers.remove(&(at, id));
             match self.calls[&id].phase {
-                Phase::Held { .. } => self.expire_questions(now, id),
+                Phase::Held { questions_end, .. } => self.review_hold(now, id, questions_end),
                 Phase::StoringKey { .. } => self.stored(now, WriteId::Key(id), false),
                 Phase::Queued { .. } => self.refuse_unsent(now, id, &waited_too_long()),
                 Phase::StoringAnswer { .. } => self.answer(id),

@@ -12,6 +12,8 @@ pub(super) enum Phase {
     /// It waits for a person until then, and afterwards for its caller to go on.
     Held {
         questions_end: Millis,
+        /// When it is next looked at, to see that the hub has not stood still.
+        review_at: Millis,
     },
     /// Its key is on its way to the disk. Nothing of it may leave before that is there.
     StoringKey {
@@ -31,8 +33,8 @@ pub(super) enum Phase {
 impl Phase {
     pub fn ends_at(self) -> Option<Millis> {
         match self {
-            Self::Held { questions_end: at }
-            | Self::StoringKey { until: at }
+            Self::Held { questions_end, review_at } => Some(questions_end.min(review_at)),
+            Self::StoringKey { until: at }
             | Self::Queued { until: at }
             | Self::StoringAnswer { until: at } => Some(at),
             Self::Running => None,
@@ -53,7 +55,8 @@ pub(super) struct OpenCall {
     pub caller: Arc<Caller>,
     pub key: Option<Key>,
     pub phase: Phase,
-    /// Set when it is no longer held. A step that has not left by then never does.
+    pub accepted_at: Millis,
+    /// A step that has not left by then never does. It is put off while a running hub holds the call.
     pub send_by: Millis,
     /// Repeats of its key, which wait for its answer.
     pub repeats: Vec<CallId>,
@@ -65,7 +68,7 @@ pub(super) struct OpenCall {
 }
 
 impl OpenCall {
-    pub fn new(caller: Arc<Caller>, key: Option<Key>, plan: Plan) -> Self {
+    pub fn new(now: Millis, caller: Arc<Caller>, key: Option<Key>, plan: Plan) -> Self {
         let stage = |step: &Step| match &step.checked {
             Err(failure) => Stage::Ended(Outcome::Refused(failure.clone())),
             Ok(_) if step.needs_approval() => Stage::Asking,
@@ -76,7 +79,8 @@ impl OpenCall {
             caller,
             key,
             phase: Phase::Running,
-            send_by: 0,
+            accepted_at: now,
+            send_by: now,
             repeats: Vec::new(),
             asking: stages.iter().filter(|stage| matches!(stage, Stage::Asking)).count(),
             unended: stages.iter().filter(|stage| !matches!(stage, Stage::Ended(_))).count(),

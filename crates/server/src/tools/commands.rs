@@ -2,7 +2,7 @@
 
 use std::{collections::HashMap, time::Duration};
 
-use harmony_home::Failure;
+use harmony_home::{Code, Failure};
 use harmony_hub::{
     Accepted, Call, Decision, Key, Plan, Planner,
     audit::{Ending, Origin},
@@ -34,10 +34,6 @@ pub(super) async fn carry_out(tool: &str, call: &Invocation, planning: Planning)
     if questions.is_empty() || !asks_by_repeating(call) {
         return finish(call, accepted, None).await;
     }
-    if call.request_state.is_some() {
-        // These are answers to questions that are over, or that were never asked.
-        return finish(call, accepted, Some(HashMap::new())).await;
-    }
     let ending = Ending::new("input_required", Value::Null, None);
     let origin = Origin::new(tool, &call.arguments);
     call.engine.service().audit().record(&call.caller.name, &origin, &ending, Duration::ZERO);
@@ -56,9 +52,22 @@ fn accept(tool: &str, call: &Invocation, planning: Planning) -> (Accepted, Optio
     if let Some(key) = &key {
         call.engine.0.parked_calls.abandon(call, key);
     }
-    let plan = plan.map(|plan| if call.cancel.is_cancelled() { plan.cancelled() } else { plan });
+    let plan = plan.map(|plan| match objection(call) {
+        Some(failure) => plan.refused(&failure),
+        None => plan,
+    });
     let request = Call { caller: call.caller.clone(), plan, key: key.clone() };
     (call.engine.service().accept(request, Origin::new(tool, &call.arguments)), key)
+}
+
+/// Why nothing of a new call may run.
+fn objection(call: &Invocation) -> Option<Failure> {
+    if call.cancel.is_cancelled() {
+        return Some(Failure::cancelled());
+    }
+    call.request_state.as_ref()?;
+    let error = "These answers are to questions that are over, so nothing ran now. Ask the person whether they still want it.";
+    Some(Failure::new(Code::ApprovalRequired, error))
 }
 
 async fn finish(

@@ -223,3 +223,55 @@ async fn order_does_not_rest_on_the_runtime_nor_on_which_commands_have_keys() {
     join_all(replies).await;
     assert_eq!(hub.ran(), actions.map(|action| format!("ceiling {action}")).collect::<Vec<_>>());
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_yes_that_is_read_after_the_hub_stood_still_opens_nothing() {
+    let hub = Hub::household().await;
+    let mut asked = questions(&hub);
+    let scene = begin(&hub, &Caller::local("a"), "activate_scene", welcome());
+    let question = asked.recv().await.unwrap();
+    question.send(true).unwrap();
+    tokio::time::advance(std::time::Duration::from_secs(5)).await;
+    assert_eq!(endings(&scene.await), json!({ "ceiling": "busy", "door": "busy" }));
+    assert!(hub.ran().is_empty());
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_approved_command_waits_only_briefly_for_the_questions_beside_it() {
+    let hub = Hub::household().await;
+    let mut asked = questions(&hub);
+    let actions = [command("door", "unlock"), command("heater", "on")];
+    hub.call("save_scene", json!({ "scene_name": "both", "actions": actions })).await;
+    let scene = begin(&hub, &Caller::local("a"), "activate_scene", json!({ "scene_name": "both" }));
+    let door = asked.recv().await.unwrap();
+    let heater = asked.recv().await.unwrap();
+    pause(20_000).await;
+    door.send(true).unwrap();
+    pause(14_000).await;
+    assert!(hub.ran().is_empty() && !heater.is_closed());
+    pause(2000).await;
+    assert_eq!(hub.ran(), ["door unlock"]);
+    assert_eq!(endings(&scene.await), json!({ "door": "confirmed", "heater": "approval_required" }));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_stateless_answer_to_a_question_that_is_over_runs_nothing_of_its_scene() {
+    let yes = json!({ "action": "accept", "content": { "approve": true } });
+    let cases = [(61_000, "get_status", yes), (0, "lock", json!({ "action": "cancel" }))];
+    for (wait_ms, meanwhile, answer) in cases {
+        let hub = Hub::household().await;
+        let client = hub.connect(caller(Role::Owner, &[]));
+        let meta = stateless(json!({ "elicitation": {} }));
+        let mut params = json!({ "name": "activate_scene", "arguments": welcome(), "_meta": meta });
+        let forms = client.request("tools/call", params.clone()).await;
+        hub.call("control_device", command("door", meanwhile)).await;
+        pause(wait_ms).await;
+        params["requestState"] = forms["result"]["requestState"].clone();
+        params["inputResponses"] = json!({ "approve_0": answer });
+        for _ in 0..2 {
+            let reply = client.request("tools/call", params.clone()).await;
+            assert_eq!(endings(&reply["result"]["structuredContent"])["ceiling"], "approval_required");
+        }
+        assert!(hub.ran().iter().all(|line| line == "door lock"));
+    }
+}
