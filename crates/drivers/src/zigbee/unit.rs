@@ -41,7 +41,6 @@ pub(super) struct Unit {
     lift: Lift,
     confirmer: Confirmer,
     task: Option<Task>,
-    last_command: Option<MessageId>,
 }
 
 /// When zigbee2mqtt last heard the device, on our clock, if the message says.
@@ -64,7 +63,6 @@ impl Unit {
             lift: Lift::default(),
             confirmer: Confirmer::default(),
             task: None,
-            last_command: None,
         }
     }
 
@@ -84,6 +82,9 @@ impl Unit {
     pub fn redescribe(&mut self, now: Millis, description: Description) {
         if description.topic != self.description.topic {
             self.renamed_at = Some(now);
+        }
+        if description.settings != self.description.settings {
+            self.lift = Lift::default();
         }
         self.description = description;
     }
@@ -178,11 +179,8 @@ impl Unit {
         }
 
         let is_answer = feed::is_answer(payload);
-        if report.changed.contains("position") {
-            self.lift.forget();
-        }
-        if report.state.contains_key("position") && !is_answer {
-            self.lift.on_position_shown();
+        if let Some(position) = report.state.get("position").and_then(Value::as_f64) {
+            self.lift.on_position_shown(position);
         }
         self.confirmer.on_report(now, &report);
         report.state.retain(|field, value| {
@@ -231,15 +229,7 @@ impl Unit {
         if probe.is_for_lift()
             && let Some(answer) = state.remove("position").as_ref().and_then(Value::as_f64)
         {
-            let shown = self.feed.shown("position").and_then(Value::as_f64);
-            let position = if Some(label.question) == self.last_command {
-                // It came in one message with what zigbee2mqtt hopes for.
-                self.lift.forget();
-                None
-            } else {
-                self.lift.on_answer(answer, shown)
-            };
-            match position {
+            match self.lift.on_answer(answer) {
                 Some(position) => state.extend([("position".to_owned(), number(position))]),
                 None => fields.clear(),
             }
@@ -269,7 +259,7 @@ impl Unit {
         let deadline = now + task.time_left().as_millis() as Millis;
         let askable = self.description.askable_fields();
         let intent = self.description.device.intent(&task.job.command);
-        self.lift.forget();
+        self.lift.forget_answers();
         if intent == Intent::Query {
             let fields = self.description.fetchable_fields();
             if fields.is_empty() && self.known.is_empty() {
@@ -320,8 +310,7 @@ impl Unit {
         if !outbox.publish_within(message.topic, message.payload, time_left) {
             return Err(JobEnd::Unreachable("the MQTT broker is not taking messages".to_owned()));
         }
-        self.lift.forget();
-        self.last_command = Some(id);
+        self.lift.forget_answers();
         self.confirmer.on_sent(now, sent);
         Ok(())
     }
