@@ -103,9 +103,12 @@ impl Scale {
             Self::Mired => {
                 // Many temperatures share one mired, and the roundest is the one that was meant.
                 let mired = value.as_f64().filter(|mired| *mired >= 1.0)?.round();
-                let mut rounded =
-                    [100.0, 50.0, 10.0, 1.0].into_iter().map(|step| (MILLION / mired / step).round() * step);
-                rounded.find(|kelvin| (MILLION / kelvin).round() == mired)?
+                // A lamp may also settle one mired beside a temperature that we offer.
+                let rounded = |(step, slack): (f64, f64)| {
+                    let kelvin = (MILLION / mired / step).round() * step;
+                    (((MILLION / kelvin).round() - mired).abs() <= slack).then_some(kelvin)
+                };
+                [(100.0, 0.0), (50.0, 1.0), (10.0, 0.0), (1.0, 0.0)].into_iter().find_map(rounded)?
             }
             Self::Steps(names) => {
                 ((names.iter().position(|name| value == name)? + 1) as f64 * Self::step_of(names)).round()
