@@ -11,6 +11,8 @@ use super::listing::{Listed, Node};
 /// Below `BASE/bridge/`.
 pub(super) const TOPICS: [&str; 7] =
     ["state", "info", "definitions", "groups", "devices", "logging", "response/action"];
+/// The most seconds that a Zigbee command can name.
+const LONGEST_TRANSITION: f64 = 6553.5;
 
 #[derive(Default)]
 pub(super) struct Bridge {
@@ -31,6 +33,7 @@ pub(super) struct Bridge {
 #[serde(default)]
 pub(super) struct Config {
     advanced: Advanced,
+    availability: Value,
     device_options: Options,
     devices: HashMap<String, Options>,
 }
@@ -46,6 +49,10 @@ struct Advanced {
 #[serde(default)]
 struct Options {
     optimistic: Option<bool>,
+    availability: Option<Value>,
+    invert_cover: Option<Value>,
+    /// In seconds.
+    transition: Option<Value>,
     filtered_attributes: Option<Vec<Value>>,
     filtered_optimistic: Option<Vec<Value>>,
 }
@@ -67,11 +74,14 @@ pub(super) struct Settings {
     /// Every message repeats all that it remembers.
     pub repeats_cache: bool,
     pub asking: Option<Asking>,
+    pub inverts_cover: bool,
+    /// How long it tells a lamp to take over a change.
+    pub transition: Millis,
 }
 
 impl Default for Settings {
     fn default() -> Self {
-        Self { is_optimistic: true, repeats_cache: true, asking: None }
+        Self { is_optimistic: true, repeats_cache: true, asking: None, inverts_cover: false, transition: 0 }
     }
 }
 
@@ -96,7 +106,24 @@ impl Bridge {
         } else {
             (self.has_raw_action && node.network_address.is_some()).then_some(Asking::RawAction)
         };
-        Settings { is_optimistic, repeats_cache: config.advanced.cache_state.unwrap_or(true), asking }
+        let inversion = layers().find_map(|options| options.invert_cover.as_ref());
+        let seconds = layers().find_map(|options| options.transition.as_ref()?.as_f64()).unwrap_or(0.0);
+        Settings {
+            is_optimistic,
+            repeats_cache: config.advanced.cache_state.unwrap_or(true),
+            asking,
+            inverts_cover: inversion.is_some_and(|inversion| *inversion == true),
+            transition: (seconds.min(LONGEST_TRANSITION) * 1000.0) as Millis,
+        }
+    }
+
+    /// If not, the availability topic may hold an `offline` that nothing will ever take back.
+    pub fn tracks_availability(&self, node: &Node) -> bool {
+        let Some(config) = &self.config else { return true };
+        let own = node.ieee_address.as_ref().and_then(|address| config.devices.get(address));
+        let mut layers = own.into_iter().chain([&config.device_options]);
+        let option = layers.find_map(|options| options.availability.as_ref());
+        *option.unwrap_or(&config.availability["enabled"]) != false
     }
 }
 

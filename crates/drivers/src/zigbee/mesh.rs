@@ -261,6 +261,7 @@ impl Mesh {
                 let description = &unit.description;
                 let bridge = description.base.as_ref().map(|base| &self.bridges[base]);
                 let mistake = description.mistake.as_ref().filter(|mistake| mistake.is_certain());
+                let is_tracked = bridge.is_none_or(|bridge| bridge.tracks_availability(&description.node));
                 let way = match (&self.stage, mistake) {
                     (Stage::Closed | Stage::ReadingBridges(..) | Stage::ReadingDevices(..), _) => {
                         Err(self.closed_because.clone())
@@ -269,7 +270,7 @@ impl Mesh {
                         Err("the zigbee2mqtt bridge is not running".to_owned())
                     }
                     (_, Some(mistake)) => Err(mistake.to_string()),
-                    _ if self.offline.contains(&description.topic) => {
+                    _ if is_tracked && self.offline.contains(&description.topic) => {
                         Err("zigbee2mqtt says that the device does not answer".to_owned())
                     }
                     (Stage::Ready(outbox), None) => Ok(outbox),
