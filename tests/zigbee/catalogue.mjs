@@ -10,7 +10,9 @@ const { prepareDefinition, toZigbee } = require('zigbee-herdsman-converters');
 const FOLDER = path.join(path.dirname(require.resolve('zigbee-herdsman-converters')), 'devices');
 const FILES = fs.readdirSync(FOLDER).filter((file) => file.endsWith('.js') && file !== 'index.js').sort();
 const DEFINITIONS = FILES.flatMap((file) => require(path.join(FOLDER, file)).definitions);
-const CAN_BE_ASKED = 4;
+export const CAN_BE_ASKED = 4;
+/** Aqara's own, which only its converters define. */
+const LUMI_CLUSTER = 0xfcc0;
 
 /** The clusters and first attributes of each type of output. */
 const CLUSTERS = {
@@ -47,6 +49,8 @@ function describe(raw, whiteLabel) {
     outputs: outputs.map((expose) => ({ expose, endpoint: endpointIds[expose.endpoint ?? 'default'] ?? (Number(expose.endpoint) || 1) })),
   };
 }
+
+export const allModels = () => DEFINITIONS.map((raw) => describe(raw));
 
 export function modelNamed(name) {
   for (const raw of DEFINITIONS) {
@@ -89,7 +93,7 @@ export function deviceRecord(model, index, { isSleepy = false, clusters = {} } =
   if (Object.keys(clusters).length > 0 || model.outputs.length === 0) attributes[1] = { ...attributes[1], ...clusters };
   const endpoints = {};
   for (const [id, own] of Object.entries(attributes)) {
-    const inClusterList = Object.keys(own).map((name) => Zcl.Clusters[name].ID);
+    const inClusterList = Object.keys(own).map((name) => (name === 'manuSpecificLumi' ? LUMI_CLUSTER : Zcl.Clusters[name].ID));
     endpoints[id] = { profId: 260, epId: Number(id), devId: 0, inClusterList, outClusterList: [], clusters: {}, binds: [], configuredReportings: [], meta: {} };
   }
   return {
@@ -103,6 +107,7 @@ export function deviceRecord(model, index, { isSleepy = false, clusters = {} } =
     modelId: model.modelId,
     epList: Object.keys(endpoints).map(Number),
     endpoints,
+    lastSeen: Date.now(),
     interviewState: 'SUCCESSFUL',
     meta: { configured: model.definition.version },
     attributes,

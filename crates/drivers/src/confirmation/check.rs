@@ -2,8 +2,9 @@
 
 use harmony_home::State;
 use harmony_link::{JobEnd, Millis};
+use serde_json::Value;
 
-use super::{Fields, MessageId, Report, Sent, held::HeldCommands, inquiry::Inquiry};
+use super::{Fields, MessageId, Report, Sent, held::HeldCommands, inquiry::Inquiry, motions::Motions};
 
 /// A receipt that takes longer may be lost, so the device is asked without it.
 const LONGEST_WAIT_FOR_RECEIPT: Millis = 1000;
@@ -17,6 +18,8 @@ pub(super) struct Check {
     /// The device's latest answers that count.
     answers: State,
     answered: Fields,
+    /// One of those answers differed from the one before.
+    has_moved: bool,
     /// How often the gateway has said what was wanted of the fields that only it speaks for.
     gateway_reports: u32,
     gateway_showed_change: bool,
@@ -38,6 +41,7 @@ impl Check {
             has_failed: false,
             answers: State::new(),
             answered: Fields::new(),
+            has_moved: false,
             gateway_reports: 0,
             gateway_showed_change: false,
         }
@@ -59,8 +63,12 @@ impl Check {
             return;
         }
         let kept = if is_the_only { self.sent.asked_with_it.clone() } else { Fields::new() };
-        self.inquiry.start_over(now, next_question);
+        self.start_over(now, next_question);
         self.inquiry.await_answer(now, &kept);
+    }
+
+    pub fn start_over(&mut self, now: Millis, next_question: MessageId) {
+        self.inquiry.start_over(now, next_question);
         self.answers.clear();
         self.answered.clear();
     }
@@ -73,7 +81,10 @@ impl Check {
         let wanted = &self.sent.wanted;
         self.inquiry.take_answer(now, fields, |field| state.get(field) == wanted.get(field));
         self.answered.extend(fields.iter().cloned());
-        self.answers.extend(state.clone());
+        for (field, value) in state {
+            let former = self.answers.insert(field.clone(), value.clone());
+            self.has_moved |= wanted.contains_key(field) && former.is_some_and(|former| former != *value);
+        }
     }
 
     pub fn on_report(&mut self, now: Millis, report: &Report) {
@@ -96,7 +107,8 @@ impl Check {
         let is_shown = fields.iter().all(|field| report.state.get(field) == wanted.get(field));
         let has_changed = wanted.keys().any(|field| report.changed.contains(field));
         let is_news = has_changed || wanted.keys().any(|field| report.unseen.contains(field));
-        if fields.is_empty() || !is_shown || !(is_news || report.is_restated) {
+        let is_repeat = report.is_restated && !self.sent.ignores_repeats;
+        if fields.is_empty() || !is_shown || !(is_news || is_repeat) {
             return;
         }
         self.gateway_reports += 1;
@@ -109,17 +121,24 @@ impl Check {
         }
     }
 
-    pub fn verdict(&self, now: Millis, is_out_of_time: bool, held: &HeldCommands) -> Option<JobEnd> {
+    pub fn verdict(
+        &self,
+        now: Millis,
+        is_out_of_time: bool,
+        held: &HeldCommands,
+        motions: &Motions,
+    ) -> Option<JobEnd> {
         // A frame can arrive although its acknowledgement is lost. Then the device has changed.
         let is_delivered = !self.has_failed || self.device_has_changed();
-        if held.is_empty() && is_delivered && self.inquiry.is_complete(now) {
+        let could_be_undone = motions.could_undo(&self.sent.wanted);
+        if held.is_empty() && !could_be_undone && is_delivered && self.inquiry.is_complete(now) {
             return Some(self.inquiry.done(self.sent.wanted.clone()));
         }
         let has_answered = self.inquiry.device_fields().is_subset(&self.answered);
         if self.has_failed && (has_answered || is_out_of_time) {
             return Some(JobEnd::MayStillRun("its gateway could not deliver the command".to_owned()));
         }
-        is_out_of_time.then(|| self.doubt(held))
+        is_out_of_time.then(|| self.doubt(held, could_be_undone))
     }
 
     fn device_has_changed(&self) -> bool {
@@ -128,24 +147,40 @@ impl Check {
         })
     }
 
-    fn doubt(&self, held: &HeldCommands) -> JobEnd {
+    /// A field that the device last gave with another value than the wanted one.
+    fn other_answer(&self) -> Option<(&String, &Value)> {
+        self.answers.iter().find(|(field, value)| self.sent.wanted.get(*field).is_some_and(|it| it != *value))
+    }
+
+    pub fn is_still_changing(&self) -> bool {
+        self.has_moved && self.other_answer().is_some()
+    }
+
+    fn doubt(&self, held: &HeldCommands, could_be_undone: bool) -> JobEnd {
         if held.oldest().is_some_and(|oldest| oldest != self.sent.id) {
             return JobEnd::MayStillRun(
                 "its gateway may still hold an earlier command, which could undo this one".to_owned(),
             );
         }
-        let mut answers = self.answers.iter();
-        let other =
-            answers.find(|(field, value)| self.sent.wanted.get(*field).is_some_and(|it| it != *value));
+        let other = self.other_answer();
+        let mut answered = self.answered.intersection(self.inquiry.device_fields());
+        let invalid = answered.find(|field| !self.answers.contains_key(*field));
+        if let Some(field) = invalid.filter(|_| other.is_none()) {
+            return JobEnd::MayStillRun(format!("when asked, it gave no valid {field}"));
+        }
         let cause = match other {
             Some((field, value)) => format!("when asked, it gave its {field} as {value}"),
+            None if could_be_undone => {
+                "it may still be carrying out an earlier command, which would undo this one".to_owned()
+            }
             None if self.inquiry.device_fields().is_empty() => {
                 "it did not report that state in time".to_owned()
             }
             None if self.sent.may_act_later => "it did not answer in time, and may be asleep".to_owned(),
             None => "it did not answer in time".to_owned(),
         };
-        let is_over = self.sent.has_receipt && held.is_empty() && other.is_some() && !self.sent.may_act_later;
+        let may_go_on = self.sent.may_act_later || self.sent.motion_time > 0 || self.has_moved;
+        let is_over = self.sent.has_receipt && held.is_empty() && other.is_some() && !may_go_on;
         if is_over { JobEnd::Unconfirmed(cause) } else { JobEnd::MayStillRun(cause) }
     }
 

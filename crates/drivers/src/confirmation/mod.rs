@@ -8,6 +8,7 @@
 mod check;
 mod held;
 mod inquiry;
+mod motions;
 
 use std::collections::BTreeSet;
 
@@ -16,6 +17,7 @@ use harmony_home::State;
 use harmony_link::{JobEnd, Millis};
 use held::HeldCommands;
 use inquiry::Inquiry;
+use motions::Motions;
 use serde_json::Value;
 
 /// Names of fields of a state.
@@ -27,6 +29,8 @@ pub type MessageId = u64;
 const LONGEST_MARGIN: Millis = 200;
 /// The longest that a command waits for what it can do without.
 const LONGEST_PREPARATION: Millis = 5000;
+/// How much longer a device is given that was still changing when its command ran out of time.
+const REST_OF_A_FADE: Millis = 5000;
 
 /// What the driver must do now.
 #[derive(Debug, PartialEq)]
@@ -60,8 +64,12 @@ pub struct Sent {
     pub asked_with_it: Fields,
     /// The device may start after it has taken the command, as a motor or one that sleeps may.
     pub may_act_later: bool,
+    /// How long a motor or a fade may take once the gateway has finished with the command.
+    pub motion_time: Millis,
     /// How often the gateway must say a field that the device cannot be asked for.
     pub reports_needed: u32,
+    /// Saying it again unchanged does not count, since the gateway may be repeating its own hope.
+    pub ignores_repeats: bool,
     /// Such a field must also be seen to change.
     pub needs_change: bool,
 }
@@ -101,6 +109,7 @@ struct Job {
 pub struct Confirmer {
     job: Option<Job>,
     held: HeldCommands,
+    motions: Motions,
     last_id: MessageId,
     /// Fields whose last known value is in doubt, to be asked for once with nobody waiting.
     to_refresh: Fields,
@@ -122,6 +131,7 @@ impl Confirmer {
         let mut fields = basis.fields.clone();
         // Asking wakes the gateway's queue, and the answer may show that it is empty.
         fields.extend(self.held.fields().intersection(&askable).cloned());
+        fields.extend(self.motions.fields().intersection(&askable).cloned());
         let inquiry = Inquiry::new(fields, &askable, self.last_id + 1, now);
         let send_by = now + (deadline.saturating_sub(now) / 2).min(LONGEST_PREPARATION);
         let phase = Phase::Preparing { inquiry, basis, send_by };
@@ -173,6 +183,7 @@ impl Confirmer {
     pub fn on_answer(&mut self, now: Millis, question: MessageId, fields: &Fields, state: &State) {
         let released = self.held.release_answered(question);
         self.on_released(now, released);
+        self.motions.on_answer(now, state);
         match self.job.as_mut().map(|job| &mut job.phase) {
             Some(Phase::Checking(check)) => check.on_answer(now, question, fields, state),
             Some(Phase::Querying(inquiry) | Phase::Preparing { inquiry, .. }) => {
@@ -197,6 +208,9 @@ impl Confirmer {
 
     fn on_released(&mut self, now: Millis, released: Vec<Sent>) {
         for sent in released {
+            if sent.motion_time > 0 {
+                self.motions.add(sent.wanted.clone(), now + sent.motion_time);
+            }
             match &mut self.job {
                 Some(Job { phase: Phase::Checking(check), .. }) => {
                     check.on_released(now, sent.id, self.last_id + 1);
@@ -208,6 +222,18 @@ impl Confirmer {
                 None => self.to_refresh.extend(sent.wanted.keys().cloned()),
             }
         }
+    }
+
+    /// What the device gave while a motion could go on is out of date once that is over.
+    fn end_overdue_motions(&mut self, now: Millis) {
+        let mut fields = self.motions.take_overdue(now);
+        if let Some(Job { phase: Phase::Checking(check), .. }) = &mut self.job
+            && !fields.is_disjoint(check.inquiry.device_fields())
+        {
+            check.start_over(now, self.last_id + 1);
+            fields = &fields - check.inquiry.device_fields();
+        }
+        self.to_refresh.extend(fields);
     }
 
     /// The way to the device is lost. Gives the end of the job, if there is one.
@@ -232,6 +258,7 @@ impl Confirmer {
 
     /// Call it after every event and at [`Self::wake_at`], until it gives `None`.
     pub fn poll(&mut self, now: Millis) -> Option<Step> {
+        self.end_overdue_motions(now);
         if let Some(end) = self.verdict(now) {
             self.job = None;
             return Some(Step::End(end));
@@ -255,13 +282,14 @@ impl Confirmer {
 
     /// The next moment after `now` at which time alone changes something.
     pub fn wake_at(&self, now: Millis) -> Option<Millis> {
-        let job = self.job.as_ref()?;
+        let Some(job) = &self.job else { return self.motions.next_moment() };
         let moments = match &job.phase {
             Phase::Querying(inquiry) => [inquiry.next_moment(now), None],
             Phase::Preparing { inquiry, send_by, .. } => [inquiry.next_moment(now), Some(*send_by)],
             Phase::Checking(check) => [check.inquiry.next_moment(now), None],
         };
-        Some(moments.into_iter().flatten().filter(|at| *at > now).fold(job.give_up_at, Millis::min))
+        let moments = moments.into_iter().flatten().chain(self.motions.next_moment());
+        Some(moments.filter(|at| *at > now).fold(job.give_up_at, Millis::min))
     }
 
     fn inquiry(&mut self) -> Option<&mut Inquiry> {
@@ -276,8 +304,9 @@ impl Confirmer {
             return false;
         };
         let has_basis = inquiry.has_settled(&basis.fields);
+        let is_clear = self.held.is_empty() && inquiry.has_settled(&self.motions.fields());
         // `lock` is not kept back for good by an `unlock` whose fate is unknown.
-        (has_basis && self.held.is_empty()) || (now >= *send_by && (has_basis || !basis.is_required))
+        (has_basis && is_clear) || (now >= *send_by && (has_basis || !basis.is_required))
     }
 
     fn verdict(&mut self, now: Millis) -> Option<JobEnd> {
@@ -297,8 +326,11 @@ impl Confirmer {
             }
             Phase::Querying(_) | Phase::Preparing { .. } => None,
             Phase::Checking(check) => {
-                let end = check.verdict(now, is_out_of_time, &self.held)?;
-                self.to_refresh = check.fields_to_refresh();
+                let end = check.verdict(now, is_out_of_time, &self.held, &self.motions)?;
+                self.to_refresh.extend(check.fields_to_refresh());
+                if check.is_still_changing() {
+                    self.motions.add(check.wanted().clone(), now + REST_OF_A_FADE);
+                }
                 Some(end)
             }
         }

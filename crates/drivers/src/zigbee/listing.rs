@@ -5,7 +5,10 @@ use std::{collections::BTreeMap, sync::Arc};
 use serde::Deserialize;
 use serde_json::{Value, value::RawValue};
 
-use super::exposes::{Output, read_outputs};
+use super::{
+    exposes::{Output, read_outputs},
+    quirks,
+};
 
 /// A device as the radio knows it.
 #[derive(Debug, Default, PartialEq)]
@@ -16,6 +19,8 @@ pub(super) struct Node {
     /// It may have its radio off, and zigbee2mqtt may then keep a command until it wakes.
     pub may_sleep: bool,
     pub endpoints: BTreeMap<u8, Endpoint>,
+    /// The properties for which zigbee2mqtt has no optimistic state.
+    pub never_hoped_for: Vec<&'static str>,
 }
 
 #[derive(Debug, Default, PartialEq, Deserialize)]
@@ -71,7 +76,14 @@ fn read_entry(entry: &Value) -> Option<Listed> {
     }
     let exposes = entry["definition"]["exposes"].as_array().filter(|_| entry["supported"] != false);
     let mut outputs = read_outputs(exposes.map_or(&[], Vec::as_slice));
+    let model = entry["definition"]["model"].as_str().unwrap_or_default();
+    let kept_elsewhere = quirks::kept_elsewhere(model);
     for output in &mut outputs {
+        for askable in &mut output.mapping.askable {
+            if kept_elsewhere.contains(&askable.property.as_str()) {
+                askable.attribute = None;
+            }
+        }
         output.device.is_behind_gateway = true;
         output.device.id = match &output.suffix {
             Some(suffix) => format!("{name}/{suffix}"),
@@ -94,6 +106,7 @@ fn read_entry(entry: &Value) -> Option<Listed> {
         network_address: entry["network_address"].as_u64().and_then(|address| address.try_into().ok()),
         may_sleep: is_polled || (entry["type"] == "EndDevice" && !is_on_mains),
         endpoints,
+        never_hoped_for: quirks::never_hoped_for(model),
     };
     Some(Listed { node: Arc::new(node), outputs })
 }

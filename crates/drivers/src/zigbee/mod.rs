@@ -10,6 +10,7 @@ mod listing;
 mod mapping;
 mod mesh;
 mod probe;
+mod quirks;
 mod requests;
 mod runner;
 mod unit;

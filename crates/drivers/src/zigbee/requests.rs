@@ -1,6 +1,7 @@
 //! The messages that command and question one device, and what may be expected of each.
 
 use harmony_home::{Command, Intent, State};
+use harmony_link::Millis;
 use serde_json::{Value, json};
 
 use super::{
@@ -11,6 +12,12 @@ use super::{
     probe::{Label, Probe},
 };
 use crate::confirmation::{Basis, Fields, MessageId, Sent};
+
+/// The longest that a bolt, and a cover, are taken to need from one end to the other.
+const BOLT_TIME: Millis = 10_000;
+const COVER_TIME: Millis = 60_000;
+/// A lamp's clock is not exact.
+const FADE_MARGIN: Millis = 500;
 
 pub(super) struct Message {
     pub topic: String,
@@ -115,7 +122,7 @@ impl Description {
             // It was left in its mode because it was taken to be on.
             wanted.entry("status").or_insert_with(|| "on".into());
         }
-        let mut sent = self.expectation(id, wanted, known);
+        let mut sent = self.expectation(id, wanted, known, self.may_show_hope(&payload, feed));
         let mut text = Value::from(payload.clone()).to_string();
 
         // zigbee2mqtt works through a message's properties in turn and publishes once, at the end. So
@@ -155,14 +162,34 @@ impl Description {
         self.mapping.write(&self.device, intent, &state, &target)
     }
 
-    fn expectation(&self, id: MessageId, wanted: State, known: &State) -> Sent {
+    /// Whether zigbee2mqtt could show all that this payload asks for without a word from the device.
+    fn may_show_hope(&self, payload: &State, feed: &Feed) -> bool {
+        let wanted = self.mapping.read(&self.device, payload);
+        let needs_device = |property: &String| {
+            let is_new = |field: &String| feed.shown(field) != wanted.get(field);
+            self.node.never_hoped_for.contains(&property.as_str())
+                && (payload.len() == 1 || self.mapping.fields_of(property).iter().any(is_new))
+        };
+        self.settings.is_optimistic && !payload.keys().any(needs_device)
+    }
+
+    fn motion_time(&self) -> Millis {
+        match self.device.kind.name() {
+            _ if self.device.kind.is_guarded() => BOLT_TIME,
+            "curtain" => COVER_TIME,
+            "light" if self.settings.transition > 0 => self.settings.transition + FADE_MARGIN,
+            _ => 0,
+        }
+    }
+
+    fn expectation(&self, id: MessageId, wanted: State, known: &State, may_show_hope: bool) -> Sent {
         let is_lock = self.device.kind.is_guarded();
         let has_motor = is_lock || self.device.kind.name() == "curtain";
         let may_act_later = has_motor || self.node.may_sleep;
         // For some thermostats zigbee2mqtt only notes the wish, for the device to fetch.
         let may_be_only_noted = wanted.contains_key("temperature")
             || (self.mapping.mode.is_some() && self.mapping.power.is_none());
-        let is_hope_too_little = self.settings.is_optimistic && (may_act_later || may_be_only_noted);
+        let is_hope_too_little = may_show_hope && (may_act_later || may_be_only_noted);
         let can_be_fetched = self.fetchable_fields().iter().any(|field| wanted.contains_key(field));
         Sent {
             id,
@@ -171,7 +198,10 @@ impl Description {
             has_receipt: false,
             asked_with_it: Fields::new(),
             may_act_later,
+            motion_time: self.motion_time(),
             reports_needed: if is_hope_too_little || can_be_fetched { 2 } else { 1 },
+            // With nothing fetched, a repeat is as likely to come from any report that changed nothing.
+            ignores_repeats: is_hope_too_little && !can_be_fetched && self.settings.repeats_cache,
             needs_change: is_lock,
         }
     }
