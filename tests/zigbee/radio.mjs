@@ -20,6 +20,8 @@ const STEPS_OF_A_MOVE = 4;
  *   delayMs     how long a command is on its way
  *   overtakes   later frames do not wait for a delayed one, although a real adapter makes them
  *   moveMs      how long a level or a position takes to change
+ *   boltMs      how long a lock takes to open, during which it still says that it is locked
+ *   levelError  what it adds to a level that it is given, and `miredError` to a colour temperature
  *   isQuiet     it does not report its changes
  *   isAsleep    every frame is lost
  */
@@ -73,9 +75,18 @@ async function move(device, endpoint, cluster, name, goal) {
   device.underWay--;
 }
 
+/** Changes attributes at the end of a motion that does not show before. */
+async function changeAfter(delayMs, device, ...what) {
+  device.underWay++;
+  await sleep(delayMs);
+  change(device, ...what);
+  device.underWay--;
+}
+
 const attributeWithId = (cluster, id) => Object.entries(Zcl.Clusters[cluster.name]?.attributes ?? {}).find(([, it]) => it.ID === id && !it.manufacturerCode) ?? [];
 
 function obey(device, endpoint, { cluster, command, payload }, isJammed) {
+  const { boltMs, levelError = 0, miredError = 0 } = device.conduct;
   const set = (values) => change(device, endpoint, cluster.name, values);
   switch (`${cluster.name}.${command.name}`) {
     case 'genOnOff.on':
@@ -83,18 +94,24 @@ function obey(device, endpoint, { cluster, command, payload }, isJammed) {
     case 'genOnOff.off':
       return set({ onOff: 0 });
     case 'genLevelCtrl.moveToLevelWithOnOff':
+      // A lamp that fades out is on until the end. The time is in tenths of a second.
+      if (payload.level === 0 && payload.transtime > 0) return changeAfter(payload.transtime * 100, device, endpoint, 'genOnOff', { onOff: 0 });
       change(device, endpoint, 'genOnOff', { onOff: payload.level > 0 ? 1 : 0 });
-      return move(device, endpoint, cluster.name, 'currentLevel', Math.max(payload.level, 1));
+      return move(device, endpoint, cluster.name, 'currentLevel', Math.max(payload.level, 1) + levelError);
     case 'genLevelCtrl.moveToLevel':
       return move(device, endpoint, cluster.name, 'currentLevel', payload.level);
     case 'lightingColorCtrl.moveToColorTemp':
-      return move(device, endpoint, cluster.name, 'colorTemperature', payload.colortemp);
+      return move(device, endpoint, cluster.name, 'colorTemperature', payload.colortemp + miredError);
     case 'closuresWindowCovering.goToLiftPercentage':
       return move(device, endpoint, cluster.name, 'currentPositionLiftPercentage', payload.percentageliftvalue);
     case 'closuresDoorLock.lockDoor':
       return set({ lockState: isJammed ? 0 : 1 });
     case 'closuresDoorLock.unlockDoor':
+      if (boltMs) return changeAfter(boltMs, device, endpoint, cluster.name, { lockState: 2 });
       return set({ lockState: isJammed ? 0 : 2 });
+    case 'manuSpecificLumi.write':
+      for (const { attrId, attrData } of payload) device.attributes[endpoint].manuSpecificLumi[attrId] = attrData;
+      return;
     case 'hvacThermostat.write':
     case 'hvacFanCtrl.write':
       for (const { attrId, attrData } of payload) {
@@ -115,9 +132,15 @@ function reportDataPoints(device, dpValues) {
 
 function answer(device, endpoint, { header, cluster, command, payload }, status) {
   const reply = (name, content) => emit(device, endpoint, frameFromDevice(GLOBAL, header.transactionSequenceNumber, name, cluster.ID, content));
+  if (cluster.name === 'genGroups' && command.name === 'add') {
+    return emit(device, endpoint, frameFromDevice(SPECIFIC, header.transactionSequenceNumber, 'addRsp', cluster.ID, { status, groupid: payload.groupid }));
+  }
   if (header.isGlobal && command.name === 'write') return reply('writeRsp', payload.map(({ attrId }) => ({ status, attrId })));
   if (!header.isGlobal || command.name !== 'read') return reply('defaultRsp', { cmdId: command.ID, statusCode: status });
   const records = payload.map(({ attrId }) => {
+    // Aqara's own attributes are kept by number.
+    const own = device.attributes[endpoint]?.[cluster.name]?.[attrId];
+    if (own !== undefined) return { attrId, status: SUCCESS, dataType: Zcl.DataType.UINT8, attrData: own };
     const [name, attribute] = attributeWithId(cluster, attrId);
     const attrData = device.attributes[endpoint]?.[cluster.name]?.[name];
     return attrData === undefined ? { attrId, status: UNSUPPORTED_ATTRIBUTE } : { attrId, status: SUCCESS, dataType: attribute.type, attrData };

@@ -1,9 +1,12 @@
 // What a hub says of real device models behind the real zigbee2mqtt, judged by the radio.
 import assert from 'node:assert/strict';
+import fs from 'node:fs';
 import { describe, test } from 'node:test';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { HUBS, until } from '../support/hubs.mjs';
 import { modelNamed } from './catalogue.mjs';
 import { SETTINGS, connectHub, entry, startNetwork, untilQuiet } from './network.mjs';
+import { TABLE, quirksTable } from './quirks.mjs';
 
 const LAMP = { model: modelNamed('LED1545G12') };
 const LOCK = { model: modelNamed('YRD426NRSC') };
@@ -21,9 +24,9 @@ function assertUnknown(result, cause) {
 }
 
 /** Runs the cases side by side, since most wait for a timeout. Each has a device of its own name. */
-async function runCases(t, settings, cases, devices = []) {
+async function runCases(t, settings, cases, devices = [], timeoutMs = undefined) {
   const network = await startNetwork(t, Object.fromEntries(cases.map(({ name, device }) => [name, device])), settings);
-  const hub = await connectHub(t, network, { devices });
+  const hub = await connectHub(t, network, { devices, timeoutMs });
   const running = cases.map(({ name, title, run }) =>
     t.test(title, async () => {
       const radio = network.device(name);
@@ -168,6 +171,35 @@ const ASKABLE = [
     },
   },
   {
+    title: 'a set point goes to the one of two that the mode uses',
+    name: 'heat_pump',
+    device: { model: modelNamed('RC-2000WH') },
+    async run({ radio, control }) {
+      const points = async () => [await radio.attribute('hvacThermostat', 'occupiedHeatingSetpoint'), await radio.attribute('hvacThermostat', 'occupiedCoolingSetpoint')];
+      await radio.tamper('hvacThermostat', { systemMode: 3 });
+      assertConfirmed(await control('set_temperature', 24), { status: 'on', mode: 'cool', temperature: 24 });
+      assert.deepEqual(await points(), [2000, 2400]);
+      assertConfirmed(await control('set_mode', undefined, 'heat'), { status: 'on', mode: 'heat', temperature: 20 });
+      await radio.behave({ commands: 'ignored' });
+      assertUnknown(await control('set_temperature', 24), /gave its temperature as 20/);
+      await radio.behave({});
+      assertConfirmed(await control('set_temperature', 22), { status: 'on', mode: 'heat', temperature: 22 });
+      assert.deepEqual(await points(), [2200, 2400]);
+    },
+  },
+  {
+    title: 'a lamp may settle one mired away, and an invalid level is named as such',
+    name: 'inexact_lamp',
+    device: LAMP,
+    async run({ radio, control }) {
+      await radio.behave({ miredError: 1 });
+      assertConfirmed(await control('set_color_temperature', 3000), { status: 'on', brightness: 100, color_temperature: 3000 });
+      assert.equal(await radio.attribute('lightingColorCtrl', 'colorTemperature'), 334);
+      await radio.behave({ levelError: 1 });
+      assertUnknown(await control('set_brightness', 100), /gave no valid brightness/);
+    },
+  },
+  {
     title: 'a fade is confirmed at its end',
     name: 'fading_lamp',
     device: LAMP,
@@ -183,6 +215,90 @@ for (const [name, settings] of Object.entries(SETTINGS)) {
   test(`devices that can be asked, with ${name}`, { concurrency: true }, (t) =>
     runCases(t, settings, ASKABLE, ['stale_lock', 'jammed_lock', 'deaf_lock'].map(unguarded)));
 }
+
+const slowLock = (commands) => ({
+  title: `\`lock\` that is ${commands} while the bolt is opening is not confirmed`,
+  name: `${commands}_lock`,
+  device: LOCK,
+  async run({ hub, radio, name, control }) {
+    await radio.behave({ boltMs: 3000 });
+    assert.equal((await control('unlock')).may_still_run, true);
+    await radio.behave({ commands });
+    assertUnknown(await control('lock'));
+    await hub.shows(name, { status: 'unlocked' });
+    await radio.behave({});
+    assertConfirmed(await control('lock'), { status: 'locked' });
+  },
+});
+
+const SLOW = [
+  slowLock('rejected'),
+  slowLock('ignored'),
+  {
+    title: '`lock` after an `unlock` that came to nothing is confirmed once a bolt would have moved',
+    name: 'idle_lock',
+    device: LOCK,
+    async run({ radio, control }) {
+      await radio.behave({ commands: 'ignored' });
+      assertUnknown(await control('unlock'));
+      await radio.behave({});
+      assertUnknown(await control('lock'), /earlier command/);
+      await until(async () => (await control('lock')).outcome === 'confirmed');
+    },
+  },
+  {
+    title: 'a transition that outlasts the timeout may still run, and its end is listed without a report',
+    name: 'transition_lamp',
+    device: { ...LAMP, options: { transition: 3 } },
+    async run({ hub, radio, name, control }) {
+      assert.equal((await control('on')).outcome, 'confirmed');
+      await radio.behave({ moveMs: 3000, isQuiet: true });
+      assert.equal((await control('set_brightness', 20)).may_still_run, true);
+      await hub.shows(name, { brightness: 20 });
+      assert.equal((await control('off')).may_still_run, true);
+      await hub.shows(name, { status: 'off' });
+      assert.equal(await radio.attribute('genOnOff', 'onOff'), 0);
+    },
+  },
+  {
+    title: "so may a fade of the lamp's own",
+    name: 'slow_fade',
+    device: LAMP,
+    async run({ hub, radio, name, control }) {
+      await radio.behave({ moveMs: 3000, isQuiet: true });
+      assert.equal((await control('set_brightness', 20)).may_still_run, true);
+      await hub.shows(name, { brightness: 20 });
+    },
+  },
+];
+
+for (const name of ['default settings', 'optimistic: false']) {
+  test(`motors and fades that outlast the timeout, with ${name}`, { concurrency: true }, (t) =>
+    runCases(t, SETTINGS[name], SLOW, ['rejected_lock', 'ignored_lock', 'idle_lock'].map(unguarded), 2000));
+}
+
+const heldBackBlind = (options, index) => ({
+  title: `a blind with ${JSON.stringify(options)} is confirmed only if it moves`,
+  name: `blind${index}`,
+  device: { ...BLIND, options },
+  async run({ radio, control }) {
+    await radio.behave({ commands: 'ignored' });
+    assertUnknown(await control('open'));
+    assertUnknown(await control('open'));
+    // With a filter as well, zigbee2mqtt shows too few positions to learn the direction from.
+    if (options.filtered_attributes) return;
+    await radio.behave({ moveMs: 200 });
+    assertConfirmed(await control('open'), { status: 'on', position: 100 });
+    assertConfirmed(await control('set_position', 30), { status: 'on', position: 30 });
+    assert.equal(await radio.attribute('closuresWindowCovering', 'currentPositionLiftPercentage'), 70);
+  },
+});
+
+test('covers whose reports zigbee2mqtt holds back', { concurrency: true }, (t) => {
+  const filter = { filtered_attributes: ['linkquality'] };
+  const options = [{ debounce: 2 }, { throttle: 5 }, { debounce: 1, ...filter }, { throttle: 5, ...filter }];
+  return runCases(t, {}, options.map(heldBackBlind), [], 2000);
+});
 
 const POWER = (isOn) => ({ dp: 1, datatype: 1, data: [Number(isOn)] });
 
@@ -201,26 +317,73 @@ const ownPower = (model, modePoint) => ({
 });
 
 const onlyNoted = (model, id, action, value) => ({
-  title: `${action} is not confirmed on ${model} by zigbee2mqtt's hope alone`,
+  title: `${action} is not confirmed on ${model} by zigbee2mqtt's hope, however often that is repeated`,
   name: `${model} ${action}`,
   device: { model: modelNamed(model) },
   async run({ hub, radio, name }) {
     await radio.behave({ commands: 'ignored' });
-    const result = await hub.control(`${name}${id}`, action, value);
+    const battery = () => radio.report('genPowerCfg', { batteryPercentageRemaining: 90 });
+    await battery();
+    const commanding = hub.control(`${name}${id}`, action, value);
+    await until(async () => {
+      await battery();
+      await radio.report('genBasic', { appVersion: 1 });
+      return Promise.race([commanding, sleep(200)]);
+    });
+    const result = await commanding;
     assertUnknown(result);
     assert.equal(result.may_still_run, true);
   },
 });
 
+/** `running` are the data points by which it has said that it is on. */
+const reportsSetPoint = (model, id, running) => ({
+  title: `${model} is confirmed by its own report of the set point`,
+  name: model,
+  device: { model: modelNamed(model) },
+  async run({ hub, radio, name }) {
+    if (running) {
+      await radio.reportDataPoints(running);
+      await hub.shows(`${name}${id}`, { status: 'on' });
+    }
+    const result = await hub.control(`${name}${id}`, 'set_temperature', 21);
+    assert.deepEqual([result.outcome, result.state?.temperature, result.evidence], ['confirmed', 21, 'gateway'], JSON.stringify(result));
+  },
+});
+
+const ONLY_NOTED = [
+  onlyNoted('BRT-100-TRV', '/climate', 'set_temperature', 21),
+  onlyNoted('BRT-100-TRV', '/climate', 'on'),
+  onlyNoted('TV02-Zigbee', '', 'set_temperature', 21),
+  onlyNoted('CCTFR6400', '', 'set_temperature', 21),
+  onlyNoted('EER53000', '', 'set_temperature', 21),
+];
+
+const AQARA_VALVE = {
+  title: 'a valve that keeps its mode in an attribute of its own is not judged by the standard one',
+  name: 'aqara',
+  device: { model: modelNamed('SRTS-A01'), clusters: { manuSpecificLumi: { 625: 0 }, hvacThermostat: { systemMode: 4, occupiedHeatingSetpoint: 2000 } } },
+  async run({ hub, radio, name, control }) {
+    await hub.shows(name, { status: 'off' });
+    await radio.behave({ commands: 'rejected' });
+    assertUnknown(await control('on'));
+    await radio.behave({});
+    assertConfirmed(await control('set_temperature', 23), { status: 'on', mode: 'heat', temperature: 23 }, 'gateway');
+    assert.equal(await radio.attribute('manuSpecificLumi', 625), 1);
+  },
+};
+
 test('devices that cannot be asked', { concurrency: true }, (t) =>
-  runCases(t, {}, [
-    ownPower('AE-940K', 2),
-    ownPower('AE-720K', 2),
-    onlyNoted('BRT-100-TRV', '/climate', 'set_temperature', 21),
-    onlyNoted('BRT-100-TRV', '/climate', 'on'),
-    onlyNoted('CCTFR6400', '', 'set_temperature', 21),
-    onlyNoted('EER53000', '', 'set_temperature', 21),
-  ]));
+  runCases(t, {}, [ownPower('AE-940K', 2), ownPower('AE-720K', 2), reportsSetPoint('BRT-100-TRV', '/climate'), AQARA_VALVE, ...ONLY_NOTED]));
+
+test('devices that cannot be asked, with last_seen', { concurrency: true }, (t) => runCases(t, { advanced: { last_seen: 'ISO_8601' } }, ONLY_NOTED));
+
+test('devices that cannot be asked, with optimistic: false', { concurrency: true }, (t) =>
+  runCases(t, SETTINGS['optimistic: false'], [reportsSetPoint('TV02-Zigbee', '', [{ dp: 107, datatype: 1, data: [0] }]), ...ONLY_NOTED]));
+
+test("the driver's table of quirks is what zigbee2mqtt's converters do", async () => {
+  assert.equal(fs.readFileSync(TABLE, 'utf8'), await quirksTable());
+});
 
 for (const hubName of Object.keys(HUBS)) {
   describe(hubName, () => {

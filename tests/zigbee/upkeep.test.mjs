@@ -43,7 +43,7 @@ test('approval follows a device that is renamed, whether or not the hub is runni
 });
 
 test("a reading keeps its age, and `offline` names the device, the bridge or the broker", async (t) => {
-  const network = await startNetwork(t, { weather: SENSOR, kitchen: LAMP, 'kitchen/lamp': LAMP });
+  const network = await startNetwork(t, { weather: SENSOR, kitchen: LAMP, 'kitchen/lamp': LAMP }, { availability: { enabled: true } });
   const hub = await connectHub(t, network);
   const say = (name, state) => network.client.publishAsync(`zigbee2mqtt/${name}/availability`, JSON.stringify({ state }));
   await hub.shows('weather', { online: true });
@@ -75,6 +75,23 @@ test("a reading keeps its age, and `offline` names the device, the bridge or the
 
   await network.broker.stop();
   await assertOffline(hub, 'kitchen/lamp', /broker cannot be reached/);
+});
+
+test('an `offline` that zigbee2mqtt does not keep up to date is passed over', async (t) => {
+  const network = await startNetwork(t, { member: LAMP, watched: { ...LAMP, options: { availability: true } } });
+  const heard = new Map();
+  network.client.on('message', (topic, payload) => heard.set(topic, `${payload}`));
+  await network.client.subscribeAsync(['zigbee2mqtt/bridge/response/group/add', 'zigbee2mqtt/hall/availability']);
+  const request = (subject, payload) => network.client.publishAsync(`zigbee2mqtt/bridge/request/group/${subject}`, JSON.stringify(payload));
+  await request('add', { friendly_name: 'hall' });
+  await until(() => heard.has('zigbee2mqtt/bridge/response/group/add'));
+  await request('members/add', { group: 'hall', device: 'member', endpoint: 1 });
+  await until(() => heard.get('zigbee2mqtt/hall/availability')?.includes('offline'));
+
+  const hub = await connectHub(t, network, { devices: [entry('hall', 'light')] });
+  await hub.shows('hall', { online: true });
+  await network.client.publishAsync('zigbee2mqtt/watched/availability', JSON.stringify({ state: 'offline' }));
+  await hub.shows('watched', { online: false });
 });
 
 test('a retained reading has the age that zigbee2mqtt gives it, or none', async (t) => {
