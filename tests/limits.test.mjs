@@ -1,9 +1,11 @@
 // The stated limits, with the hub's memory capped. The runner's timeout is the cap on time.
 import assert from 'node:assert/strict';
 import { once } from 'node:events';
+import fs from 'node:fs';
 import { describe, test } from 'node:test';
+import { setTimeout } from 'node:timers/promises';
 import { homeOf } from '../tools/bench/figures.mjs';
-import { HUBS, scratchFile, startHub } from './support/hubs.mjs';
+import { HUBS, scratchFile, startHub, until } from './support/hubs.mjs';
 
 const MIB = 1 << 20;
 /** Node reserves most of its share before it runs a line. */
@@ -38,6 +40,26 @@ for (const [name, command] of Object.entries(HUBS)) {
         cursor = page.next_cursor;
       }
       assert.equal(seen.size, 10_000);
+    });
+
+    test('a client that reads nothing is made to wait, and then gets every answer', async (t) => {
+      const hub = capped(t, '--home', scratchFile('home.json5', homeOf(200, 4)));
+      await hub.initialize();
+      hub.child.stdout.pause();
+      const reads = Array.from({ length: 300 }, () => hub.request('resources/read', { uri: 'harmony://devices/all' }));
+      const idle = async () => {
+        const cpuTime = () => fs.readFileSync(`/proc/${hub.child.pid}/stat`, 'utf8').split(' ').slice(13, 15).join();
+        const before = cpuTime();
+        await setTimeout(500);
+        return cpuTime() === before;
+      };
+      await until(idle);
+      const command = hub.call('control_device', { device_id: 'light_0', action: 'toggle' });
+      await until(idle);
+      assert.deepEqual(hub.ran(), []);
+      hub.child.stdout.resume();
+      assert.ok((await Promise.all(reads)).every((read) => read.result.contents[0].text.endsWith('"total":200}')));
+      assert.equal((await command).outcome, 'confirmed');
     });
 
     test('past 4,096 commands in flight the answer is busy, and queries go on', async (t) => {

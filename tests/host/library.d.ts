@@ -17,6 +17,7 @@ export interface Bridge {
   handleMessage(message: string | Uint8Array): Promise<string>;
   onMessage(listener: (text: string) => void): void;
   endMessages(): void;
+  reportUnread(bytes: number): void;
   readResource(uri: string): Promise<string>;
   listen(options?: object): Promise<string>;
   close(): Promise<void>;

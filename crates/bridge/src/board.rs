@@ -6,8 +6,10 @@ use std::{
 };
 
 use harmony_drivers::host_board;
+use harmony_hub::Counted;
 use harmony_link::{Change, Link, Mailbox};
 use harmony_server::{Caller, Connection, Engine, Registry, Settings, rmcp::model::ResourceContents};
+use parking_lot::Mutex;
 use serde_json::Value;
 use tokio::sync::{
     broadcast::{self, error::RecvError},
@@ -33,6 +35,8 @@ pub(crate) struct Board {
     caller: Arc<Caller>,
     /// The conversation of `handleMessage`.
     connection: OnceLock<Connection>,
+    /// What the app says that the client of that conversation has yet to read.
+    unread: Mutex<Option<Counted>>,
     watching: OnceLock<()>,
 }
 
@@ -77,6 +81,7 @@ impl Board {
             engine,
             caller: Caller::local("app"),
             connection: OnceLock::new(),
+            unread: Mutex::default(),
             watching: OnceLock::new(),
         })
     }
@@ -84,6 +89,7 @@ impl Board {
     /// Withdraws what waits for a person or a model, and waits for the commands that have been sent.
     pub async fn finish(&self) {
         self.assistant.cancel();
+        self.report_unread(0.0);
         self.caller.withdraw_questions();
         if let Some(connection) = self.connection.get() {
             connection.finish().await;
@@ -100,6 +106,7 @@ impl Board {
             Request::CallTool { name, arguments_json } => return self.call(&name, &arguments_json).await,
             Request::HandleMessage { message } => return self.converse(&message).await,
             Request::EndMessages => self.end_messages(),
+            Request::ReportUnread { bytes } => self.report_unread(bytes),
             Request::ReadResource { uri } => return self.read(&uri).await,
             Request::WatchChanges => self.watch(),
             Request::SetApprover { handler } => {
@@ -190,6 +197,11 @@ impl Board {
         let (reply, replied) = oneshot::channel();
         connection.receive(message, move |text| drop(reply.send(text)));
         Ok(replied.await.map_err(|_| Error::closed())?.unwrap_or_default())
+    }
+
+    fn report_unread(&self, bytes: f64) {
+        let unread = &self.caller.share().unread;
+        *self.unread.lock() = Some(unread.add((bytes as usize).min(unread.limit())));
     }
 
     fn end_messages(&self) {

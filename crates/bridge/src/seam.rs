@@ -27,6 +27,7 @@ shared_with_napi! {
         CallTool { name: String, arguments_json: String },
         HandleMessage { message: Bytes },
         EndMessages,
+        ReportUnread { bytes: f64 },
         ReadResource { uri: String },
         WatchChanges,
         SetApprover { handler: String },

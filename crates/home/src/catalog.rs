@@ -138,12 +138,22 @@ impl Catalog {
         })
     }
 
-    /// The one device that `name` means. In any doubt it is an error with candidates.
-    pub fn resolve(&self, name: &str, visible: Visible) -> Result<&Arc<Device>, Failure> {
-        let matches: Vec<&Arc<Device>> = match self.get(name) {
+    /// As [`Self::resolve`], without the slow search for what else might be meant.
+    pub fn find(&self, name: &str, visible: Visible) -> Option<&Arc<Device>> {
+        let mut shown = self.called(name).into_iter().filter(|device| visible(device));
+        shown.next().filter(|_| shown.next().is_none())
+    }
+
+    fn called(&self, name: &str) -> Vec<&Arc<Device>> {
+        match self.get(name) {
             Some(device) => vec![device],
             None => self.matches(name).into_iter().map(|index| &self.devices[index]).collect(),
-        };
+        }
+    }
+
+    /// The one device that `name` means. In any doubt it is an error with candidates.
+    pub fn resolve(&self, name: &str, visible: Visible) -> Result<&Arc<Device>, Failure> {
+        let matches = self.called(name);
         let shown: Vec<&Arc<Device>> = matches.iter().copied().filter(|device| visible(device)).collect();
         match shown[..] {
             [device] => Ok(device),

@@ -21,8 +21,11 @@ struct Line {
     waiting: BTreeMap<u64, Option<Waker>>,
 }
 
-/// Dropping it gives the place up.
-pub struct Place {
+/// Dropping it, and all its clones, gives the place up.
+#[derive(Clone)]
+pub struct Place(Arc<Number>);
+
+struct Number {
     arrivals: Arrivals,
     number: u64,
 }
@@ -33,14 +36,15 @@ impl Arrivals {
         line.last_number += 1;
         let number = line.last_number;
         line.waiting.insert(number, None);
-        Place { arrivals: self.clone(), number }
+        Place(Arc::new(Number { arrivals: self.clone(), number }))
     }
 }
 
 impl Place {
-    /// Begins `work` once all earlier calls have begun. The next may begin when `work` first waits.
+    /// Begins `work` once all earlier calls have begun. The next may begin when `work` first waits,
+    /// or later if it has kept a clone.
     pub async fn begin<T>(self, work: impl Future<Output = T>) -> T {
-        poll_fn(|context| self.poll_turn(context.waker())).await;
+        poll_fn(|context| self.0.poll_turn(context.waker())).await;
         let mut place = Some(self);
         let mut work = pin!(work);
         poll_fn(|context| {
@@ -50,7 +54,9 @@ impl Place {
         })
         .await
     }
+}
 
+impl Number {
     fn poll_turn(&self, waker: &Waker) -> Poll<()> {
         let mut line = self.arrivals.0.lock();
         if line.waiting.keys().next() == Some(&self.number) {
@@ -61,7 +67,7 @@ impl Place {
     }
 }
 
-impl Drop for Place {
+impl Drop for Number {
     fn drop(&mut self) {
         let mut line = self.arrivals.0.lock();
         line.waiting.remove(&self.number);

@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use tokio_util::sync::CancellationToken;
 
-use crate::{Arrivals, Place};
+use crate::{Arrivals, Place, Share};
 
 /// Each role may do all that the ones before it may.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -70,6 +70,7 @@ pub struct Caller {
     pub name: String,
     pub role: Role,
     pub scope: Scope,
+    share: Share,
     rate_limit: Option<RateLimit>,
     token_hash: Option<String>,
     arrivals: Arrivals,
@@ -82,6 +83,7 @@ impl Caller {
             name,
             role,
             scope,
+            share: Share::unpaced(),
             rate_limit: None,
             token_hash: None,
             arrivals: Arrivals::default(),
@@ -92,6 +94,15 @@ impl Caller {
     /// One who showed the hub's token with this hash, and whose rights end with it.
     pub fn with_token(self, hash: String) -> Self {
         Self { token_hash: Some(hash), ..self }
+    }
+
+    /// One of several who reach the hub over a network, and must leave the others their turns.
+    pub fn paced(self) -> Self {
+        Self { share: Share::paced(), ..self }
+    }
+
+    pub fn share(&self) -> &Share {
+        &self.share
     }
 
     pub fn with_rate_limit(self, count: impl Fn() -> Option<Duration> + Send + Sync + 'static) -> Self {

@@ -11,11 +11,13 @@ pub mod audit;
 mod caller;
 mod dispatcher;
 mod keys;
+mod meter;
 mod pending_approvals;
 mod plan;
 mod report;
 mod scene_book;
 mod service;
+mod share;
 mod storage;
 mod tokens;
 mod wall_clock;
@@ -25,14 +27,16 @@ pub use approval::{APPROVAL_PATIENCE, Decision, Question};
 pub use arrivals::{Arrivals, Place};
 pub use caller::{Caller, Role, Scope};
 pub use dispatcher::{
-    Call, CallId, Dispatcher, Effect, MOST_LAG, STORE_PATIENCE, StepId, Withdrawal, WriteId,
+    Call, CallId, Dispatcher, Effect, MOST_LAG, MOST_OPEN_CALLS, STORE_PATIENCE, StepId, Withdrawal, WriteId,
 };
 pub use keys::{KEYS_KEPT_FOR, Key, KeyRecord};
+pub use meter::{Counted, Meter};
 pub use pending_approvals::{Approver, OpenPage, PendingApprovals};
 pub use plan::{Plan, Planner, Shape, Step, Wish};
 pub use report::{Reply, Report, StepReport};
 pub use scene_book::SceneBook;
 pub use service::CommandService;
+pub use share::Share;
 pub use storage::StoreError;
 pub use tokens::{TokenError, TokenInfo, Tokens, random_hex, sha256_hex};
 pub use wall_clock::{rfc3339_millis, wall_time};

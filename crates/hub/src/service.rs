@@ -161,7 +161,7 @@ impl CommandService {
                 let Some(Waiting { caller, origin, since, updates, .. }) = core.waiting.remove(&call) else {
                     return;
                 };
-                self.0.audit.record_reply(&caller.name, &origin, &reply, Duration::from_millis(now - since));
+                self.0.audit.record_reply(&caller, &origin, &reply, Duration::from_millis(now - since));
                 let _ = updates.send(Update::Answer(reply));
             }
         }

@@ -19,7 +19,8 @@ use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 use crate::{
     Answer, Approver, Caller, Invocation, Registry, Tokens, Tool, arrival::Presence,
-    parked_calls::ParkedCalls, prompts, registry::Entry, resources, system, tools,
+    parked_calls::ParkedCalls, prompts, registry::Entry, resources, subscriptions::Subscriptions, system,
+    tools,
 };
 
 #[derive(Clone, Debug, Default)]
@@ -37,6 +38,7 @@ pub(crate) struct Parts {
     pub registry: Registry,
     pub scenes: SceneBook,
     pub parked_calls: ParkedCalls,
+    pub subscriptions: Subscriptions,
     service: CommandService,
     #[cfg(feature = "http")]
     is_home_virtual: bool,
@@ -88,6 +90,7 @@ impl Engine {
         let scenes = SceneBook::open(home.scenes.clone(), data_dir).map_err(|error| error.to_string())?;
         let service = CommandService::start(link.clone(), data_dir).map_err(|error| error.to_string())?;
         Ok(Self(Arc::new(Parts {
+            subscriptions: Subscriptions::start(&link, registry.notices.subscribe()),
             link,
             registry,
             scenes,
@@ -153,6 +156,7 @@ impl Engine {
             request_state: None,
             cancel: CancellationToken::new(),
             closing: self.0.closing.clone(),
+            place: None,
         }
     }
 
@@ -183,30 +187,32 @@ impl Engine {
         &self,
         place: Place,
         name: &str,
-        call: Invocation,
+        mut call: Invocation,
         bad_arguments: Option<Failure>,
     ) -> Answer {
         let _in_flight = self.0.calls.token();
+        call.place = Some(place.clone());
         place.begin(self.answer_and_record(name, call, bad_arguments)).await
     }
 
     async fn answer_and_record(
         &self,
         name: &str,
-        call: Invocation,
+        mut call: Invocation,
         bad_arguments: Option<Failure>,
     ) -> Answer {
         let began = Instant::now();
         let caller = call.caller.clone();
         let admitted = self.find_tool(name, &call, bad_arguments);
         let is_recorded_elsewhere = admitted.as_ref().is_ok_and(|tool| tool.is_command);
+        call.place.take_if(|_| !is_recorded_elsewhere);
         let origin = (!is_recorded_elsewhere).then(|| Origin::new(name, &call.arguments));
         let answer = match admitted {
             Ok(tool) => run(&tool, call).await.unwrap_or_else(|fault| fault.answer(name)),
             Err(refusal) => refusal,
         };
         if let Some(origin) = origin {
-            self.0.service.audit().record(&caller.name, &origin, &ending_of(&answer), began.elapsed());
+            self.0.service.audit().record(&caller, &origin, &ending_of(&answer), began.elapsed());
         }
         answer
     }
@@ -261,8 +267,7 @@ impl Engine {
         uri: &str,
         mut call: Invocation,
     ) -> Result<Vec<ResourceContents>, ErrorData> {
-        let found =
-            resources::find(&self.0.registry, uri).filter(|(resource, _)| resource.role <= call.caller.role);
+        let found = resources::find_for(&call.caller, &self.0.registry, uri);
         let (resource, variables) = found.ok_or_else(|| resources::not_found(uri))?;
         call.arguments = variables;
         let mut contents = run(&resource, call)

@@ -5,12 +5,14 @@ mod arrival;
 mod engine;
 #[cfg(feature = "http")]
 mod http;
+mod listing;
 mod mcp;
 mod parked_calls;
 mod prompts;
 mod registry;
 mod resources;
 mod stdio;
+mod subscriptions;
 mod system;
 mod tools;
 

@@ -4,11 +4,13 @@ use rmcp::{
     ErrorData,
     model::{self, GetPromptResponse, GetPromptResult, PromptArgument, PromptMessage},
 };
-use serde_json::{Value, json};
+use serde_json::json;
 
 use crate::{
-    Invocation, Prompt, Registry, Role, resources,
-    tools::{Arguments, is_shown},
+    Invocation, Prompt, Registry, Role,
+    listing::{each_device, visible_devices},
+    registry::nobody_waits,
+    tools::{Arguments, is_shown, listing_entry},
 };
 
 const MOST_SHOWN: usize = 100;
@@ -24,11 +26,10 @@ pub(crate) fn register(registry: &Registry) -> Result<(), String> {
                argument: PromptArgument,
                text: fn(&Invocation) -> Result<String, ErrorData>| {
         let definition = model::Prompt::new(name, Some(description), Some(vec![argument]));
-        let handler = move |call: Invocation| {
-            std::future::ready(
-                text(&call).map(|task| from_user(format!("{INSTRUCTIONS}\n\n{}\n\n{task}", overview(&call)))),
-            )
+        let write = move |call: &Invocation| {
+            text(call).map(|task| from_user(format!("{INSTRUCTIONS}\n\n{}\n\n{task}", overview(call))))
         };
+        let handler = move |call: Invocation| async move { call.read(write).await.ok_or_else(nobody_waits)? };
         registry.add_prompt(Prompt::new(definition, handler).built_in(Role::Viewer))
     };
     let request =
@@ -60,11 +61,14 @@ fn from_user(text: String) -> GetPromptResponse {
 
 /// Names are quoted as JSON, so that none of them reads as an instruction.
 fn overview(call: &Invocation) -> String {
-    let devices = resources::listing(call);
-    let scenes = resources::scenes(call);
+    let devices = visible_devices(call);
     let more = if devices.len() > MOST_SHOWN { "\nThere are more: use get_all_devices." } else { "" };
-    let lines: Vec<String> = devices.iter().take(MOST_SHOWN).map(Value::to_string).collect();
-    let names: Vec<&String> =
-        scenes.as_object().into_iter().flat_map(|scenes| scenes.keys()).take(MOST_SHOWN).collect();
+    let entries = each_device(&call.engine, &devices, listing_entry).take(MOST_SHOWN);
+    let lines: Vec<String> = entries.map(|entry| entry.to_string()).collect();
+    let catalog = call.engine.catalog();
+    let scenes = call.engine.0.scenes.current();
+    let shown = is_shown(&call.caller, &catalog);
+    let names: Vec<&str> =
+        scenes.iter().filter(|(_, scene)| shown(scene)).map(|(name, _)| name).take(MOST_SHOWN).collect();
     format!("Devices:\n{}{more}\n\nScenes: {}", lines.join("\n"), json!(names))
 }

@@ -4,6 +4,7 @@ use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 use futures::{FutureExt, future::BoxFuture};
 use harmony_home::{Failure, quoted};
+use harmony_hub::Place;
 use parking_lot::RwLock;
 use rmcp::{
     ErrorData, RoleServer,
@@ -37,6 +38,37 @@ pub struct Invocation {
     /// Fires when nobody is left to answer a question.
     pub(crate) closing: CancellationToken,
     pub(crate) presence: Presence,
+    /// Only for a command, which keeps it until the service has accepted it.
+    pub(crate) place: Option<Place>,
+}
+
+impl Invocation {
+    /// Makes an answer that may be slow or large, away from the link's thread and within the
+    /// caller's share. `None` if they went away while it waited.
+    pub(crate) async fn read<T: Send + 'static>(
+        self,
+        job: impl FnOnce(&Self) -> T + Send + 'static,
+    ) -> Option<T> {
+        let caller = self.caller.clone();
+        let cancel = self.cancel.clone();
+        let presence = self.presence.clone();
+        tokio::select! {
+            biased;
+            () = cancel.cancelled() => None,
+            () = presence.ended() => None,
+            answer = caller.share().read(move || job(&self)) => Some(answer),
+        }
+    }
+
+    /// Whether `name` leads straight to a device, so that no slow search for near misses is needed.
+    pub(crate) fn knows_device(&self, name: &str) -> bool {
+        let catalog = self.engine.catalog();
+        catalog.find(name, &self.caller.scope.filter(&catalog)).is_some()
+    }
+}
+
+pub(crate) fn nobody_waits() -> ErrorData {
+    ErrorData::internal_error("The request was given up before its turn came.", None)
 }
 
 pub enum Answer {
@@ -122,7 +154,7 @@ pub(crate) enum Notice {
     Tools,
     Resources,
     Prompts,
-    Updated(String),
+    Updated(Arc<str>),
 }
 
 pub(crate) struct Entries<E> {
@@ -231,7 +263,7 @@ impl Registry {
 
     /// Tells the clients that subscribed to `uri` to read it again.
     pub fn resource_changed(&self, uri: &str) {
-        let _ = self.notices.send(Notice::Updated(uri.to_owned()));
+        let _ = self.notices.send(Notice::Updated(uri.into()));
     }
 }
 

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use harmony_home::{Device, quoted};
-use harmony_link::{BoardView, Hub, Millis};
+use harmony_home::quoted;
+use harmony_link::{BoardView, Hub};
 use percent_encoding::percent_decode_str;
 use rmcp::{
     ErrorData,
@@ -12,8 +12,10 @@ use rmcp::{
 use serde_json::{Value, json};
 
 use crate::{
-    Invocation, Registry, Resource, Role,
-    tools::{is_shown, listing_entry, status_of},
+    Caller, Invocation, Registry, Resource, Role,
+    listing::{each_device, json_array, json_object, visible_devices},
+    registry::nobody_waits,
+    tools::{is_shown, status_of},
 };
 
 pub(crate) const ALL_URI: &str = "harmony://devices/all";
@@ -22,84 +24,87 @@ pub(crate) const DEVICE_TEMPLATE: &str = "harmony://device/{id}";
 pub(crate) const BOARDS_URI: &str = "harmony://boards";
 pub(crate) const SCENES_URI: &str = "harmony://scenes/config";
 
+type Contents = Result<Vec<ResourceContents>, ErrorData>;
+
+fn add<F>(
+    registry: &Registry,
+    uri: &str,
+    name: &str,
+    description: &str,
+    handler: impl Fn(Invocation) -> F + Send + Sync + 'static,
+) -> Result<(), String>
+where
+    F: Future<Output = Contents> + Send + 'static,
+{
+    let definition =
+        model::Resource::new(uri, name).with_description(description).with_mime_type("application/json");
+    registry.add_resource(Resource::new(definition, handler).built_in(Role::Viewer))
+}
+
+/// `read` gives JSON text. It runs away from the link's thread.
 pub(crate) fn add_json(
     registry: &Registry,
     uri: &str,
     name: &str,
     description: &str,
-    read: impl Fn(&Invocation) -> Result<Value, ErrorData> + Send + Sync + 'static,
+    read: fn(&Invocation) -> Result<String, ErrorData>,
 ) -> Result<(), String> {
-    let definition =
-        model::Resource::new(uri, name).with_description(description).with_mime_type("application/json");
-    let handler = move |call: Invocation| {
-        std::future::ready(read(&call).map(|value| vec![ResourceContents::text(value.to_string(), "")]))
-    };
-    registry.add_resource(Resource::new(definition, handler).built_in(Role::Viewer))
+    add(registry, uri, name, description, move |call| async move {
+        call.read(read).await.ok_or_else(nobody_waits)?.map(contents)
+    })
+}
+
+fn contents(json: String) -> Vec<ResourceContents> {
+    vec![ResourceContents::text(json, "")]
 }
 
 pub(crate) fn register(registry: &Registry) -> Result<(), String> {
-    add_json(
-        registry,
-        ALL_URI,
-        "devices",
-        "Every device, with its state and the actions it takes",
-        |call| {
-            let devices = each_device(call, status_of);
-            Ok(json!({ "total": devices.len(), "devices": devices }))
-        },
-    )?;
-    add_json(registry, STATUS_URI, "device_states", "Each device's last reported state, by id", |call| {
-        let states = each_device(call, |hub, now, device| {
-            let view = hub.device(now, &device.id);
-            let mut state = view.state.cloned().unwrap_or_default();
-            state.insert("online".into(), view.online.into());
-            (device.id.clone(), Value::from(state))
-        });
-        Ok(states.into_iter().collect())
-    })?;
-    add_json(
-        registry,
-        DEVICE_TEMPLATE,
-        "device",
-        "One device, with its state and the actions it takes",
-        |call| {
-            let catalog = call.engine.catalog();
-            let id = call.arguments["id"].as_str().unwrap_or_default();
-            let device = catalog.resolve(id, &call.caller.scope.filter(&catalog));
-            let device = device.map_err(|failure| {
-                ErrorData::resource_not_found(
-                    failure.error,
-                    Some(json!({ "uri": DEVICE_TEMPLATE.replace("{id}", id) })),
-                )
-            })?;
-            Ok(call.engine.hub(|hub, now| status_of(hub, now, device)))
-        },
-    )?;
+    add_json(registry, ALL_URI, "devices", "Every device, with its state and the actions it takes", all)?;
+    add_json(registry, STATUS_URI, "device_states", "Each device's last reported state, by id", states)?;
+    add(registry, DEVICE_TEMPLATE, "device", "One device, with its state and the actions it takes", one)?;
     add_json(
         registry,
         BOARDS_URI,
         "boards",
         "The device manager's list, joined with what each board announces",
-        |call| Ok(json!({ "boards": boards(call) })),
+        |call| Ok(json!({ "boards": boards(call) }).to_string()),
     )?;
-    add_json(registry, SCENES_URI, "scenes", "Each scene and its actions, by name", |call| Ok(scenes(call)))
+    add_json(registry, SCENES_URI, "scenes", "Each scene and its actions, by name", scenes)
 }
 
-fn each_device<T>(call: &Invocation, show: impl Fn(&Hub, Millis, &Device) -> T) -> Vec<T> {
+fn all(call: &Invocation) -> Result<String, ErrorData> {
+    let devices = visible_devices(call);
+    let list = json_array(each_device(&call.engine, &devices, status_of));
+    Ok(format!(r#"{{"devices":{list},"total":{}}}"#, devices.len()))
+}
+
+fn states(call: &Invocation) -> Result<String, ErrorData> {
+    let devices = visible_devices(call);
+    Ok(json_object(each_device(&call.engine, &devices, |hub, now, device| {
+        let view = hub.device(now, &device.id);
+        let mut state = view.state.cloned().unwrap_or_default();
+        state.insert("online".into(), view.online.into());
+        (device.id.clone(), Value::from(state))
+    })))
+}
+
+async fn one(call: Invocation) -> Contents {
+    if call.knows_device(call.arguments["id"].as_str().unwrap_or_default()) {
+        return device(&call).map(contents);
+    }
+    call.read(device).await.ok_or_else(nobody_waits)?.map(contents)
+}
+
+fn device(call: &Invocation) -> Result<String, ErrorData> {
     let catalog = call.engine.catalog();
-    let visible = call.caller.scope.filter(&catalog);
-    call.engine.hub(|hub, now| {
-        catalog
-            .devices()
-            .iter()
-            .filter(|device| visible(device))
-            .map(|device| show(hub, now, device))
-            .collect()
-    })
-}
-
-pub(crate) fn listing(call: &Invocation) -> Vec<Value> {
-    each_device(call, listing_entry)
+    let id = call.arguments["id"].as_str().unwrap_or_default();
+    let device = catalog.resolve(id, &call.caller.scope.filter(&catalog)).map_err(|failure| {
+        ErrorData::resource_not_found(
+            failure.error,
+            Some(json!({ "uri": DEVICE_TEMPLATE.replace("{id}", id) })),
+        )
+    })?;
+    Ok(call.engine.hub(|hub, now| status_of(hub, now, device)).to_string())
 }
 
 pub(crate) fn boards(call: &Invocation) -> Vec<BoardView> {
@@ -116,11 +121,11 @@ pub(crate) fn boards(call: &Invocation) -> Vec<BoardView> {
     boards
 }
 
-pub(crate) fn scenes(call: &Invocation) -> Value {
+fn scenes(call: &Invocation) -> Result<String, ErrorData> {
     let catalog = call.engine.catalog();
     let scenes = call.engine.0.scenes.current();
     let shown = is_shown(&call.caller, &catalog);
-    scenes.iter().filter(|(_, scene)| shown(scene)).map(|(name, scene)| (name, json!(scene))).collect()
+    Ok(json_object(scenes.iter().filter(|(_, scene)| shown(scene))))
 }
 
 pub(crate) fn not_found(uri: &str) -> ErrorData {
@@ -130,12 +135,17 @@ pub(crate) fn not_found(uri: &str) -> ErrorData {
     )
 }
 
-/// The entry for `uri` with its template's variables. An exact URI wins over a template.
-pub(crate) fn find(registry: &Registry, uri: &str) -> Option<(Arc<Resource>, JsonObject)> {
+/// The entry for `uri`, if the caller may read it, with its template's variables. An exact URI wins over a template.
+pub(crate) fn find_for(
+    caller: &Caller,
+    registry: &Registry,
+    uri: &str,
+) -> Option<(Arc<Resource>, JsonObject)> {
     let exact = registry.resources.get(uri).filter(|_| !uri.contains('{'));
     exact
         .map(|resource| (resource, JsonObject::new()))
         .or_else(|| registry.resources.find(|template| variables(template, uri)))
+        .filter(|(resource, _)| resource.role <= caller.role)
 }
 
 fn variable_name(segment: &str) -> Option<&str> {

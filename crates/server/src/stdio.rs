@@ -10,13 +10,12 @@ use std::{
     time::Duration,
 };
 
+use harmony_hub::Counted;
 use parking_lot::{Condvar, Mutex};
 use tokio::sync::oneshot;
 
 use crate::{Caller, Engine, MAX_MESSAGE_BYTES};
 
-/// With this much unread, input waits and notifications are dropped.
-const MAX_BACKLOG_BYTES: usize = 32 << 20;
 /// How long the last answers wait for a client that was told to stop and is not reading.
 const LAST_WORDS: Duration = Duration::from_secs(2);
 
@@ -39,31 +38,27 @@ impl<R: BufRead> Iterator for Lines<R> {
     }
 }
 
-#[derive(Default)]
 struct Output {
+    caller: Arc<Caller>,
     backlog: Mutex<Backlog>,
     changed: Condvar,
 }
 
 #[derive(Default)]
 struct Backlog {
-    unwritten: Vec<u8>,
+    /// Each counts as unread until it has been written.
+    unwritten: Vec<(String, Counted)>,
     has_ended: bool,
 }
 
 impl Output {
-    fn add(&self, line: &str, may_drop: bool) {
-        let unwritten = &mut self.backlog.lock().unwritten;
-        if !may_drop || unwritten.len() < MAX_BACKLOG_BYTES {
-            unwritten.extend_from_slice(line.as_bytes());
-            unwritten.push(b'\n');
+    fn add(&self, line: String) {
+        let unread = self.caller.share().output(line.len());
+        let mut backlog = self.backlog.lock();
+        if !backlog.has_ended {
+            backlog.unwritten.push((line, unread));
             self.changed.notify_all();
         }
-    }
-
-    fn wait_for_room(&self) {
-        self.changed
-            .wait_while(&mut self.backlog.lock(), |backlog| backlog.unwritten.len() >= MAX_BACKLOG_BYTES);
     }
 
     fn end(&self) {
@@ -71,8 +66,13 @@ impl Output {
         self.changed.notify_all();
     }
 
+    /// Nobody reads any more, so nothing may wait for that.
+    fn abandon(&self) {
+        *self.backlog.lock() = Backlog { unwritten: Vec::new(), has_ended: true };
+    }
+
     fn drain_into(&self, sink: impl Write) -> io::Result<()> {
-        let mut sink = BufWriter::new(sink);
+        let mut sink = BufWriter::with_capacity(1 << 16, sink);
         loop {
             let mut backlog = self.backlog.lock();
             self.changed
@@ -82,17 +82,23 @@ impl Output {
             if lines.is_empty() {
                 return Ok(());
             }
-            self.changed.notify_all();
-            sink.write_all(&lines).and_then(|()| sink.flush())?;
+            for (mut line, _unread) in lines {
+                line.push('\n');
+                sink.write_all(line.as_bytes())?;
+            }
+            sink.flush()?;
         }
     }
 }
 
 /// Serves until stdin closes, stdout breaks or `stop` completes, and answers the calls in flight.
 pub async fn serve_stdio(engine: &Engine, stop: impl Future<Output = ()>) {
-    let output = Arc::new(Output::default());
+    let caller = Caller::local("stdio");
+    let output =
+        Arc::new(Output { caller: caller.clone(), backlog: Mutex::default(), changed: Condvar::new() });
+    let runtime = engine.0.runtime.clone();
     let pushed = output.clone();
-    let connection = Arc::new(engine.connect(Caller::local("stdio"), move |line| pushed.add(&line, true)));
+    let connection = Arc::new(engine.connect(caller.clone(), move |line| pushed.add(line)));
     let (reading, input_ended) = oneshot::channel::<()>();
     let (writing, mut output_ended) = oneshot::channel::<()>();
     let replies = output.clone();
@@ -101,18 +107,25 @@ pub async fn serve_stdio(engine: &Engine, stop: impl Future<Output = ()>) {
     thread::spawn(move || {
         let _reading = reading;
         for line in Lines(io::BufReader::with_capacity(1 << 16, io::stdin())) {
-            replies.wait_for_room();
+            let share = caller.share();
+            for meter in [&share.unread, &share.unanswered] {
+                if meter.is_full() {
+                    runtime.block_on(meter.room());
+                }
+            }
             let replies = replies.clone();
             receiver.receive(&line, move |reply| {
                 if let Some(line) = reply {
-                    replies.add(&line, false);
+                    replies.add(line);
                 }
             });
         }
     });
     thread::spawn(move || {
         let _writing = writing;
-        drained.drain_into(io::stdout().lock())
+        if drained.drain_into(io::stdout().lock()).is_err() {
+            drained.abandon();
+        }
     });
     let mut stop = std::pin::pin!(futures::FutureExt::fuse(stop));
     tokio::select! {

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use crate::{
     Answer, Invocation, Registry, Role,
     resources::add_json,
-    tools::{Arguments, Nature, object, tool},
+    tools::{Arguments, Nature, object, read, tool},
 };
 
 const USUAL_ENTRIES: usize = 20;
@@ -21,7 +21,7 @@ pub(crate) fn register(registry: &Registry) -> Result<(), String> {
         Nature::Reads,
         "Gives the hub's load averages and memory.",
         object(json!({}), &[]),
-        get_system_load,
+        |call| read(call, get_system_load),
     );
     let limit = json!({ "limit": { "type": "integer", "description": format!("Default {USUAL_ENTRIES}, at most {RECENT}.") } });
     let audit = tool(
@@ -29,7 +29,7 @@ pub(crate) fn register(registry: &Registry) -> Result<(), String> {
         Nature::Reads,
         "Gives the latest calls and their outcomes, newest first.",
         object(limit, &[]),
-        read_audit,
+        |call| read(call, read_audit),
     );
     for tool in [load, audit.for_role(Role::Owner)] {
         registry.tools.add(tool.definition.name.to_string(), tool)?;
@@ -37,7 +37,7 @@ pub(crate) fn register(registry: &Registry) -> Result<(), String> {
     add_json(registry, "system://info/uptime", "uptime", "How long the hub's system has been up", |_| {
         let [seconds] =
             numbers("/proc/uptime", "").map_err(|cause| ErrorData::internal_error(cause, None))?;
-        Ok(json!({ "uptime_seconds": seconds }))
+        Ok(json!({ "uptime_seconds": seconds }).to_string())
     })?;
     add_json(
         registry,
@@ -47,7 +47,7 @@ pub(crate) fn register(registry: &Registry) -> Result<(), String> {
         |_| {
             let now = wall_time();
             let unix_ms = now.duration_since(UNIX_EPOCH).unwrap_or_default().as_millis() as u64;
-            Ok(json!({ "utc": rfc3339_millis(now), "unix_ms": unix_ms }))
+            Ok(json!({ "utc": rfc3339_millis(now), "unix_ms": unix_ms }).to_string())
         },
     )
 }
@@ -61,7 +61,7 @@ fn numbers<const N: usize>(file: &str, label: &str) -> Result<[f64; N], String> 
     found.try_into().map_err(|_| format!("{file} does not hold the reading {label}"))
 }
 
-async fn get_system_load(_: Invocation) -> Result<Answer, Failure> {
+fn get_system_load(_: &Invocation) -> Result<Answer, Failure> {
     let load = numbers("/proc/loadavg", "")
         .map(|[one, five, fifteen]| json!({ "1m": one, "5m": five, "15m": fifteen }));
     let bytes = |label: &str| numbers("/proc/meminfo", label).map(|[kib]| number(kib * 1024.0));
@@ -79,7 +79,7 @@ async fn get_system_load(_: Invocation) -> Result<Answer, Failure> {
         .into())
 }
 
-async fn read_audit(call: Invocation) -> Result<Answer, Failure> {
+fn read_audit(call: &Invocation) -> Result<Answer, Failure> {
     if !call.caller.scope.is_whole_home() {
         return Err(Failure::new(
             Code::Forbidden,
@@ -96,6 +96,22 @@ async fn read_audit(call: Invocation) -> Result<Answer, Failure> {
         result["warning"] = trouble.into();
     }
     Ok(result.into())
+}
+
+/// What the status page shows.
+#[cfg(feature = "http")]
+pub(crate) fn recent_commands(call: &Invocation) -> Vec<Value> {
+    const COMMANDS_SHOWN: usize = 12;
+    const COMMAND_TOOLS: [&str; 3] = ["control_device", "control_devices", "activate_scene"];
+    let caller = &call.caller;
+    // As with read_audit, other people's commands are for an owner of the whole home.
+    let sees_all = caller.role == Role::Owner && caller.scope.is_whole_home();
+    let is_shown = |entry: &Value| {
+        let is_command = COMMAND_TOOLS.iter().any(|tool| entry["tool"] == *tool);
+        let is_first_part = entry["part"][0].as_u64().is_none_or(|part| part == 1);
+        is_command && is_first_part && (sees_all || entry["caller"] == caller.name)
+    };
+    call.engine.service().audit().recent(RECENT).into_iter().filter(is_shown).take(COMMANDS_SHOWN).collect()
 }
 
 #[cfg(test)]

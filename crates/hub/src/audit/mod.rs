@@ -14,7 +14,7 @@ pub use origin::Origin;
 use serde_json::Value;
 use tokio::sync::watch;
 
-use crate::{Reply, StoreError, rfc3339_millis, wall_time};
+use crate::{Caller, Reply, StoreError, rfc3339_millis, wall_time};
 
 const VERSION: u32 = 1;
 /// How many lines are kept in memory.
@@ -34,15 +34,16 @@ impl Audit {
         })
     }
 
-    pub(crate) fn record_reply(&self, caller: &str, origin: &Origin, reply: &Reply, took: Duration) {
+    pub(crate) fn record_reply(&self, caller: &Caller, origin: &Origin, reply: &Reply, took: Duration) {
         for ending in Ending::of_reply(reply) {
             self.record(caller, origin, &ending, took);
         }
     }
 
     /// For a call that the command service did not answer. It records its own.
-    pub fn record(&self, caller: &str, origin: &Origin, ending: &Ending, took: Duration) {
+    pub fn record(&self, caller: &Caller, origin: &Origin, ending: &Ending, took: Duration) {
         let time = &rfc3339_millis(wall_time());
+        let caller = &caller.name;
         let line = Line { v: VERSION, time, caller, origin, ending, duration_ms: took.as_millis() as u64 };
         let line: Arc<str> = serde_json::to_string(&line).expect("a line is plain data").into();
         if let Some(writer) = &self.writer {

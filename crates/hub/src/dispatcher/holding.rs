@@ -9,10 +9,8 @@ use super::{
     open_call::{Phase, Stage},
     sending::waited_too_long,
 };
-use crate::{APPROVAL_PATIENCE, Caller, Decision, Question};
+use crate::{APPROVAL_PATIENCE, Decision, Question};
 
-/// The calls of one caller that may wait for a person at once.
-const MOST_HELD: usize = 256;
 /// After a yes, the time left for the call's other questions. A door must open while its person is there.
 const PATIENCE_AFTER_YES: Millis = 15_000;
 const REVIEW_EVERY: Millis = 1000;
@@ -29,18 +27,6 @@ pub enum Withdrawal {
 }
 
 impl Dispatcher {
-    pub(super) fn check_room_to_hold(&self, caller: &Caller) -> Result<(), Failure> {
-        let held =
-            self.calls.values().filter(|call| call.is_held() && call.caller.identity() == caller.identity());
-        if held.count() < MOST_HELD {
-            return Ok(());
-        }
-        let error = format!(
-            "{MOST_HELD} calls of yours are waiting for a person, so nothing ran. Wait for their answers."
-        );
-        Err(Failure::new(Code::Busy, error))
-    }
-
     pub(super) fn hold(&mut self, now: Millis, id: CallId, questions_end: Millis) {
         if let Some(call) = self.calls.get_mut(&id) {
             call.send_by = now + OLDEST_ANSWER;
@@ -102,6 +88,7 @@ impl Dispatcher {
         if call.asking == 0 {
             self.effects.push(Effect::Decided(step.call));
         }
+        self.load_of(step.call).questions -= 1;
     }
 
     fn expire_questions(&mut self, now: Millis, id: CallId) {

@@ -4,8 +4,10 @@
 //! stored, and is answered. Most calls skip all but the running.
 
 mod holding;
+mod load;
 mod open_call;
 mod sending;
+mod waves;
 
 use std::{
     collections::{BTreeMap, BTreeSet, HashMap},
@@ -15,11 +17,13 @@ use std::{
 use harmony_home::{Code, Failure};
 use harmony_link::{Millis, Outcome, Request, Safeguard, Safeguards};
 pub use holding::Withdrawal;
+use load::Load;
+pub use load::MOST_OPEN_CALLS;
 use open_call::{OpenCall, Phase, Stage};
-use sending::waited_too_long;
+use sending::{Line, waited_too_long};
 
 use crate::{
-    APPROVAL_PATIENCE, Caller, KEYS_KEPT_FOR, Key, KeyRecord, Plan, Progress, Reply, Report, Role,
+    APPROVAL_PATIENCE, Caller, KEYS_KEPT_FOR, Key, KeyRecord, Plan, Progress, Reply, Report, Role, Shape,
     keys::{Claim, Keys},
 };
 
@@ -29,6 +33,11 @@ pub const STORE_PATIENCE: Millis = 2000;
 /// How far behind its timers a busy hub may fall. One that is further behind has been suspended or
 /// stalled, and what was waiting in it is too old to start.
 pub const MOST_LAG: Millis = 1000;
+
+/// A step that is free to go and has not left by then never does.
+const SEND_WITHIN: Millis = STORE_PATIENCE + MOST_LAG;
+
+const MOST_PROGRESS_REPORTS: usize = 256;
 
 /// Rises in the order that calls are accepted.
 pub type CallId = u64;
@@ -71,8 +80,10 @@ pub enum Effect {
 
 pub struct Dispatcher {
     calls: BTreeMap<CallId, OpenCall>,
-    /// Each device's steps that have been accepted and not sent.
-    lines: HashMap<String, BTreeSet<StepId>>,
+    /// By device.
+    lines: HashMap<String, Line>,
+    /// By [`Caller::identity`], for those who have a call open.
+    loads: BTreeMap<String, Load>,
     keys: Keys,
     has_disk: bool,
     /// When each call's phase runs out.
@@ -88,6 +99,7 @@ impl Dispatcher {
         Self {
             calls: BTreeMap::new(),
             lines: HashMap::new(),
+            loads: BTreeMap::new(),
             keys: Keys::default(),
             has_disk,
             timers: BTreeSet::new(),
@@ -131,12 +143,7 @@ impl Dispatcher {
         {
             return Ok(());
         }
-        let plan = plan.and_then(|plan| {
-            if plan.steps.iter().any(|step| step.needs_approval()) {
-                self.check_room_to_hold(&caller)?;
-            }
-            Ok(plan)
-        });
+        let plan = plan.and_then(|plan| self.fit_to_share(&caller, plan));
         match plan {
             Ok(plan) => self.open(now, id, OpenCall::new(now, caller, key, plan)),
             Err(failure) => {
@@ -145,6 +152,19 @@ impl Dispatcher {
             }
         }
         Ok(())
+    }
+
+    /// The refusal of a single command names its device, as its other outcomes do.
+    fn fit_to_share(&self, caller: &Caller, plan: Plan) -> Result<Plan, Failure> {
+        match self.loads.get(caller.identity()).unwrap_or(&Load::default()).check_room_for(&plan) {
+            Ok(()) => Ok(plan),
+            Err(failure) if plan.shape == Shape::Single => Ok(plan.refused(&failure)),
+            Err(failure) => Err(failure),
+        }
+    }
+
+    fn load_of(&mut self, id: CallId) -> &mut Load {
+        self.loads.get_mut(self.calls[&id].caller.identity()).expect("an open call has a load")
     }
 
     fn answers_as_repeat(
@@ -160,6 +180,9 @@ impl Dispatcher {
                 self.effects.push(Effect::Answer(id, Reply { report, is_repeat: true }))
             }
             Claim::Running(first) => {
+                let load = self.load_of(first);
+                load.check_room_for_call()?;
+                load.calls += 1;
                 self.calls.get_mut(&first).expect("a running key's call is open").repeats.push(id);
             }
         }
@@ -170,6 +193,10 @@ impl Dispatcher {
         for index in call.unsent() {
             self.join_line(&call.steps[index].device_id, StepId { call: id, index });
         }
+        let load = self.loads.entry(call.caller.identity().to_owned()).or_default();
+        load.calls += 1;
+        load.steps += call.steps.len();
+        load.questions += call.asking;
         let is_guarded = call.asking > 0;
         self.calls.insert(id, call);
         if is_guarded {
@@ -190,7 +217,7 @@ impl Dispatcher {
     /// Were a command to leave before its key was on disk, a kill could let its repeat run too.
     fn start(&mut self, now: Millis, id: CallId) {
         let Some(call) = self.calls.get_mut(&id) else { return };
-        call.send_by = now + STORE_PATIENCE + MOST_LAG;
+        call.send_by = now + SEND_WITHIN;
         let Some(key) = call.key.clone().filter(|_| self.has_disk && call.unended > 0) else {
             return self.run(now, id);
         };
@@ -207,10 +234,18 @@ impl Dispatcher {
     fn run(&mut self, now: Millis, id: CallId) {
         self.enter(id, Phase::Running);
         let call = &self.calls[&id];
-        let devices: Vec<String> =
-            call.unsent().into_iter().map(|index| call.steps[index].device_id.clone()).collect();
-        for device_id in &devices {
-            self.send_due(now, device_id);
+        let steps: Vec<StepId> = call.unsent().into_iter().map(|index| StepId { call: id, index }).collect();
+        if call.steps.len() == 1 {
+            self.release(now, &steps);
+        } else {
+            let caller = call.caller.clone();
+            let devices = self.devices_of(&steps);
+            self.load_of(id).waves.add(steps.into_iter());
+            self.send_wave(now, caller.identity());
+            // Later commands may have been waiting for this call's key.
+            for device_id in &devices {
+                self.send_due(now, device_id);
+            }
         }
         if let Some(call) = self.calls.get(&id).filter(|call| !call.unsent().is_empty()) {
             self.enter(id, Phase::Queued { until: call.send_by });
@@ -251,9 +286,12 @@ impl Dispatcher {
     /// How far its call will have come once `step` has been settled.
     pub(crate) fn progress_with(&self, step: StepId, outcome: &Outcome) -> Option<Progress> {
         let call = self.calls.get(&step.call)?;
-        Some(Progress {
-            ended: call.steps.len() - call.unended + 1,
-            total: call.steps.len(),
+        let total = call.steps.len();
+        let ended = total - call.unended + 1;
+        let is_told = ended == total || ended.is_multiple_of(total.div_ceil(MOST_PROGRESS_REPORTS));
+        is_told.then(|| Progress {
+            ended,
+            total,
             device_id: call.steps[step.index].device_id.clone(),
             outcome: outcome.name(),
         })
@@ -261,7 +299,9 @@ impl Dispatcher {
 
     /// Takes the link's outcome for a step that was sent.
     pub fn settle(&mut self, now: Millis, step: StepId, outcome: Outcome) {
+        let Some(caller) = self.calls.get(&step.call).map(|call| call.caller.clone()) else { return };
         self.end_step(now, step, outcome);
+        self.send_wave(now, caller.identity());
     }
 
     /// Stops what has not left. What has still settles, with what really happened.
@@ -286,6 +326,7 @@ impl Dispatcher {
             let device_id = call.steps[step.index].device_id.clone();
             self.leave_line(&device_id, step);
         }
+        self.load_of(step.call).waves.on_ended(step);
         if matches!(stage, Stage::Asking) {
             self.on_question_over(step);
         }
@@ -320,6 +361,13 @@ impl Dispatcher {
         self.enter(id, Phase::Running);
         let Some(mut call) = self.calls.remove(&id) else { return };
         let repeats = std::mem::take(&mut call.repeats);
+        let caller = call.caller.identity();
+        let load = self.loads.get_mut(caller).expect("an open call has a load");
+        load.calls -= 1 + repeats.len();
+        load.steps -= call.steps.len();
+        if load.calls == 0 {
+            self.loads.remove(caller);
+        }
         let report = call.into_report();
         let repeated = |repeat| Effect::Answer(repeat, Reply { report: report.clone(), is_repeat: true });
         let repeated: Vec<Effect> = repeats.into_iter().map(repeated).collect();
@@ -339,10 +387,12 @@ impl Dispatcher {
                 Phase::Running => {}
             }
         }
+        self.send_due_waves(now);
     }
 
     pub fn next_wake(&self) -> Option<Millis> {
-        self.timers.first().map(|(at, _)| *at)
+        let waves = self.loads.values().filter_map(|load| load.waves.next_wake());
+        waves.chain(self.timers.first().map(|(at, _)| *at)).min()
     }
 
     /// What must now be done, in order. Take it after every other call.
@@ -352,6 +402,6 @@ impl Dispatcher {
 
     /// Whether it holds nothing of any call, but for the answers to keys.
     pub fn is_idle(&self) -> bool {
-        self.calls.is_empty() && self.lines.is_empty() && self.timers.is_empty()
+        self.calls.is_empty() && self.lines.is_empty() && self.loads.is_empty() && self.timers.is_empty()
     }
 }

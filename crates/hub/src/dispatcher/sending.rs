@@ -1,5 +1,7 @@
 //! Each device's line of unsent steps, in the order they were accepted, and what may leave it.
 
+use std::collections::BTreeSet;
+
 use harmony_home::{Code, Failure};
 use harmony_link::{Millis, Outcome, Safeguard};
 
@@ -8,6 +10,13 @@ use super::{
     open_call::{Phase, Stage},
 };
 
+#[derive(Default)]
+pub(super) struct Line {
+    steps: BTreeSet<StepId>,
+    /// The latest step that need not wait for a wave. To keep the order, nor do those before it.
+    released: Option<StepId>,
+}
+
 pub(super) fn waited_too_long() -> Outcome {
     let error = "The hub was held up, so this command was not sent. Send it again if it is still wanted.";
     Outcome::Refused(Failure::new(Code::Busy, error))
@@ -15,15 +24,32 @@ pub(super) fn waited_too_long() -> Outcome {
 
 impl Dispatcher {
     pub(super) fn join_line(&mut self, device_id: &str, step: StepId) {
-        self.lines.entry(device_id.to_owned()).or_default().insert(step);
+        self.lines.entry(device_id.to_owned()).or_default().steps.insert(step);
     }
 
     pub(super) fn leave_line(&mut self, device_id: &str, step: StepId) {
         if let Some(line) = self.lines.get_mut(device_id) {
-            line.remove(&step);
-            if line.is_empty() {
+            line.steps.remove(&step);
+            if line.steps.is_empty() {
                 self.lines.remove(device_id);
             }
+        }
+    }
+
+    pub(super) fn devices_of(&self, steps: &[StepId]) -> Vec<String> {
+        steps.iter().map(|step| self.calls[&step.call].steps[step.index].device_id.clone()).collect()
+    }
+
+    /// Sends these steps, or has them go as soon as what is before them has.
+    pub(super) fn release(&mut self, now: Millis, steps: &[StepId]) {
+        let devices = self.devices_of(steps);
+        for (step, device_id) in steps.iter().zip(&devices) {
+            if let Some(line) = self.lines.get_mut(device_id) {
+                line.released = line.released.max(Some(*step));
+            }
+        }
+        for device_id in &devices {
+            self.send_due(now, device_id);
         }
     }
 
@@ -38,6 +64,7 @@ impl Dispatcher {
             call.stages[step.index] = Stage::Sent;
             let mut request = call.request(step.index);
             request.is_behind_gateway &= !self.safeguards.lacks(Safeguard::GatewayDoubt);
+            self.load_of(step.call).waves.on_sent(step);
             self.leave_line(device_id, step);
             if !request.command.is_query() && !self.safeguards.lacks(Safeguard::Supersede) {
                 self.supersede_before(now, device_id, step);
@@ -49,7 +76,8 @@ impl Dispatcher {
     /// A step may pass those that wait for a person, who can take a minute. It may not pass one
     /// that waits for the disk, which is about to go.
     fn next_due(&self, device_id: &str) -> Option<StepId> {
-        for step in self.lines.get(device_id)? {
+        let line = self.lines.get(device_id)?;
+        for step in line.steps.range(..=line.released?) {
             match self.calls[&step.call].phase {
                 Phase::Queued { .. } | Phase::Running => return Some(*step),
                 Phase::StoringKey { .. } if !self.safeguards.lacks(Safeguard::PlaceInLine) => return None,
@@ -63,7 +91,7 @@ impl Dispatcher {
     fn supersede_before(&mut self, now: Millis, device_id: &str, later: StepId) {
         let Some(line) = self.lines.get(device_id) else { return };
         let passed: Vec<StepId> =
-            line.range(..later).copied().filter(|it| self.calls[&it.call].is_held()).collect();
+            line.steps.range(..later).copied().filter(|it| self.calls[&it.call].is_held()).collect();
         for step in passed {
             let error = format!(
                 "{device_id} was given a later command while this one waited for a person, so this one did not run. Do not repeat it unless they ask for it."

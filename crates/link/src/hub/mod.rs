@@ -26,7 +26,8 @@ use crate::{
     store::{Budget, Store},
 };
 
-pub const MAX_IN_FLIGHT: usize = 4096;
+/// Of all callers together. It is several times what one of them may have.
+pub const MAX_IN_FLIGHT: usize = 16_384;
 /// How often held commands are looked at while nothing else happens.
 const REVIEW_EVERY: Millis = 50;
 

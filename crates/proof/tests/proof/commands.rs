@@ -1,7 +1,7 @@
 //! Limits and cancellation.
 
 use harmony_home::Code;
-use harmony_link::MAX_IN_FLIGHT;
+use harmony_hub::MOST_OPEN_CALLS;
 use harmony_proof::{Design, Detail, Layout, Serial, World, ms};
 use harmony_sim::Fault;
 
@@ -20,11 +20,11 @@ fn fate(world: &mut World, serial: Serial) -> (Option<&'static str>, u32) {
 fn past_the_limit_in_flight_the_answer_is_busy_and_the_rest_go_on() {
     let mut world = home(Layout::star(8, 16));
     let serials: Vec<Serial> =
-        (0..=MAX_IN_FLIGHT).filter_map(|index| world.command(HUB, index % 128)).collect();
+        (0..=MOST_OPEN_CALLS).filter_map(|index| world.command(HUB, index % 128)).collect();
     world.run_for(ms(2100));
-    let extra = world.checker.record(serials[MAX_IN_FLIGHT]);
+    let extra = world.checker.record(serials[MOST_OPEN_CALLS]);
     assert_eq!((extra.code, extra.answered_after, extra.times_run), (Some(Code::Busy), Some(ms(0)), 0));
-    assert_eq!(world.checker.tally.truly_confirmed, MAX_IN_FLIGHT as u64);
+    assert_eq!(world.checker.tally.truly_confirmed, MOST_OPEN_CALLS as u64);
     assert_eq!(ask(&mut world, 0).outcome, Some("confirmed"));
 }
 

@@ -17,7 +17,7 @@ use tokio::{
 };
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
-use super::HttpSettings;
+use super::tls::Tls;
 
 const MAX_CONNECTIONS: usize = 4096;
 /// Connections that have not shown a valid token. Past this, each new one displaces the oldest.
@@ -38,26 +38,6 @@ struct Stranger {
     /// Set when it has shown a token, or closed.
     known: Known,
     displace: CancellationToken,
-}
-
-#[derive(Clone)]
-pub(super) struct Tls(#[cfg(feature = "tls")] Option<tokio_rustls::TlsAcceptor>);
-
-impl Tls {
-    pub fn new(settings: &HttpSettings) -> Result<Self, String> {
-        match (&settings.tls_cert, &settings.tls_key) {
-            #[cfg(feature = "tls")]
-            (None, None) => Ok(Self(None)),
-            #[cfg(feature = "tls")]
-            (Some(chain), Some(key)) => {
-                let config = harmony_tls::server_config(chain, key).map_err(|error| error.to_string())?;
-                Ok(Self(Some(Arc::new(config).into())))
-            }
-            #[cfg(not(feature = "tls"))]
-            (None, None) => Ok(Self()),
-            _ => Err("TLS needs both a certificate and a key, and a build with the feature tls".to_owned()),
-        }
-    }
 }
 
 /// The usual backlog of 128 would make most of a crowd wait a second for a second try.
@@ -120,9 +100,9 @@ async fn connect(stream: TcpStream, _tls: Tls, router: Router, closing: Cancella
     #[cfg(target_os = "linux")]
     let _ = SockRef::from(&stream).set_tcp_user_timeout(Some(Duration::from_secs(60)));
     #[cfg(feature = "tls")]
-    if let Some(acceptor) = _tls.0 {
-        if let Some(Ok(Ok(secured))) =
-            closing.run_until_cancelled(tokio::time::timeout(HEAD_PATIENCE, acceptor.accept(stream))).await
+    if _tls.is_on() {
+        if let Some(Ok(Some(secured))) =
+            closing.run_until_cancelled(tokio::time::timeout(HEAD_PATIENCE, _tls.secure(stream))).await
         {
             speak_http(secured, router, closing).await;
         }

@@ -10,14 +10,12 @@ use harmony_hub::{
     sha256_hex,
 };
 use parking_lot::Mutex;
-use tokio::{sync::Semaphore, time::Instant};
+use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
-use super::{HttpSettings, Refusal};
+use super::{HttpSettings, Refusal, listener_share::ListenerShare};
 use crate::{Caller, Engine, Role, Scope};
 
-/// Requests and streams that one token may have open.
-const MAX_OPEN: usize = 1500;
 const RECORD_STRANGERS_EVERY: Duration = Duration::from_secs(60);
 const SWEEP_EVERY: Duration = Duration::from_millis(500);
 
@@ -35,7 +33,7 @@ pub(super) enum Identity {
 pub(super) struct Grant {
     pub identity: Identity,
     pub caller: Arc<Caller>,
-    pub open: Arc<Semaphore>,
+    pub share: ListenerShare,
     pub revoked: CancellationToken,
 }
 
@@ -127,7 +125,7 @@ impl Gate {
     fn grant(&self, identity: Identity, name: &str, role: Role, scope: Scope) -> Arc<Grant> {
         let mut grants = self.grants.lock();
         let grant = grants.entry(identity.clone()).or_insert_with(|| {
-            let mut caller = Caller::new(name.to_owned(), role, scope);
+            let mut caller = Caller::new(name.to_owned(), role, scope).paced();
             if let Identity::Token(hash) = &identity {
                 caller = caller.with_token(hash.clone());
             }
@@ -140,7 +138,7 @@ impl Gate {
             Arc::new(Grant {
                 identity,
                 caller: Arc::new(caller),
-                open: Arc::new(Semaphore::new(MAX_OPEN)),
+                share: ListenerShare::new(),
                 revoked: CancellationToken::new(),
             })
         });
@@ -155,7 +153,8 @@ impl Gate {
             *last = Some(Instant::now());
             let origin = Origin::new("", &Default::default());
             let ending = Ending::new("refused", serde_json::json!(Code::Forbidden), None);
-            self.engine.service().audit().record("(no valid token)", &origin, &ending, Duration::ZERO);
+            let stranger = Caller::new("(no valid token)".to_owned(), Role::Viewer, Scope::default());
+            self.engine.service().audit().record(&stranger, &origin, &ending, Duration::ZERO);
         }
     }
 
@@ -164,7 +163,7 @@ impl Gate {
         loop {
             tokio::time::sleep(SWEEP_EVERY).await;
             self.grants.lock().retain(|identity, grant| {
-                let is_good = grant.open.available_permits() == MAX_OPEN || self.admits(identity);
+                let is_good = grant.share.is_idle() || self.admits(identity);
                 if !is_good {
                     grant.revoked.cancel();
                     grant.caller.withdraw_questions();

@@ -6,8 +6,8 @@ use axum::{
     body::{Body, HttpBody},
     extract::{Request, State},
     http::{
-        HeaderMap, HeaderValue, Method, StatusCode,
-        header::{AUTHORIZATION, HOST, ORIGIN, WWW_AUTHENTICATE},
+        HeaderMap, Method, StatusCode,
+        header::{AUTHORIZATION, HOST, ORIGIN},
         uri::Authority,
     },
     middleware::Next,
@@ -15,7 +15,7 @@ use axum::{
 };
 use futures::{StreamExt, future::OptionFuture};
 
-use super::{Refusal, Shared, accept::Known, gate::Pass};
+use super::{Refusal, Shared, accept::Known, challenge::challenge, gate::Pass};
 
 /// A web page can point a name of its own at the hub's address; it cannot do that with an address.
 pub(super) async fn check_host_and_origin(
@@ -69,9 +69,9 @@ pub(super) async fn authenticate(
     let secret = bearer(request.headers()).map(str::to_owned);
     let pass = match shared.gate.identify(secret.as_deref()).await {
         Ok(pass) => pass,
-        Err(refusal) => return challenge(&shared, refusal, secret.is_some()),
+        Err(refusal) => return challenge(&shared, refusal, secret.is_some(), request.uri()),
     };
-    let Ok(place) = pass.grant.open.clone().try_acquire_owned() else {
+    let Ok(place) = pass.grant.share.open.clone().try_acquire_owned() else {
         return Refusal::new(
             StatusCode::TOO_MANY_REQUESTS,
             "This token has too many requests open. Close some.",
@@ -105,21 +105,4 @@ async fn ending(pass: Pass, shared: Arc<Shared>, ends_with_listener: bool) {
         Some(()) = expiry => {}
         () = shared.closing.cancelled(), if ends_with_listener => {}
     }
-}
-
-fn challenge(shared: &Shared, refusal: Refusal, had_token: bool) -> Response {
-    let mut fields = vec![r#"realm="harmony-mcp""#.to_owned()];
-    match refusal.0 {
-        StatusCode::UNAUTHORIZED if had_token => fields.push(r#"error="invalid_token""#.to_owned()),
-        StatusCode::FORBIDDEN => fields.push(r#"error="insufficient_scope""#.to_owned()),
-        _ => {}
-    }
-    #[cfg(feature = "oauth")]
-    fields.extend(shared.gate.oauth.as_ref().map(|oauth| oauth.challenge()));
-    shared.gate.record_stranger();
-    let mut response = refusal.into_response();
-    response.headers_mut().extend(
-        HeaderValue::try_from(format!("Bearer {}", fields.join(", "))).map(|value| (WWW_AUTHENTICATE, value)),
-    );
-    response
 }

@@ -1,19 +1,22 @@
 //! The HTTP listener: Streamable HTTP at `/mcp`, the older `/sse` with `/messages`, and the status page.
 
 mod accept;
+mod challenge;
 mod gate;
 mod guard;
+mod listener_share;
 #[cfg(feature = "oauth")]
 mod oauth;
 mod page;
 mod page_files;
 mod session_owners;
+mod settings;
 mod sse;
 mod streamable;
+mod tls;
 
 use std::{
     net::{Ipv4Addr, SocketAddr},
-    path::PathBuf,
     sync::Arc,
     time::Duration,
 };
@@ -28,7 +31,7 @@ use axum::{
 };
 use gate::Gate;
 use rmcp::model::ErrorCode;
-use serde::Deserialize;
+pub use settings::HttpSettings;
 use tokio::net::TcpListener;
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 use tower_http::cors::{AllowHeaders, Any, CorsLayer};
@@ -37,45 +40,6 @@ use crate::{Engine, MAX_MESSAGE_BYTES, mcp::frame::error_text};
 
 const BODY_PATIENCE: Duration = Duration::from_secs(10);
 const STOP_PATIENCE: Duration = Duration::from_secs(5);
-
-#[derive(Clone, Debug, Deserialize)]
-#[serde(default, rename_all = "camelCase", deny_unknown_fields)]
-#[non_exhaustive]
-pub struct HttpSettings {
-    /// `HOST:PORT`, or a port alone for loopback.
-    pub address: String,
-    /// Names that the hub is reached by. Addresses and `localhost` are always allowed.
-    pub allowed_hosts: Vec<String>,
-    /// Web pages that may call it, such as `https://app.example`, beside its own.
-    pub allowed_origins: Vec<String>,
-    /// Tool calls a minute for each token; 0 is no limit.
-    pub rate_limit: u32,
-    /// With `tls_key`: PEM files that make it HTTPS.
-    pub tls_cert: Option<PathBuf>,
-    pub tls_key: Option<PathBuf>,
-    /// With `oauth_audience`: the identity provider whose JWTs are accepted.
-    pub oauth_issuer: Option<String>,
-    /// This hub's public `/mcp` URL, which a JWT must name.
-    pub oauth_audience: Option<String>,
-    /// Default: what the issuer's metadata says.
-    pub oauth_jwks_url: Option<String>,
-}
-
-impl Default for HttpSettings {
-    fn default() -> Self {
-        Self {
-            address: "8765".to_owned(),
-            allowed_hosts: Vec::new(),
-            allowed_origins: Vec::new(),
-            rate_limit: 60,
-            tls_cert: None,
-            tls_key: None,
-            oauth_issuer: None,
-            oauth_audience: None,
-            oauth_jwks_url: None,
-        }
-    }
-}
 
 struct Shared {
     engine: Engine,
@@ -105,7 +69,7 @@ impl Engine {
         let bound = socket.and_then(|socket| Ok((socket.local_addr()?, accept::with_long_backlog(socket)?)));
         let (local, socket): (SocketAddr, _) =
             bound.map_err(|error| format!("cannot listen on {address}: {error}"))?;
-        let tls = accept::Tls::new(&settings)?;
+        let tls = tls::Tls::new(&settings)?;
         let ended = CancellationToken::new();
         let url = format!("{}://{local}/mcp", if settings.tls_cert.is_some() { "https" } else { "http" });
         let gate = Gate::new(self, &settings, local.ip().is_loopback())?;
@@ -169,13 +133,14 @@ fn router(shared: &Arc<Shared>) -> Result<Router, String> {
         .route("/sse", get(sse::open))
         .route("/messages", post(sse::receive))
         .route("/page/events", get(page::events))
-        .route("/page/questions/{id}/{answer}", post(page::answer))
+        .route("/page/questions/{id}/{answer}", post(page::answer));
+    #[cfg(feature = "oauth")]
+    let router = oauth::check_scopes(router, shared);
+    let router = router
         .route_layer(from_fn_with_state(shared.clone(), guard::authenticate))
         .merge(page_files::routes());
     #[cfg(feature = "oauth")]
-    let router = router
-        .route(oauth::METADATA_PATH, get(oauth::metadata))
-        .route(&format!("{}/{{*path}}", oauth::METADATA_PATH), get(oauth::metadata));
+    let router = router.merge(oauth::routes());
     Ok(router
         .layer(cors)
         .layer(from_fn_with_state(shared.clone(), guard::check_host_and_origin))

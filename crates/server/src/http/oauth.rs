@@ -214,3 +214,15 @@ pub(super) async fn metadata(State(shared): State<Arc<Shared>>) -> Result<Respon
     });
     Ok(json_response(StatusCode::OK, metadata.to_string()))
 }
+
+pub(super) fn routes() -> axum::Router<Arc<Shared>> {
+    let metadata = || axum::routing::get(metadata);
+    axum::Router::new()
+        .route(METADATA_PATH, metadata())
+        .route(&format!("{METADATA_PATH}/{{*path}}"), metadata())
+}
+
+/// Wraps the routes that need a token. It runs once the caller is known.
+pub(super) fn check_scopes(router: axum::Router<Arc<Shared>>, _: &Arc<Shared>) -> axum::Router<Arc<Shared>> {
+    router
+}

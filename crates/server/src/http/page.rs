@@ -12,40 +12,53 @@ use axum::{
         sse::{Event, KeepAlive},
     },
 };
-use harmony_hub::audit::RECENT;
+use harmony_hub::Counted;
 use harmony_link::{BoardView, Change};
 use serde_json::{Value, json};
 use tokio::sync::{broadcast::error::TryRecvError, mpsc};
 
 use super::{Refusal, Shared};
 use crate::{
-    Caller, Invocation, Role, resources,
+    Caller, Invocation,
+    listing::{each_device, json_array},
+    resources,
+    system::recent_commands,
     tools::{is_shown, status_of},
 };
 
 /// Changes that come this close together reach the page as one.
 const INTERVAL: Duration = Duration::from_millis(80);
-const COMMANDS_SHOWN: usize = 12;
-const COMMAND_TOOLS: [&str; 3] = ["control_device", "control_devices", "activate_scene"];
 
 pub(super) async fn events(
     State(shared): State<Arc<Shared>>,
     Extension(caller): Extension<Arc<Caller>>,
-) -> impl IntoResponse {
+) -> Result<impl IntoResponse, Refusal> {
+    let pages = &caller.share().pages;
+    let page = pages.try_add(1).ok_or_else(|| {
+        let error = format!("This token has {} pages open. Close some.", pages.limit());
+        Refusal::new(StatusCode::TOO_MANY_REQUESTS, error)
+    })?;
     // With room for one update, a page that reads slowly gets fewer and larger ones.
     let (updates, mut queued) = mpsc::channel(1);
     let call = shared.engine.invocation(caller, Default::default());
     tokio::spawn(async move {
-        tokio::select! { _ = keep_informed(call, &updates) => {} () = updates.closed() => {} }
+        let _page = page;
+        tokio::select! {
+            _ = keep_informed(call, &updates) => {}
+            () = updates.closed() => {}
+        }
     });
-    let event = |update: Value| Ok::<_, Infallible>(Event::default().data(update.to_string()));
-    Sse::new(futures::stream::poll_fn(move |context| {
-        queued.poll_recv(context).map(|update| update.map(event))
-    }))
-    .keep_alive(KeepAlive::default())
+    let event = |(update, _unread): Update| Ok::<_, Infallible>(Event::default().data(update));
+    let events =
+        futures::stream::poll_fn(move |context| queued.poll_recv(context).map(|next| next.map(event)));
+    Ok(Sse::new(events).keep_alive(KeepAlive::default()))
 }
 
-async fn keep_informed(call: Invocation, updates: &mpsc::Sender<Value>) -> Option<()> {
+/// It counts as unread for as long as it is queued.
+type Update = (String, Counted);
+
+async fn keep_informed(call: Invocation, updates: &mpsc::Sender<Update>) -> Option<()> {
+    let share = call.caller.share();
     let parts = &call.engine.0;
     let service = call.engine.service();
     let _open_page = service.approvals().open_page(call.caller.clone());
@@ -56,7 +69,10 @@ async fn keep_informed(call: Invocation, updates: &mpsc::Sender<Value>) -> Optio
     let mut changed = Changed::EveryDevice;
     loop {
         let place = updates.reserve().await.ok()?;
-        place.send(update(&call, &changed));
+        let own = call.clone();
+        let text = share.read(move || update(&own, &changed)).await;
+        let unread = share.unread.add(text.len());
+        place.send((text, unread));
         changed = Changed::Devices(BTreeSet::new());
         tokio::select! {
             change = changes.recv() => changed.add(change.ok()),
@@ -92,30 +108,27 @@ impl Changed {
             _ => {}
         }
     }
-
-    fn covers(&self, device_id: &str) -> bool {
-        match self {
-            Self::EveryDevice => true,
-            Self::Devices(ids) => ids.contains(device_id),
-        }
-    }
 }
 
-fn update(call: &Invocation, changed: &Changed) -> Value {
+fn update(call: &Invocation, changed: &Changed) -> String {
     let Invocation { engine, caller, .. } = call;
     let catalog = engine.catalog();
     let visible = caller.scope.filter(&catalog);
-    let devices = catalog.devices().iter().filter(|device| changed.covers(&device.id) && visible(device));
-    let devices: Value = engine.hub(|hub, now| devices.map(|device| status_of(hub, now, device)).collect());
-    json!({
+    let mut devices: Vec<_> = match changed {
+        Changed::EveryDevice => catalog.devices().iter().collect(),
+        Changed::Devices(ids) => ids.iter().filter_map(|id| catalog.get(id)).collect(),
+    };
+    devices.retain(|device| visible(device));
+    let rest = json!({
         "caller": { "name": caller.name, "role": caller.role },
         "has_every_device": *changed == Changed::EveryDevice,
-        "devices": devices,
         "scenes": scene_buttons(call),
         "boards": resources::boards(call).into_iter().map(board_line).collect::<Value>(),
         "commands": recent_commands(call),
         "questions": engine.service().approvals().questions(caller, &catalog),
-    })
+    });
+    let devices = json_array(each_device(engine, &devices, status_of));
+    format!(r#"{{"devices":{devices},{}"#, &rest.to_string()[1..])
 }
 
 fn board_line(board: BoardView) -> Value {
@@ -136,18 +149,6 @@ fn scene_buttons(call: &Invocation) -> Vec<Value> {
             .push(json!({ "name": name, "alias": scene.aliases.first(), "description": scene.description }));
     }
     buttons
-}
-
-fn recent_commands(call: &Invocation) -> Vec<Value> {
-    let caller = &call.caller;
-    // As with read_audit, other people's commands are for an owner of the whole home.
-    let sees_all = caller.role == Role::Owner && caller.scope.is_whole_home();
-    let is_shown = |entry: &Value| {
-        let is_command = COMMAND_TOOLS.iter().any(|tool| entry["tool"] == *tool);
-        let is_first_part = entry["part"][0].as_u64().is_none_or(|part| part == 1);
-        is_command && is_first_part && (sees_all || entry["caller"] == caller.name)
-    };
-    call.engine.service().audit().recent(RECENT).into_iter().filter(is_shown).take(COMMANDS_SHOWN).collect()
 }
 
 pub(super) async fn answer(

@@ -10,6 +10,8 @@ use std::{
     },
 };
 
+use futures::{FutureExt, future::BoxFuture};
+use harmony_hub::{Counted, MOST_OPEN_CALLS, Share};
 use parking_lot::Mutex;
 use rmcp::{
     RoleServer,
@@ -32,7 +34,7 @@ use crate::{
 };
 
 /// Twice the commands that may be in flight, so that those get `busy` as a result first.
-const MAX_OPEN_REQUESTS: usize = 2 * harmony_link::MAX_IN_FLIGHT;
+const MAX_OPEN_REQUESTS: usize = 2 * MOST_OPEN_CALLS;
 
 type Reply = Box<dyn FnOnce(Option<String>) + Send>;
 
@@ -46,7 +48,8 @@ pub struct Connection {
 }
 
 struct Shared {
-    open: Mutex<HashMap<RequestId, Reply>>,
+    /// Each counts against its caller's share of unanswered requests.
+    open: Mutex<HashMap<RequestId, (Reply, Counted)>>,
     all_answered: Notify,
     push: Box<dyn Fn(String) + Send + Sync>,
 }
@@ -54,7 +57,7 @@ struct Shared {
 impl Shared {
     fn answer(&self, id: &RequestId, text: Option<String>) {
         let reply = self.open.lock().remove(id);
-        if let Some(reply) = reply {
+        if let Some((reply, _counted)) = reply {
             reply(text);
         }
         if self.open.lock().is_empty() {
@@ -71,7 +74,8 @@ impl Engine {
             Arc::new(Shared { open: Mutex::default(), all_answered: Notify::new(), push: Box::new(push) });
         let input_ended = self.0.closing.child_token();
         let session = Session::new(self.clone(), Some(caller.clone()), input_ended.clone());
-        let transport = Channel { from_client, shared: shared.clone() };
+        let transport =
+            Channel { from_client, shared: shared.clone(), caller: caller.clone(), waiting: None };
         // Without rmcp's handshake, a client may use either era, in any order.
         self.0
             .runtime
@@ -102,15 +106,16 @@ impl Connection {
     /// Takes one message or batch. `reply` is called exactly once, with `None` if no reply is due.
     pub fn receive(&self, bytes: &[u8], reply: impl FnOnce(Option<String>) + Send + 'static) {
         match frame::parse(bytes) {
-            Frame::Single(item) => self.forward(item, Box::new(reply)),
+            Frame::Single(item) => self.forward(item, bytes.len(), Box::new(reply)),
             Frame::Batch(items) if self.takes_batches.load(Ordering::Relaxed) => {
                 let batch = Arc::new(Batch {
                     replies: Mutex::new(vec![None; items.len()]),
                     reply: Mutex::new(Some(Box::new(reply))),
                 });
+                let length = bytes.len() / items.len();
                 for (index, item) in items.into_iter().enumerate() {
                     let batch = batch.clone();
-                    self.forward(item, Box::new(move |text| batch.replies.lock()[index] = text));
+                    self.forward(item, length, Box::new(move |text| batch.replies.lock()[index] = text));
                 }
             }
             Frame::Batch(_) => reply(Some(frame::error_text(
@@ -121,12 +126,12 @@ impl Connection {
         }
     }
 
-    fn forward(&self, item: Item, reply: Reply) {
+    fn forward(&self, item: Item, length: usize, reply: Reply) {
         match item {
             Item::Invalid(error) => reply(Some(error)),
             Item::Nothing => reply(None),
             Item::Message(message) => match *message {
-                JsonRpcMessage::Request(request) => self.forward_request(request, reply),
+                JsonRpcMessage::Request(request) => self.forward_request(request, length, reply),
                 other => {
                     self.forward_one_way(other);
                     reply(None);
@@ -135,16 +140,17 @@ impl Connection {
         }
     }
 
-    fn forward_request(&self, mut request: JsonRpcRequest<ClientRequest>, reply: Reply) {
+    fn forward_request(&self, mut request: JsonRpcRequest<ClientRequest>, length: usize, reply: Reply) {
         if let ClientRequest::InitializeRequest(initialize) = &request.request {
             let takes_batches = initialize.params.protocol_version <= ProtocolVersion::V_2025_03_26;
             self.takes_batches.store(takes_batches, Ordering::Relaxed);
         }
+        let share = self.caller.share();
         let mut open = self.shared.open.lock();
         let objection = if open.contains_key(&request.id) {
             Some("A request with this id is still being answered.")
         } else {
-            (open.len() >= MAX_OPEN_REQUESTS)
+            (open.len() >= MAX_OPEN_REQUESTS || (share.is_paced() && share.unanswered.is_full()))
                 .then_some("busy: too many requests are open. Wait for some answers.")
         };
         if let Some(objection) = objection {
@@ -152,7 +158,7 @@ impl Connection {
             let id = serde_json::json!(request.id).to_string();
             return reply(Some(frame::error_text(&id, ErrorCode::INVALID_REQUEST, objection)));
         }
-        open.insert(request.id.clone(), reply);
+        open.insert(request.id.clone(), (reply, share.unanswered.add(Share::weigh(length))));
         if let ClientRequest::CallToolRequest(call) = &mut request.request {
             call.extensions_mut().insert(Arrival::new(self.caller.take_place(), Presence::of(&self.caller)));
         }
@@ -212,6 +218,20 @@ impl Drop for Batch {
 struct Channel {
     from_client: mpsc::UnboundedReceiver<ClientJsonRpcMessage>,
     shared: Arc<Shared>,
+    caller: Arc<Caller>,
+    /// A request that waits for its turn. It is kept here because rmcp drops `receive` whenever it has something to send.
+    waiting: Option<BoxFuture<'static, JsonRpcRequest<ClientRequest>>>,
+}
+
+/// One of several callers waits for the others. A hub's only client waits for itself, to read its answers.
+async fn wait_for_turn<T>(caller: Arc<Caller>, request: T) -> T {
+    let share = caller.share();
+    if share.is_paced() {
+        share.turn_for_request().await;
+    } else {
+        share.unread.room().await;
+    }
+    request
 }
 
 impl Transport<RoleServer> for Channel {
@@ -235,7 +255,24 @@ impl Transport<RoleServer> for Channel {
     }
 
     async fn receive(&mut self) -> Option<ClientJsonRpcMessage> {
-        self.from_client.recv().await
+        loop {
+            if let Some(waiting) = &mut self.waiting {
+                let request = waiting.await;
+                self.waiting = None;
+                let is_cancelled = !self.shared.open.lock().contains_key(&request.id);
+                if !is_cancelled {
+                    return Some(JsonRpcMessage::Request(request));
+                }
+            }
+            let share = self.caller.share();
+            let must_wait = |share: &Share| share.is_paced() || share.unread.is_full();
+            match self.from_client.recv().await? {
+                JsonRpcMessage::Request(request) if must_wait(share) => {
+                    self.waiting = Some(wait_for_turn(self.caller.clone(), request).boxed());
+                }
+                message => return Some(message),
+            }
+        }
     }
 
     async fn close(&mut self) -> Result<(), Infallible> {

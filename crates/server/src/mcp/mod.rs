@@ -4,7 +4,6 @@ mod completion;
 mod connection;
 pub(crate) mod frame;
 mod session;
-mod watch;
 
 pub use connection::Connection;
 pub use frame::{MAX_MESSAGE_BYTES, objection_to};

@@ -3,10 +3,7 @@
 // Logging is deprecated in the newest revision, and clients of the older ones use it.
 #![allow(deprecated)]
 
-use std::{
-    collections::BTreeSet,
-    sync::{Arc, Once},
-};
+use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
 use rmcp::{
@@ -15,16 +12,19 @@ use rmcp::{
     service::{RequestContext, SubscriptionContext},
 };
 use serde_json::{Value, json};
-use tokio::sync::watch;
-use tokio_util::sync::CancellationToken;
+use tokio_util::{sync::CancellationToken, task::AbortOnDropHandle};
 
-use super::{completion, frame::BadArguments, watch::Watcher};
+use super::{completion, frame::BadArguments};
 use crate::{
-    Answer, Caller, Engine, Invocation, arrival::Arrival, prompts::INSTRUCTIONS, registry::Notice, resources,
+    Answer, Caller, Engine, Invocation,
+    arrival::{Arrival, Presence},
+    prompts::INSTRUCTIONS,
+    registry::{Notice, nobody_waits},
+    resources,
+    subscriptions::{MOST_FOR_A_CLIENT, Subscriber},
 };
 
 const SERVER_NAME: &str = "harmony-device-control";
-const MAX_SUBSCRIPTIONS: usize = 1024;
 
 type Context = RequestContext<RoleServer>;
 
@@ -33,21 +33,18 @@ pub(crate) struct Session {
     /// `None` over Streamable HTTP, where each request brings its own.
     caller: Option<Arc<Caller>>,
     closing: CancellationToken,
-    subscriptions: watch::Sender<BTreeSet<String>>,
-    watching: Once,
+    watching: OnceLock<Watching>,
     log_level: Mutex<Option<LoggingLevel>>,
+}
+
+struct Watching {
+    subscriber: Arc<Subscriber>,
+    _telling: AbortOnDropHandle<()>,
 }
 
 impl Session {
     pub fn new(engine: Engine, caller: Option<Arc<Caller>>, closing: CancellationToken) -> Self {
-        Self {
-            engine,
-            caller,
-            closing,
-            subscriptions: watch::Sender::default(),
-            watching: Once::new(),
-            log_level: Mutex::default(),
-        }
+        Self { engine, caller, closing, watching: OnceLock::new(), log_level: Mutex::default() }
     }
 
     fn caller(&self, context: &Context) -> Result<Arc<Caller>, ErrorData> {
@@ -59,21 +56,29 @@ impl Session {
         let mut call = self.engine.invocation(self.caller(&context)?, arguments.unwrap_or_default());
         call.cancel = context.ct.clone();
         call.closing = self.closing.clone();
+        if let Some(presence) = attached::<Presence>(&context) {
+            call.presence = presence;
+        }
         call.context = Some(context);
         Ok(call)
     }
 
     /// Starts telling a client of the older era about changes, until the session ends.
-    fn watch(&self, caller: Arc<Caller>, peer: &Peer<RoleServer>) {
-        self.watching.call_once(|| {
-            let mut watcher = Watcher::new(self.engine.clone(), caller, self.subscriptions.subscribe());
-            let peer = peer.clone();
-            tokio::spawn(async move {
-                while let Some(notice) = watcher.next().await {
-                    let _ = peer.send_notification(notification(notice)).await;
-                }
-            });
+    fn watch(&self, caller: Arc<Caller>, peer: &Peer<RoleServer>) -> &Subscriber {
+        let watching = self.watching.get_or_init(|| {
+            let subscriber = Arc::new(Subscriber::new(self.engine.clone(), caller));
+            let telling = tokio::spawn(keep_telling(subscriber.clone(), peer.clone()));
+            Watching { subscriber, _telling: AbortOnDropHandle::new(telling) }
         });
+        &watching.subscriber
+    }
+}
+
+async fn keep_telling(subscriber: Arc<Subscriber>, peer: Peer<RoleServer>) {
+    loop {
+        let notice = subscriber.next().await;
+        // Boxed, so that an idle session does not hold room for it.
+        let _ = Box::pin(peer.send_notification(notification(notice))).await;
     }
 }
 
@@ -96,7 +101,7 @@ fn notification(notice: Notice) -> ServerNotification {
         Notice::Resources => ResourceListChangedNotification::default().into(),
         Notice::Prompts => PromptListChangedNotification::default().into(),
         Notice::Updated(uri) => {
-            ResourceUpdatedNotification::new(ResourceUpdatedNotificationParam::new(uri)).into()
+            ResourceUpdatedNotification::new(ResourceUpdatedNotificationParam::new(&*uri)).into()
         }
     }
 }
@@ -224,42 +229,40 @@ impl ServerHandler for Session {
 
     async fn subscribe(&self, request: SubscribeRequestParams, context: Context) -> Result<(), ErrorData> {
         let caller = self.caller(&context)?;
-        let found = resources::find(&self.engine.0.registry, &request.uri)
-            .filter(|(resource, _)| resource.role <= caller.role);
-        found.filter(|_| request.uri.len() <= 2048).ok_or_else(|| resources::not_found(&request.uri))?;
-        if self.subscriptions.borrow().len() >= MAX_SUBSCRIPTIONS {
-            return Err(ErrorData::invalid_params(
-                format!("A client may have at most {MAX_SUBSCRIPTIONS} subscriptions."),
-                None,
-            ));
-        }
-        self.subscriptions.send_if_modified(|uris| uris.insert(request.uri));
-        self.watch(caller, &context.peer);
+        let found = resources::find_for(&caller, self.engine.registry(), &request.uri);
+        found.ok_or_else(|| resources::not_found(&request.uri))?;
+        let subscriber = self.watch(caller, &context.peer);
+        subscriber.subscribe(&request.uri)?;
+        subscriber.find_named(&[request.uri]).await;
         Ok(())
     }
 
     async fn unsubscribe(&self, request: UnsubscribeRequestParams, _: Context) -> Result<(), ErrorData> {
-        self.subscriptions.send_if_modified(|uris| uris.remove(&request.uri));
+        if let Some(watching) = self.watching.get() {
+            watching.subscriber.unsubscribe(&request.uri);
+        }
         Ok(())
     }
 
     fn accepted_subscription_filter(&self, requested: &SubscriptionFilter) -> Option<SubscriptionFilter> {
         let mut accepted = requested.clone();
         if let Some(uris) = &mut accepted.resource_subscriptions {
-            uris.truncate(MAX_SUBSCRIPTIONS);
+            uris.truncate(MOST_FOR_A_CLIENT);
         }
         Some(accepted)
     }
 
     async fn listen(&self, context: SubscriptionContext) -> Result<(), ErrorData> {
-        let uris =
-            watch::Sender::new(context.accepted().resource_subscriptions.iter().flatten().cloned().collect());
-        let mut watcher =
-            Watcher::new(self.engine.clone(), self.caller(context.request_context())?, uris.subscribe());
+        let subscriber = Subscriber::new(self.engine.clone(), self.caller(context.request_context())?);
+        let uris = context.accepted().resource_subscriptions.as_deref().unwrap_or_default();
+        for uri in uris {
+            subscriber.subscribe(uri)?;
+        }
         let forward = async {
-            while let Some(notice) = watcher.next().await {
+            subscriber.find_named(uris).await;
+            loop {
                 // The sink refuses the kinds that the client did not ask for.
-                let _ = context.sink().send(notification(notice)).await;
+                let _ = context.sink().send(notification(subscriber.next().await)).await;
             }
         };
         tokio::select! {
@@ -296,7 +299,8 @@ impl ServerHandler for Session {
         request: CompleteRequestParams,
         context: Context,
     ) -> Result<CompleteResult, ErrorData> {
-        Ok(CompleteResult::new(completion::complete(&self.engine, &*self.caller(&context)?, &request)))
+        let complete = move |call: &Invocation| completion::complete(&call.engine, &call.caller, &request);
+        self.invocation(context, None)?.read(complete).await.map(CompleteResult::new).ok_or_else(nobody_waits)
     }
 
     async fn set_level(&self, request: SetLevelRequestParams, _: Context) -> Result<(), ErrorData> {

@@ -3,9 +3,11 @@
 use std::{borrow::Cow, sync::Arc};
 
 use harmony_home::{Catalog, Code, Device, Failure, Kind, Visible, quoted};
-use harmony_link::MAX_IN_FLIGHT;
 use rmcp::model::JsonObject;
 use serde_json::Value;
+
+/// As many as a home has devices.
+const MAX_ITEMS: usize = 10_000;
 
 pub(super) fn bad_request(error: impl Into<String>) -> Failure {
     Failure::new(Code::BadRequest, error)
@@ -37,6 +39,18 @@ impl<'a> Arguments<'a> {
             .filter(|value| !value.is_null() && value.as_str().is_none_or(|text| !text.trim().is_empty()))
     }
 
+    /// Those that say something, in order of name.
+    pub fn given(self) -> impl Iterator<Item = (&'a String, &'a Value)> {
+        self.0.iter().filter(move |(name, _)| self.get(name).is_some())
+    }
+
+    /// `true` or `false`, or the text of either. Left out, it is false.
+    pub fn flag(self, name: &str) -> Result<bool, Failure> {
+        let Some(value) = self.get(name) else { return Ok(false) };
+        let written = value.as_str().and_then(|text| text.trim().to_lowercase().parse().ok());
+        value.as_bool().or(written).ok_or_else(|| bad_request(format!("Send {name} as true or false.")))
+    }
+
     pub fn text(self, name: &str) -> Result<Option<Cow<'a, str>>, Failure> {
         self.get(name)
             .map(|value| as_text(value).ok_or_else(|| bad_request(format!("Send {name} as a string."))))
@@ -58,8 +72,8 @@ impl<'a> Arguments<'a> {
                 .and_then(|text| serde_json::from_str(text).ok())
                 .unwrap_or_else(|| vec![single.clone()]),
         };
-        if items.len() > MAX_IN_FLIGHT {
-            return Err(bad_request(format!("{name} takes at most {MAX_IN_FLIGHT} items. Send fewer.")));
+        if items.len() > MAX_ITEMS {
+            return Err(bad_request(format!("{name} takes at most {MAX_ITEMS} items. Send fewer.")));
         }
         Ok(items)
     }
@@ -72,8 +86,8 @@ impl<'a> Arguments<'a> {
 
     /// A misspelt `room` or `value`, if ignored, would make a command do something else.
     pub fn allow_only(self, known: &[&str]) -> Result<(), Failure> {
-        match self.0.keys().find(|name| !known.contains(&name.as_str()) && self.get(name).is_some()) {
-            Some(name) => Err(bad_request(format!(
+        match self.given().find(|(name, _)| !known.contains(&name.as_str())) {
+            Some((name, _)) => Err(bad_request(format!(
                 "There is no argument {}. Use only: {}.",
                 quoted(name),
                 known.join(", ")

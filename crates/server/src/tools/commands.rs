@@ -4,7 +4,7 @@ use std::{collections::HashMap, time::Duration};
 
 use harmony_home::{Code, Failure};
 use harmony_hub::{
-    Accepted, Call, Decision, Key, Plan, Planner,
+    Accepted, Call, Decision, Key, Plan, Planner, Report,
     audit::{Ending, Origin},
     sha256_hex,
 };
@@ -18,34 +18,48 @@ use crate::{
 };
 
 pub(super) const KEY: &str = "idempotency_key";
+pub(super) const BRIEF: &str = "brief";
+/// A result of more steps is written on another thread.
+const QUICKLY_WRITTEN: usize = 256;
 
 type Planning = fn(&Invocation, &Planner) -> Result<Plan, Failure>;
 
-/// The call is accepted before this first waits, which is what gives it its place.
-pub(super) async fn carry_out(tool: &str, call: &Invocation, planning: Planning) -> Answer {
+pub(super) async fn carry_out(tool: &str, mut call: Invocation, planning: Planning) -> Answer {
+    let place = call.place.take();
+    let call = &call;
     let parked_calls = &call.engine.0.parked_calls;
     if call.request_state.is_some()
         && let Some((accepted, decisions)) = parked_calls.resume(call, &fingerprint(tool, call))
     {
+        drop(place);
         return finish(call, accepted, Some(decisions)).await;
     }
-    let (accepted, key) = accept(tool, call, planning);
+    let (accepted, key) = accept(tool, call, plan(call, planning).await);
+    drop(place);
     let questions = accepted.questions();
     if questions.is_empty() || !asks_by_repeating(call) {
         return finish(call, accepted, None).await;
     }
     let ending = Ending::new("input_required", Value::Null, None);
     let origin = Origin::new(tool, &call.arguments);
-    call.engine.service().audit().record(&call.caller.name, &origin, &ending, Duration::ZERO);
+    call.engine.service().audit().record(&call.caller, &origin, &ending, Duration::ZERO);
     Ok(parked_calls.park(call, accepted, &questions, fingerprint(tool, call), key).into()).into()
 }
 
-fn accept(tool: &str, call: &Invocation, planning: Planning) -> (Accepted, Option<Key>) {
-    let catalog = call.engine.catalog();
+/// Only a command to one known device is planned here, on the link's thread. A group or a name in doubt may be slow.
+async fn plan(call: &Invocation, planning: Planning) -> Result<Plan, Failure> {
+    let plan = move |call: &Invocation| planning(call, &Planner::new(&call.engine.catalog(), &call.caller));
+    if Arguments(&call.arguments).text("device_id")?.is_some_and(|name| call.knows_device(&name)) {
+        return plan(call);
+    }
+    let own = call.clone();
+    call.caller.share().work(move || plan(&own)).await
+}
+
+fn accept(tool: &str, call: &Invocation, plan: Result<Plan, Failure>) -> (Accepted, Option<Key>) {
     let (key, plan) = match Arguments(&call.arguments).text(KEY) {
         Ok(text) => {
-            let key = text.map(|text| Key { text: text.into_owned(), fingerprint: fingerprint(tool, call) });
-            (key, planning(call, &Planner::new(&catalog, &call.caller)))
+            (text.map(|text| Key { text: text.into_owned(), fingerprint: fingerprint(tool, call) }), plan)
         }
         Err(failure) => (None, Err(failure)),
     };
@@ -75,7 +89,11 @@ async fn finish(
     accepted: Accepted,
     decisions: Option<HashMap<usize, Decision>>,
 ) -> Answer {
-    results::of_reply(accepted.finish(&CallAttendant { call, decisions }).await).into()
+    let reply = accepted.finish(&CallAttendant { call, decisions }).await;
+    let is_brief = Arguments(&call.arguments).flag(BRIEF).unwrap_or(false);
+    let is_large = matches!(&reply.report, Report::Steps { steps, .. } if steps.len() > QUICKLY_WRITTEN);
+    let write = move || results::of_reply(reply, is_brief);
+    Answer::from(if is_large { call.caller.share().work(write).await } else { write() })
 }
 
 fn asks_by_repeating(call: &Invocation) -> bool {
@@ -85,8 +103,7 @@ fn asks_by_repeating(call: &Invocation) -> bool {
 
 /// The same for two calls exactly when they ask for the same.
 fn fingerprint(tool: &str, call: &Invocation) -> String {
-    let arguments = Arguments(&call.arguments);
-    let given: Vec<_> =
-        call.arguments.iter().filter(|(name, _)| *name != KEY && arguments.get(name).is_some()).collect();
+    let given = Arguments(&call.arguments).given();
+    let given: Vec<_> = given.filter(|(name, _)| ![KEY, BRIEF].contains(&name.as_str())).collect();
     sha256_hex(&json!([tool, given]).to_string())
 }

@@ -9,21 +9,21 @@ use serde_json::Value;
 use super::{
     Arguments,
     arguments::bad_request,
-    commands::{KEY, carry_out},
+    commands::{BRIEF, KEY, carry_out},
     scenes::is_shown,
 };
 use crate::{Answer, Invocation};
 
 pub(super) async fn control_device(call: Invocation) -> Result<Answer, Failure> {
-    Ok(carry_out("control_device", &call, plan_single).await)
+    Ok(carry_out("control_device", call, plan_single).await)
 }
 
 pub(super) async fn control_devices(call: Invocation) -> Result<Answer, Failure> {
-    Ok(carry_out("control_devices", &call, plan_group).await)
+    Ok(carry_out("control_devices", call, plan_group).await)
 }
 
 pub(super) async fn activate_scene(call: Invocation) -> Result<Answer, Failure> {
-    Ok(carry_out("activate_scene", &call, plan_scene).await)
+    Ok(carry_out("activate_scene", call, plan_scene).await)
 }
 
 /// Reads the arguments of `control_device`, or of one action of a scene.
@@ -49,7 +49,8 @@ fn plan_single(call: &Invocation, planner: &Planner) -> Result<Plan, Failure> {
 
 fn plan_group(call: &Invocation, planner: &Planner) -> Result<Plan, Failure> {
     let arguments = Arguments(&call.arguments);
-    arguments.allow_only(&["action", "value", "mode", "device_ids", "room", "kind", KEY])?;
+    arguments.allow_only(&["action", "value", "mode", "device_ids", "room", "kind", BRIEF, KEY])?;
+    arguments.flag(BRIEF)?;
     let action = arguments.required("action")?;
     let mode = arguments.text("mode")?;
     let wish = Wish { action: &action, value: arguments.get("value"), mode: mode.as_deref() };
@@ -101,7 +102,8 @@ fn steps_by_filter(arguments: Arguments, wish: Wish, planner: &Planner) -> Resul
 
 fn plan_scene(call: &Invocation, planner: &Planner) -> Result<Plan, Failure> {
     let arguments = Arguments(&call.arguments);
-    arguments.allow_only(&["scene_name", KEY])?;
+    arguments.allow_only(&["scene_name", BRIEF, KEY])?;
+    arguments.flag(BRIEF)?;
     let scenes = call.engine.0.scenes.current();
     let shown = is_shown(&call.caller, planner.catalog);
     let (name, scene) = scenes.resolve(&arguments.required("scene_name")?, &shown)?;

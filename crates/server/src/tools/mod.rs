@@ -8,7 +8,7 @@ mod results;
 mod scenes;
 
 pub(crate) use arguments::{Arguments, read_arguments};
-use harmony_home::{GET_STATUS, Kind};
+use harmony_home::{Failure, GET_STATUS, Kind};
 pub(crate) use query::{listing_entry, status_of};
 pub(crate) use results::of_refusal;
 pub(crate) use scenes::is_shown;
@@ -33,7 +33,7 @@ pub(crate) fn tool<F>(
     handler: fn(Invocation) -> F,
 ) -> Tool
 where
-    F: Future<Output = Result<Answer, harmony_home::Failure>> + Send + 'static,
+    F: Future<Output = Result<Answer, Failure>> + Send + 'static,
 {
     let mut annotations = json!({ "readOnlyHint": nature == Nature::Reads, "openWorldHint": false });
     if nature != Nature::Reads {
@@ -52,6 +52,14 @@ where
         async { answer.await.unwrap_or_else(Answer::from) }
     });
     Tool { is_command: nature == Nature::Commands, ..tool.built_in(role) }
+}
+
+/// The handler of a tool that only reads, and may be slow.
+pub(crate) async fn read(
+    call: Invocation,
+    job: fn(&Invocation) -> Result<Answer, Failure>,
+) -> Result<Answer, Failure> {
+    call.read(job).await.unwrap_or_else(|| Err(Failure::cancelled()))
 }
 
 pub(crate) fn object(properties: Value, required: &[&str]) -> Value {
@@ -86,6 +94,7 @@ pub(crate) fn register(registry: &Registry) -> Result<(), String> {
     let scene = text("A scene's name or alias.");
     let key =
         text("Optional. A repeat of this key within 10 minutes returns the first result and runs nothing.");
+    let brief = json!({ "type": "boolean", "description": "Leaves the confirmed ones out of details." });
     let step = json!({ "device_id": { "type": "string" }, "action": { "type": "string" }, "value": { "type": "number" }, "mode": { "type": "string" } });
     let about = json!({ "type": "string" });
     let aliases = texts("Other names for the scene.");
@@ -109,7 +118,7 @@ pub(crate) fn register(registry: &Registry) -> Result<(), String> {
             object(
                 json!({
                     "action": action, "value": value, "mode": mode, "device_ids": texts("Ids or names."),
-                    "room": room, "kind": kind, "idempotency_key": key,
+                    "room": room, "kind": kind, "brief": brief, "idempotency_key": key,
                 }),
                 &["action"],
             ),
@@ -119,7 +128,7 @@ pub(crate) fn register(registry: &Registry) -> Result<(), String> {
             "activate_scene",
             Nature::Commands,
             "Runs a scene, with an outcome for each of its actions. get_all_devices lists the scenes.",
-            object(json!({ "scene_name": scene, "idempotency_key": key }), &["scene_name"]),
+            object(json!({ "scene_name": scene, "brief": brief, "idempotency_key": key }), &["scene_name"]),
             control::activate_scene,
         ),
         tool(
@@ -137,7 +146,7 @@ pub(crate) fn register(registry: &Registry) -> Result<(), String> {
                 json!({ "room": room, "kind": kind, "cursor": text("The next_cursor of the page before.") }),
                 &[],
             ),
-            query::get_all_devices,
+            |call| read(call, query::get_all_devices),
         ),
         tool(
             "save_scene",

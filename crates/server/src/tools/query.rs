@@ -4,8 +4,8 @@ use harmony_home::{Device, Failure};
 use harmony_link::{DeviceView, Hub, Millis};
 use serde_json::{Map, Value, json};
 
-use super::{Arguments, arguments::bad_request, scenes::is_shown};
-use crate::{Answer, Invocation};
+use super::{Arguments, arguments::bad_request, read, scenes::is_shown};
+use crate::{Answer, Invocation, listing::each_device};
 
 const PAGE_BYTES: usize = 16 << 10;
 /// Set aside for the page's other fields, and for the scenes on the first.
@@ -42,6 +42,13 @@ pub(crate) fn status_of(hub: &Hub, now: Millis, device: &Device) -> Value {
 }
 
 pub(super) async fn query_device_status(call: Invocation) -> Result<Answer, Failure> {
+    if call.knows_device(&Arguments(&call.arguments).required("device_id")?) {
+        return status(&call);
+    }
+    read(call, status).await
+}
+
+fn status(call: &Invocation) -> Result<Answer, Failure> {
     let catalog = call.engine.catalog();
     let device = catalog
         .resolve(&Arguments(&call.arguments).required("device_id")?, &call.caller.scope.filter(&catalog))?;
@@ -50,7 +57,7 @@ pub(super) async fn query_device_status(call: Invocation) -> Result<Answer, Fail
     Ok(status.into())
 }
 
-pub(super) async fn get_all_devices(call: Invocation) -> Result<Answer, Failure> {
+pub(super) fn get_all_devices(call: &Invocation) -> Result<Answer, Failure> {
     let arguments = Arguments(&call.arguments);
     let catalog = call.engine.catalog();
     let devices = arguments.filtered(&catalog, &call.caller.scope.filter(&catalog))?;
@@ -75,13 +82,11 @@ pub(super) async fn get_all_devices(call: Invocation) -> Result<Answer, Failure>
             (&devices[..], PAGE_BYTES - FRAME_BYTES - SCENES_BYTES + room_left)
         }
     };
-    let listed: Vec<Value> = call.engine.hub(|hub, now| {
-        let entries = rest.iter().map(|device| listing_entry(hub, now, device)).enumerate();
-        entries
-            .take_while(|(index, entry)| fits(&mut room_left, entry) || *index == 0)
-            .map(|(_, entry)| entry)
-            .collect()
-    });
+    let listed: Vec<Value> = each_device(&call.engine, rest, listing_entry)
+        .enumerate()
+        .take_while(|(index, entry)| fits(&mut room_left, entry) || *index == 0)
+        .map(|(_, entry)| entry)
+        .collect();
     if listed.len() < rest.len() {
         page["next_cursor"] = format!("{CURSOR_PREFIX}{}", rest[listed.len() - 1].id).into();
     }

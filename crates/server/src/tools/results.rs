@@ -11,11 +11,12 @@ const REPEAT_NOTE: &str =
 
 type Fields = Map<String, Value>;
 
-pub(super) fn of_reply(reply: Reply) -> Value {
+/// A brief result leaves the confirmed steps out of `details`.
+pub(super) fn of_reply(reply: Reply, is_brief: bool) -> Value {
     let mut result = match reply.report {
         Report::Refused(failure) => of_refusal(failure),
         Report::Steps { shape: Shape::Single, mut steps } if steps.len() == 1 => of_step(steps.remove(0)),
-        Report::Steps { shape, steps } => of_several(shape, steps),
+        Report::Steps { shape, steps } => of_several(shape, steps, is_brief),
     };
     if reply.is_repeat {
         result.insert("repeat".into(), true.into());
@@ -57,7 +58,7 @@ fn of_step(step: StepReport) -> Fields {
 }
 
 /// A failed whole takes its code from its first failure.
-fn of_several(shape: Shape, steps: Vec<StepReport>) -> Fields {
+fn of_several(shape: Shape, mut steps: Vec<StepReport>, is_brief: bool) -> Fields {
     let failed: Vec<&StepReport> = steps.iter().filter(|step| step.outcome.failure().is_some()).collect();
     let mut result = Fields::new();
     result.insert("success".into(), failed.is_empty().into());
@@ -79,6 +80,9 @@ fn of_several(shape: Shape, steps: Vec<StepReport>) -> Fields {
     }
     if let Shape::Scene(name) = shape {
         result.insert("scene".into(), name.into());
+    }
+    if is_brief {
+        steps.retain(|step| step.outcome.failure().is_some());
     }
     result.insert("details".into(), steps.into_iter().map(of_step).collect());
     result

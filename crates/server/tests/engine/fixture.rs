@@ -1,5 +1,6 @@
 use std::{path::Path, sync::Arc, time::Duration};
 
+use futures::FutureExt;
 use harmony_home::Home;
 use harmony_link::drivers::VirtualDevices;
 use harmony_server::{Caller, Connection, Engine, Role, Scope, Settings};
@@ -9,6 +10,8 @@ use tokio::sync::{mpsc, oneshot};
 
 pub const HOUSEHOLD: &str = include_str!("../../../../tests/cases/household.json5");
 pub const BACK: Option<usize> = Some(1);
+/// A board of [`Hub::lights`].
+pub const ODD: Option<usize> = Some(1);
 
 pub struct Hub {
     pub engine: Engine,
@@ -28,6 +31,29 @@ pub async fn pause(ms: u64) {
 impl Hub {
     pub async fn household() -> Self {
         Self::start(HOUSEHOLD, None).await.unwrap()
+    }
+
+    /// Lights `l0`, `l1`… in the room `even` or `odd`, on the board of that name, and a `door`.
+    pub async fn lights(count: usize) -> Self {
+        let board = |name: &str, first: usize| {
+            let light = |n| json!({ "id": format!("l{n}"), "kind": "light", "name": format!("lamp {n}"), "room": name });
+            json!({ "id": name, "devices": (first..count).step_by(2).map(light).collect::<Value>() })
+        };
+        let hall = json!({ "id": "hall", "devices": [{ "id": "door", "kind": "lock", "name": "door" }] });
+        let home = json!({ "boards": [board("even", 0), board("odd", 1), hall] });
+        Self::start(&home.to_string(), None).await.unwrap()
+    }
+
+    /// Makes the call in a task of its own, at once.
+    pub fn begin(
+        &self,
+        caller: &Arc<Caller>,
+        tool: &'static str,
+        arguments: Value,
+    ) -> impl Future<Output = Value> + use<> {
+        let engine = self.engine.clone();
+        let caller = caller.clone();
+        tokio::spawn(async move { engine.call(caller, tool, arguments).await }).map(Result::unwrap)
     }
 
     /// The link takes 20 ms each way.

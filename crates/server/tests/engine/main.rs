@@ -10,4 +10,7 @@ mod registry;
 mod scenes;
 #[cfg(feature = "http")]
 mod sessions;
+mod shares;
+mod subscriptions;
 mod tools;
+mod waves;

@@ -20,17 +20,6 @@ fn questions(hub: &Hub) -> mpsc::UnboundedReceiver<oneshot::Sender<bool>> {
     asked
 }
 
-fn begin(
-    hub: &Hub,
-    caller: &Arc<Caller>,
-    tool: &'static str,
-    arguments: Value,
-) -> impl Future<Output = Value> + use<> {
-    let engine = hub.engine.clone();
-    let caller = caller.clone();
-    tokio::spawn(async move { engine.call(caller, tool, arguments).await }).map(Result::unwrap)
-}
-
 fn command(device_id: &str, action: &str) -> Value {
     json!({ "device_id": device_id, "action": action })
 }
@@ -58,7 +47,7 @@ fn endings(result: &Value) -> Value {
 async fn a_later_lock_supersedes_an_unlock_that_waits_and_takes_its_question_away() {
     let hub = Hub::household().await;
     let mut asked = questions(&hub);
-    let unlock = begin(&hub, &caller(Role::Operator, &[]), "control_device", command("door", "unlock"));
+    let unlock = hub.begin(&caller(Role::Operator, &[]), "control_device", command("door", "unlock"));
     let question = asked.recv().await.unwrap();
     assert_eq!(hub.call("control_device", command("door", "get_status")).await["outcome"], "confirmed");
     assert!(!question.is_closed());
@@ -74,7 +63,7 @@ async fn a_step_held_up_beside_a_question_does_not_undo_a_later_command() {
     for (approves, door) in [(false, "approval_required"), (true, "confirmed")] {
         let hub = Hub::household().await;
         let mut asked = questions(&hub);
-        let scene = begin(&hub, &Caller::local("a"), "activate_scene", welcome());
+        let scene = hub.begin(&Caller::local("a"), "activate_scene", welcome());
         let question = asked.recv().await.unwrap();
         hub.call("control_device", command("ceiling", "off")).await;
         question.send(approves).unwrap();
@@ -91,7 +80,7 @@ async fn of_two_commands_that_wait_the_earlier_never_runs_after_the_later() {
         let mut calls = Vec::new();
         let mut answers = Vec::new();
         for action in ["on", "off"] {
-            calls.push(begin(&hub, &Caller::local("a"), "control_device", command("heater", action)));
+            calls.push(hub.begin(&Caller::local("a"), "control_device", command("heater", action)));
             answers.push(asked.recv().await.unwrap());
         }
         answers.rotate_left(first_approved);
@@ -194,10 +183,10 @@ async fn one_caller_cannot_fill_every_place_for_questions() {
     let greedy = caller(Role::Operator, &[]);
     let mut open = Vec::new();
     for _ in 0..256 {
-        open.push((begin(&hub, &greedy, "control_device", command("heater", "on")), asked.recv().await));
+        open.push((hub.begin(&greedy, "control_device", command("heater", "on")), asked.recv().await));
     }
     assert_eq!(hub.engine.call(greedy, "control_device", command("heater", "on")).await["code"], "busy");
-    let unlock = begin(&hub, &Caller::local("owner"), "control_device", command("door", "unlock"));
+    let unlock = hub.begin(&Caller::local("owner"), "control_device", command("door", "unlock"));
     asked.recv().await.unwrap().send(true).unwrap();
     assert_eq!(unlock.await["outcome"], "confirmed");
 }
@@ -228,7 +217,7 @@ async fn order_does_not_rest_on_the_runtime_nor_on_which_commands_have_keys() {
 async fn a_yes_that_is_read_after_the_hub_stood_still_opens_nothing() {
     let hub = Hub::household().await;
     let mut asked = questions(&hub);
-    let scene = begin(&hub, &Caller::local("a"), "activate_scene", welcome());
+    let scene = hub.begin(&Caller::local("a"), "activate_scene", welcome());
     let question = asked.recv().await.unwrap();
     question.send(true).unwrap();
     tokio::time::advance(std::time::Duration::from_secs(5)).await;
@@ -242,7 +231,7 @@ async fn an_approved_command_waits_only_briefly_for_the_questions_beside_it() {
     let mut asked = questions(&hub);
     let actions = [command("door", "unlock"), command("heater", "on")];
     hub.call("save_scene", json!({ "scene_name": "both", "actions": actions })).await;
-    let scene = begin(&hub, &Caller::local("a"), "activate_scene", json!({ "scene_name": "both" }));
+    let scene = hub.begin(&Caller::local("a"), "activate_scene", json!({ "scene_name": "both" }));
     let door = asked.recv().await.unwrap();
     let heater = asked.recv().await.unwrap();
     pause(20_000).await;

@@ -135,6 +135,13 @@ export class MCPBridge implements SpeechEngine {
     }
   }
 
+  /** Says how much the client of `handleMessage` has yet to read. While that is 8 MiB, its requests wait. */
+  reportUnread(bytes: number): void {
+    if (this.isReady) {
+      this.running().request({ kind: 'reportUnread', bytes }).catch((): void => {});
+    }
+  }
+
   async readResource(uri: string): Promise<string> {
     return this.running().request({ kind: 'readResource', uri });
   }

@@ -126,6 +126,7 @@ export type Request =
   | CallToolRequest
   | HandleMessageRequest
   | EndMessagesRequest
+  | ReportUnreadRequest
   | ReadResourceRequest
   | WatchChangesRequest
   | SetApproverRequest
@@ -166,6 +167,11 @@ export interface HandleMessageRequest {
 
 export interface EndMessagesRequest {
   kind: 'endMessages'
+}
+
+export interface ReportUnreadRequest {
+  kind: 'reportUnread'
+  bytes: number
 }
 
 export interface ReadResourceRequest {
