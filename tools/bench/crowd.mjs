@@ -11,15 +11,15 @@ const CALLS_EACH = 20;
 const WAVES = 10;
 
 /** @param {string[]} flags */
-export async function listen(flags, command = [COMMAND, 'serve']) {
+export async function listen(flags, command = [COMMAND, 'serve'], rateLimit = 0) {
   const dataDir = scratchPath();
   const token = execFileSync(COMMAND, ['token', 'create', 'bench', '--role', 'operator', '--data-dir', dataDir], { encoding: 'utf8' }).trim();
-  const child = spawn(command[0], [...command.slice(1), '--http', '0', '--rate-limit', '0', '--data-dir', dataDir, ...flags]);
+  const child = spawn(command[0], [...command.slice(1), '--http', '0', '--rate-limit', `${rateLimit}`, '--data-dir', dataDir, ...flags]);
   /** @type {string} */
   const url = await new Promise((resolve) => {
     readline.createInterface(child.stderr).on('line', (line) => /listening on (\S+)/.exec(line)?.slice(1).forEach(resolve));
   });
-  return { url, token, pid: child.pid, stop: () => (child.kill(), once(child, 'close')) };
+  return { url, token, dataDir, pid: child.pid, stop: () => (child.kill(), once(child, 'close')) };
 }
 
 export async function crowd() {

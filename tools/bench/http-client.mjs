@@ -37,8 +37,16 @@ export class HttpClient {
    * @param {string} method
    * @param {object} params
    */
+  begin(method, params) {
+    return this.#send('POST', { jsonrpc: '2.0', id: ++this.#lastId, method, params });
+  }
+
+  /**
+   * @param {string} method
+   * @param {object} params
+   */
   async request(method, params) {
-    const response = await this.#send('POST', { jsonrpc: '2.0', id: ++this.#lastId, method, params });
+    const response = await this.begin(method, params);
     if (method === 'initialize') this.headers['mcp-session-id'] = response.headers['mcp-session-id'];
     const body = await text(response);
     // The answer is the last message, whether the body is JSON or a stream of events.

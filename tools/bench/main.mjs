@@ -2,12 +2,13 @@
 import { crowd } from './crowd.mjs';
 import { endurance } from './endurance.mjs';
 import { latency } from './latency.mjs';
+import { neighbours } from './neighbours.mjs';
 import { peers } from './peers.mjs';
 import { idle, platform } from './platform.mjs';
 import { scale } from './scale.mjs';
 
 /** @type {Record<string, () => Promise<void>>} */
-const BENCHMARKS = { latency, peers, platform, idle, scale, crowd, endurance };
+const BENCHMARKS = { latency, peers, platform, idle, scale, crowd, neighbours, endurance };
 
 for (const name of process.argv.slice(2)) {
   if (!Object.hasOwn(BENCHMARKS, name)) throw new Error(`there is no benchmark ${name}; use ${Object.keys(BENCHMARKS).join(', ')}, size or guarantees`);
