@@ -149,5 +149,6 @@ if (process.send) {
   const [{ title, target }] = await once(process, 'message');
   await ABUSES[title].run(target);
   // What it holds open stays so until it is killed.
-  process.on('message', ignore).send('done');
+  process.on('message', ignore);
+  process.send('done');
 }
