@@ -17,7 +17,8 @@ platform and simulated node boards.
   --data-dir DIR    Where tokens, saved scenes and audit.jsonl live. Default: nothing is stored
   --http ADDR       Serve /mcp and /sse in place of stdio. HOST:PORT, or a port for loopback
   --allow-host NAME, --allow-origin ORIGIN, --rate-limit N, --tls-cert FILE, --tls-key FILE,
-  --oauth-issuer URL, --oauth-audience URL, --oauth-jwks-url URL
+  --oauth-issuer URL, --oauth-audience URL|ID, --oauth-jwks-url URL, --oauth-resource URL,
+  --oauth-scope-prefix TEXT, --oauth-ca-file FILE
                     With --http, as for harmony-mcp serve
   --hops            Print each hop of a command through the store to stderr
   -h, --help        Print this help`;
@@ -46,6 +47,7 @@ function readFlags() {
       home: text, network: text, trace: text, 'timeout-ms': text, 'data-dir': text,
       http: text, 'allow-host': texts, 'allow-origin': texts, 'rate-limit': text, 'tls-cert': text, 'tls-key': text,
       'oauth-issuer': text, 'oauth-audience': text, 'oauth-jwks-url': text,
+      'oauth-resource': text, 'oauth-scope-prefix': text, 'oauth-ca-file': text,
       hops: { type: 'boolean' },
       help: { type: 'boolean', short: 'h' },
     },
@@ -60,6 +62,9 @@ function readFlags() {
     oauthIssuer: values['oauth-issuer'],
     oauthAudience: values['oauth-audience'],
     oauthJwksUrl: values['oauth-jwks-url'],
+    oauthResource: values['oauth-resource'],
+    oauthScopePrefix: values['oauth-scope-prefix'],
+    oauthCaFile: values['oauth-ca-file'],
   };
   if (values.http === undefined && Object.values(listening).some((value) => value !== undefined)) {
     throw new Error('the flags of the listener need --http ADDR');

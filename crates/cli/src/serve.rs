@@ -33,7 +33,7 @@ struct HttpOptions {
     /// Tool calls a minute for each token; 0 is no limit [default: 60]
     #[arg(long, value_name = "N")]
     rate_limit: Option<u32>,
-    /// Serve HTTPS with this PEM certificate chain
+    /// Serve HTTPS with this PEM certificate chain, which is read again when it changes
     #[arg(long, value_name = "FILE", requires = "tls_key")]
     tls_cert: Option<PathBuf>,
     /// The certificate's PEM private key
@@ -42,12 +42,21 @@ struct HttpOptions {
     /// Also accept JWTs from this identity provider
     #[arg(long, value_name = "URL", requires = "oauth_audience")]
     oauth_issuer: Option<String>,
-    /// The hub's public /mcp URL, which a JWT must name as its audience
-    #[arg(long, value_name = "URL", requires = "oauth_issuer")]
+    /// What a JWT must name as its audience: the hub's public /mcp URL, or a client id
+    #[arg(long, value_name = "URL|ID", requires = "oauth_issuer")]
     oauth_audience: Option<String>,
     /// Where the provider's keys are [default: what its metadata says]
     #[arg(long, value_name = "URL", requires = "oauth_issuer")]
     oauth_jwks_url: Option<String>,
+    /// The hub's public /mcp URL, where the audience is a client id
+    #[arg(long, value_name = "URL", requires = "oauth_issuer")]
+    oauth_resource: Option<String>,
+    /// What a client must put before a scope when it asks the provider, such as api://ID/
+    #[arg(long, value_name = "TEXT", requires = "oauth_issuer")]
+    oauth_scope_prefix: Option<String>,
+    /// Also trust the provider's private authority, or self-signed certificate, in this PEM file
+    #[arg(long, value_name = "FILE", requires = "oauth_issuer")]
+    oauth_ca_file: Option<PathBuf>,
 }
 
 impl HttpOptions {
@@ -62,6 +71,9 @@ impl HttpOptions {
         settings.oauth_issuer = self.oauth_issuer;
         settings.oauth_audience = self.oauth_audience;
         settings.oauth_jwks_url = self.oauth_jwks_url;
+        settings.oauth_resource = self.oauth_resource;
+        settings.oauth_scope_prefix = self.oauth_scope_prefix;
+        settings.oauth_ca_file = self.oauth_ca_file;
         Some(settings)
     }
 }

@@ -4,70 +4,57 @@
 // rustls frowns on ring for lacking post-quantum key exchange; its alternative is far larger.
 #![allow(deprecated)]
 
+mod cause;
+mod client;
+mod dates;
+mod server;
+
 use std::{
+    io,
     path::{Path, PathBuf},
-    sync::Arc,
 };
 
-use rustls::{
-    ClientConfig, RootCertStore, ServerConfig,
-    crypto::ring::default_provider,
-    pki_types::{
-        CertificateDer, PrivateKeyDer,
-        pem::{self, PemObject},
-    },
+pub use cause::root_cause;
+pub use client::client_config;
+#[cfg(feature = "http-client")]
+pub use client::http_client;
+pub use dates::OutOfDate;
+use rustls::pki_types::{
+    CertificateDer,
+    pem::{self, PemObject},
 };
+pub use server::{PemPair, ServerCertificate};
+
+const USABLE_KEYS: &str = "RSA of 2,048 to 4,096 bits, P-256, P-384 or Ed25519";
 
 #[derive(Debug, thiserror::Error)]
 pub enum TlsError {
     #[error("{}: {cause}", .file.display())]
-    Unreadable { file: PathBuf, cause: pem::Error },
+    Unreadable { file: PathBuf, cause: io::Error },
+    /// Without the parser's own error, which may quote a line of a key that shares the file.
+    #[error("{}: its PEM is damaged or cut short", .0.display())]
+    Damaged(PathBuf),
     #[error("{}: it holds no PEM certificate", .0.display())]
     NoCertificate(PathBuf),
-    /// Without the parser's own error, which may quote a line of the key.
-    #[error("{}: it cannot be read as a PEM private key", .0.display())]
+    #[error("{}: it cannot be read as a PEM private key without a passphrase", .0.display())]
     NoKey(PathBuf),
+    #[error("{}: the key must be {USABLE_KEYS}; others, such as P-521, cannot be used", .0.display())]
+    UnusableKey(PathBuf),
+    #[error("{} is not the key of the first certificate in {}", .key.display(), .chain.display())]
+    OtherKey { chain: PathBuf, key: PathBuf },
     #[error("{}: {cause}", .file.display())]
     Rejected { file: PathBuf, cause: rustls::Error },
     #[error(transparent)]
     Provider(#[from] rustls::Error),
 }
 
-fn certificates(file: &Path) -> Result<Vec<CertificateDer<'static>>, TlsError> {
-    let all: Vec<_> = CertificateDer::pem_file_iter(file)
-        .and_then(Iterator::collect)
-        .map_err(|cause| TlsError::Unreadable { file: file.to_owned(), cause })?;
+fn read(file: &Path) -> Result<Vec<u8>, TlsError> {
+    std::fs::read(file).map_err(|cause| TlsError::Unreadable { file: file.to_owned(), cause })
+}
+
+/// There is at least one.
+fn certificates(file: &Path, text: &[u8]) -> Result<Vec<CertificateDer<'static>>, TlsError> {
+    let all: Result<Vec<_>, pem::Error> = CertificateDer::pem_slice_iter(text).collect();
+    let all = all.map_err(|_| TlsError::Damaged(file.to_owned()))?;
     if all.is_empty() { Err(TlsError::NoCertificate(file.to_owned())) } else { Ok(all) }
-}
-
-/// Trusts the public roots, and the authorities in the PEM file `ca_file`.
-pub fn client_config(ca_file: Option<&Path>) -> Result<ClientConfig, TlsError> {
-    let mut roots = RootCertStore { roots: webpki_roots::TLS_SERVER_ROOTS.to_vec() };
-    if let Some(file) = ca_file {
-        for authority in certificates(file)? {
-            roots.add(authority).map_err(|cause| TlsError::Rejected { file: file.to_owned(), cause })?;
-        }
-    }
-    let builder = ClientConfig::builder_with_provider(Arc::new(default_provider()))
-        .with_safe_default_protocol_versions()?;
-    Ok(builder.with_root_certificates(roots).with_no_client_auth())
-}
-
-/// From PEM files: the certificate with its chain, and the private key.
-pub fn server_config(chain: &Path, key: &Path) -> Result<ServerConfig, TlsError> {
-    let private = PrivateKeyDer::from_pem_file(key).map_err(|_| TlsError::NoKey(key.to_owned()))?;
-    ServerConfig::builder_with_provider(Arc::new(default_provider()))
-        .with_safe_default_protocol_versions()?
-        .with_no_client_auth()
-        .with_single_cert(certificates(chain)?, private)
-        .map_err(|cause| TlsError::Rejected { file: chain.to_owned(), cause })
-}
-
-/// An HTTP client's builder that trusts what [`client_config`] does.
-#[cfg(feature = "http-client")]
-pub fn http_client(ca_file: Option<&Path>) -> Result<reqwest::ClientBuilder, TlsError> {
-    let builder = reqwest::Client::builder().tls_backend_preconfigured(client_config(ca_file)?);
-    Ok(builder
-        .user_agent(concat!("harmony-mcp/", env!("CARGO_PKG_VERSION")))
-        .connect_timeout(std::time::Duration::from_secs(10)))
 }

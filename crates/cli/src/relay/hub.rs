@@ -2,7 +2,7 @@
 
 use std::{env, io, path::Path, time::Duration};
 
-use anyhow::{Context, Error, Result, ensure};
+use anyhow::{Context, Result, ensure};
 use futures::{
     StreamExt,
     stream::{self, BoxStream},
@@ -152,7 +152,7 @@ impl Hub {
         let request = headers.iter().fold(request, |request, (name, value)| request.header(*name, value));
         let response = request.send().await.map_err(|error| {
             let failure = if error.is_connect() { Failure::Unreachable } else { Failure::Lost };
-            failure(Error::from(error).root_cause().to_string())
+            failure(harmony_tls::root_cause(&error.without_url()))
         })?;
         let is_in_session = headers.iter().any(|(name, _)| *name == HEADER_SESSION_ID);
         match response.status() {

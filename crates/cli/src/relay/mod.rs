@@ -30,7 +30,7 @@ const SHORTEST_WAIT_MS: u32 = 250;
 pub struct Options {
     /// The hub's MCP endpoint, such as http://192.168.1.20:8765/mcp
     url: Url,
-    /// Also trust the certificate authorities in this PEM file
+    /// Also trust the authorities, or the hub's self-signed certificate, in this PEM file
     #[arg(long, value_name = "FILE")]
     ca_file: Option<PathBuf>,
     /// How long a request may wait to be sent, at least 250. After that it never is

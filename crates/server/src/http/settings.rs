@@ -16,15 +16,21 @@ pub struct HttpSettings {
     pub allowed_origins: Vec<String>,
     /// Tool calls a minute for each token; 0 is no limit.
     pub rate_limit: u32,
-    /// With `tls_key`: PEM files that make it HTTPS.
+    /// With `tls_key`: PEM files that make it HTTPS. They are read again when they change.
     pub tls_cert: Option<PathBuf>,
     pub tls_key: Option<PathBuf>,
     /// With `oauth_audience`: the identity provider whose JWTs are accepted.
     pub oauth_issuer: Option<String>,
-    /// This hub's public `/mcp` URL, which a JWT must name.
+    /// What a JWT must name: this hub's public `/mcp` URL, or the client id that the provider writes.
     pub oauth_audience: Option<String>,
     /// Default: what the issuer's metadata says.
     pub oauth_jwks_url: Option<String>,
+    /// This hub's public `/mcp` URL, where the audience is something else.
+    pub oauth_resource: Option<String>,
+    /// What a client must put before a scope when it asks the provider, such as `api://ID/`.
+    pub oauth_scope_prefix: Option<String>,
+    /// A PEM file with the provider's private authority, or its self-signed certificate.
+    pub oauth_ca_file: Option<PathBuf>,
 }
 
 impl Default for HttpSettings {
@@ -39,6 +45,9 @@ impl Default for HttpSettings {
             oauth_issuer: None,
             oauth_audience: None,
             oauth_jwks_url: None,
+            oauth_resource: None,
+            oauth_scope_prefix: None,
+            oauth_ca_file: None,
         }
     }
 }

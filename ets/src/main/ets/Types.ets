@@ -177,12 +177,21 @@ export interface ListenOptions {
   allowedOrigins?: string[];
   /** Tool calls a minute for each token; 0 is no limit. Default 60. */
   rateLimit?: number;
-  /** Paths of PEM files; together they make it HTTPS. */
+  /** Paths of PEM files; together they make it HTTPS. They are read again when they change. */
   tlsCert?: string;
   tlsKey?: string;
+  /** With `oauthAudience`: the identity provider whose JWTs are accepted. */
   oauthIssuer?: string;
+  /** What a JWT must name: the hub's public `/mcp` URL, or a client id. */
   oauthAudience?: string;
+  /** Where the provider's keys are. Default: what its metadata says. */
   oauthJwksUrl?: string;
+  /** The hub's public `/mcp` URL, where the audience is a client id. */
+  oauthResource?: string;
+  /** What a client must put before a scope when it asks the provider, such as `api://ID/`. */
+  oauthScopePrefix?: string;
+  /** Path of a PEM file with the provider's private authority, or its self-signed certificate. */
+  oauthCaFile?: string;
 }
 
 /** With `rooms` or `devices`, a token reaches only those. */

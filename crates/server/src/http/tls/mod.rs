@@ -1,9 +1,14 @@
 //! HTTPS for the listener.
 
+#[cfg(feature = "tls")]
+mod plain_http;
+#[cfg(feature = "tls")]
+mod renewal;
+
 use super::HttpSettings;
 
 #[derive(Clone)]
-pub(super) struct Tls(#[cfg(feature = "tls")] Option<tokio_rustls::TlsAcceptor>);
+pub(super) struct Tls(#[cfg(feature = "tls")] Option<std::sync::Arc<renewal::Certificate>>);
 
 impl Tls {
     pub fn new(settings: &HttpSettings) -> Result<Self, String> {
@@ -12,8 +17,9 @@ impl Tls {
             (None, None) => Ok(Self(None)),
             #[cfg(feature = "tls")]
             (Some(chain), Some(key)) => {
-                let config = harmony_tls::server_config(chain, key).map_err(|error| error.to_string())?;
-                Ok(Self(Some(std::sync::Arc::new(config).into())))
+                let certificate =
+                    renewal::Certificate::watch(chain, key).map_err(|error| error.to_string())?;
+                Ok(Self(Some(certificate.into())))
             }
             #[cfg(not(feature = "tls"))]
             (None, None) => Ok(Self()),
@@ -33,6 +39,12 @@ impl Tls {
         &self,
         stream: tokio::net::TcpStream,
     ) -> Option<tokio_rustls::server::TlsStream<tokio::net::TcpStream>> {
-        self.0.as_ref()?.accept(stream).await.ok()
+        let certificate = self.0.as_ref()?;
+        if plain_http::is_spoken_on(&stream).await {
+            let _ = plain_http::refuse(stream).await;
+            return None;
+        }
+        let secured = certificate.acceptor().accept(stream).await;
+        secured.inspect_err(|cause| tracing::debug!("a TLS handshake failed: {cause}")).ok()
     }
 }
