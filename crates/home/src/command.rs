@@ -4,9 +4,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::{
-    Code, Device, Failure, Range, fold,
+    Code, Device, Failure, Range, action_named,
+    fold::{fold, fold_simplified},
     kind::{Effect, MODE_WORDS, Property, Role},
-    quantity::Quantity,
+    quantity::{Quantity, place_in},
     quoted,
 };
 
@@ -46,8 +47,8 @@ impl std::fmt::Display for Command {
 impl Device {
     fn find_action(&self, spoken: &str) -> Option<&'static str> {
         self.actions().find(|action| *action == spoken).or_else(|| {
-            let folded = fold(spoken);
-            self.actions().find(|action| fold(action) == folded)
+            let meant = action_named(spoken)?;
+            self.actions().find(|action| *action == meant)
         })
     }
 
@@ -115,9 +116,11 @@ impl Device {
             _ => None,
         };
         let unit = self.level().map(|(level, _)| level.unit);
-        Quantity::read(value).is_some_and(|given| {
-            Some(given.amount) == implied && (given.unit.is_none() || given.unit == unit)
-        })
+        let place = self.level().and_then(|(level, range)| place_in(range, level, value));
+        match Quantity::read(value) {
+            Some(given) => Some(given.amount) == implied && (given.unit.is_none() || given.unit == unit),
+            None => place.is_some() && place == implied,
+        }
     }
 
     fn read_value(
@@ -128,7 +131,12 @@ impl Device {
         is_change: bool,
         value: Option<&Value>,
     ) -> Result<f64, Failure> {
-        let amount = value.and_then(Quantity::read).and_then(|quantity| quantity.in_unit(property.unit));
+        let amount = value.and_then(|value| match Quantity::read(value) {
+            Some(quantity) => quantity.in_unit(property.unit),
+            // "By half" may be of the range, or of the present value.
+            None if is_change => None,
+            None => place_in(range, property, value),
+        });
         match amount {
             Some(amount) if is_change => return Ok(amount),
             Some(amount) if amount == 0.0 && property.role != Role::Setting => return Ok(0.0),
@@ -151,26 +159,30 @@ impl Device {
         Err(bad_value(format!("{action} on {} needs a value that is {wanted}, but got {given}.", self.id)))
     }
 
-    fn find_mode(&self, spoken: Option<&str>) -> Result<String, Failure> {
+    pub(crate) fn find_mode(&self, spoken: Option<&str>) -> Result<String, Failure> {
         let modes = self.mode_names();
-        let folded = fold(spoken.unwrap_or_default());
-        let bare = folded.trim_end_matches("模式").trim_end_matches("mode");
-        let means = |mode: &str| {
-            let mut synonyms =
-                MODE_WORDS.iter().filter(|(name, _)| *name == mode).flat_map(|(_, words)| *words);
-            fold(mode) == folded || fold(mode) == bare || synonyms.any(|word| fold(word) == bare)
+        let spoken = spoken.unwrap_or_default();
+        let exact = modes.iter().copied().find(|mode| *mode == spoken);
+        let close = || modes_meant(&modes, spoken, fold).first().copied();
+        let loose = || match modes_meant(&modes, spoken, fold_simplified)[..] {
+            [only] => Some(only),
+            _ => None,
         };
-        let exact = modes.iter().find(|mode| Some(**mode) == spoken);
-        exact.or_else(|| modes.iter().find(|mode| means(mode))).map(|mode| (*mode).to_owned()).ok_or_else(
-            || {
-                bad_value(format!(
-                    "set_mode on {} needs the argument mode, one of: {}.",
-                    self.id,
-                    modes.join(", ")
-                ))
-            },
-        )
+        exact.or_else(close).or_else(loose).map(str::to_owned).ok_or_else(|| {
+            let known = modes.join(", ");
+            bad_value(format!("set_mode on {} needs the argument mode, one of: {known}.", self.id))
+        })
     }
+}
+
+fn modes_meant<'a>(modes: &[&'a str], spoken: &str, fold: fn(&str) -> String) -> Vec<&'a str> {
+    let folded = fold(spoken);
+    let bare = folded.trim_end_matches("模式").trim_end_matches("mode");
+    let means = |mode: &&str| {
+        let mut synonyms = MODE_WORDS.iter().filter(|(name, _)| name == mode).flat_map(|(_, words)| *words);
+        fold(mode) == folded || fold(mode) == bare || synonyms.any(|word| fold(word) == bare)
+    };
+    modes.iter().copied().filter(means).collect()
 }
 
 fn bad_value(error: String) -> Failure {

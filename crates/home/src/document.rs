@@ -2,9 +2,14 @@
 
 use std::{borrow::Cow, fmt};
 
+use json5::ErrorCode;
 use serde::de::{self, DeserializeOwned, DeserializeSeed, IgnoredAny};
 
+use crate::lenient::Lenient;
+
 pub const MAX_FILE_BYTES: usize = 8 << 20;
+/// Input methods and word processors put in punctuation that looks right and is not.
+const LOOKALIKES: &str = "，、：；“”‘’＂＇「」｛｝【】［］．。－−–";
 
 /// A mistake in a file: its name, the place and the cause, on one line.
 #[derive(Debug, PartialEq)]
@@ -45,16 +50,17 @@ impl<'a> Document<'a> {
     }
 
     pub fn parse<T: DeserializeOwned>(&self) -> Result<T, FileError> {
-        json5::from_str(&self.text).map_err(|error| {
+        json5::from_str(&self.text).map(|Lenient(value)| value).map_err(|error| {
             // Tracking the path slows parsing, so only a file that failed is read that way.
-            let tracked =
-                serde_path_to_error::deserialize::<_, T>(&mut json5::Deserializer::from_str(&self.text));
+            let mut again = json5::Deserializer::from_str(&self.text);
+            let tracked = serde_path_to_error::deserialize::<_, Lenient<T>>(&mut again);
             let path = tracked.err().map(|error| error.path().to_string()).unwrap_or_default();
             let message = error.to_string();
             let suffix = error.position().map(|at| format!(" at {at}")).unwrap_or_default();
             let cause = message.strip_suffix(&suffix).unwrap_or(&message);
             let path = path.trim_end_matches(['.', '?']);
-            self.error(error.position(), path, &format!("{cause}{}", self.typing_hint(&error)))
+            let hint = self.typing_hint(&error).map(|hint| format!("; {hint}")).unwrap_or_default();
+            self.error(error.position(), path, &format!("{cause}{hint}"))
         })
     }
 
@@ -79,14 +85,34 @@ impl<'a> Document<'a> {
         FileError(format!("{}{place}: {path}{separator}{cause}", self.name))
     }
 
-    /// Input methods and word processors put in punctuation that looks right and is not.
-    fn typing_hint(&self, error: &json5::Error) -> String {
-        let at = error.position().filter(|_| error.code().is_some());
-        let found = at.and_then(|at| self.text.lines().nth(at.line)?.chars().nth(at.column));
-        let lookalike = found.filter(|c| "，：；“”‘’｛｝【】［］".contains(*c));
-        lookalike
-            .map(|c| format!("; {c} is not JSON5 punctuation, so type its ASCII form"))
-            .unwrap_or_default()
+    /// What a person most likely did, where the parser only says what it expected.
+    fn typing_hint(&self, error: &json5::Error) -> Option<String> {
+        let code = error.code()?;
+        let at = error.position()?;
+        let line = self.text.lines().nth(at.line)?;
+        let (before, rest) =
+            line.split_at(line.char_indices().nth(at.column).map_or(line.len(), |(at, _)| at));
+        let found = rest.chars().next().unwrap_or('\n');
+        let is_outside = matches!(code, ErrorCode::ExpectedOpeningBrace | ErrorCode::TrailingCharacters);
+        let is_fence = |line: &str| ["```", "~~~"].iter().any(|fence| line.trim_start().starts_with(fence));
+        if is_outside && self.text.lines().any(is_fence) {
+            return Some(
+                "this is Markdown, so take out the fence of ``` and all that is outside it".to_owned(),
+            );
+        }
+        // A string that ends in a curly quote runs on, so the parser stumbles further along.
+        let runs_on = matches!(code, ErrorCode::LineTerminatorInString | ErrorCode::ExpectedComma);
+        let lookalike = match found {
+            _ if LOOKALIKES.contains(found) => Some(found),
+            _ => before.chars().rfind(|c| runs_on && *c == '”'),
+        };
+        match (lookalike, code) {
+            (Some(c), _) => Some(format!("{c} is not JSON5 punctuation, so type its ASCII form")),
+            (_, ErrorCode::ExpectedString) if found.is_alphanumeric() => Some("put it in quotes".to_owned()),
+            (_, ErrorCode::ExpectedOpeningBracket) => Some("a list is wanted here, in [ ]".to_owned()),
+            _ if found == '#' => Some("a comment starts with //".to_owned()),
+            _ => None,
+        }
     }
 }
 
@@ -121,7 +147,7 @@ impl<'de> de::Visitor<'de> for Seek<'_> {
     fn visit_map<A: de::MapAccess<'de>>(self, mut fields: A) -> Result<(), A::Error> {
         if let Some((step, rest)) = self.0.split_first() {
             while let Some(key) = fields.next_key::<String>()? {
-                if key == *step {
+                if key.trim() == *step {
                     return fields.next_value_seed(Seek(rest));
                 }
                 fields.next_value::<IgnoredAny>()?;

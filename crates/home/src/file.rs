@@ -56,6 +56,7 @@ pub(crate) struct BoardEntry {
 #[serde(deny_unknown_fields)]
 pub struct DeviceEntry {
     pub(crate) id: String,
+    #[serde(deserialize_with = "any_word_for_kind")]
     kind: Kind,
     name: Option<String>,
     room: Option<String>,
@@ -79,6 +80,10 @@ pub struct DeviceEntry {
     state: BTreeMap<String, Scalar>,
     /// What carries out its commands. Without one the device is virtual.
     pub(crate) driver: Option<DriverEntry>,
+}
+
+fn any_word_for_kind<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Kind, D::Error> {
+    Kind::resolve(&String::deserialize(deserializer)?).map_err(de::Error::custom)
 }
 
 impl DeviceEntry {

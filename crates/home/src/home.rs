@@ -9,11 +9,13 @@ use percent_encoding::percent_decode_str;
 
 use crate::{
     Broker, Catalog, Code, Device, DeviceEntry, Document, FileError, Kind, Room, Scene, SceneAction, Scenes,
-    Secret, State,
+    Secret, State, action_named,
     device::{check_labels, in_field},
     file::{BoardEntry, DriverEntry, DriverType, HomeFile, VERSION},
-    fold::{fold, fold_filler},
+    fold::fold_filler,
     mistakes::DriverError,
+    number,
+    quantity::Quantity,
     quoted,
 };
 
@@ -95,21 +97,20 @@ impl Home {
             && self.devices().all(|device| device.is_virtual)
     }
 
-    /// The id for a step that only a broker can judge: it says which devices there are, and their ranges.
+    /// The id for a step that only a broker can judge, since it says what its devices' ranges are.
     fn left_to_broker(&self, catalog: &Catalog, step: &SceneAction) -> Option<String> {
-        match catalog.resolve(&step.device_id, &|_| true) {
-            Ok(device) => {
-                let mut hosted = self.boards.iter().flat_map(|board| &board.devices);
-                let is_zigbee = hosted
-                    .any(|it| it.device.id == device.id && matches!(it.driver, Driver::Zigbee2Mqtt { .. }));
-                (is_zigbee && takes(device.kind, step)).then(|| device.id.clone())
-            }
-            Err(failure) => {
-                let imports = self.boards.iter().any(|board| board.import.is_some());
-                (imports && failure.code == Code::UnknownDevice && Kind::all().any(|kind| takes(kind, step)))
-                    .then(|| step.device_id.clone())
-            }
-        }
+        let device = catalog.find(&step.device_id, &|_| true)?;
+        let mut hosted = self.boards.iter().flat_map(|board| &board.devices);
+        let is_zigbee =
+            hosted.any(|it| it.device.id == device.id && matches!(it.driver, Driver::Zigbee2Mqtt { .. }));
+        (is_zigbee && takes(device.kind, step)).then(|| device.id.clone())
+    }
+
+    /// Whether the step may be for an imported device, which the file's own must not catch by a loose spelling.
+    fn may_be_imported(&self, catalog: &Catalog, step: &SceneAction) -> bool {
+        self.boards.iter().any(|board| board.import.is_some())
+            && !catalog.knows_closely(&step.device_id)
+            && Kind::all().any(|kind| takes(kind, step))
     }
 
     /// Checks each action and pins its name to an id, so that a new device cannot change its meaning.
@@ -121,6 +122,9 @@ impl Home {
         scene: &mut Scene,
     ) -> Result<(), FileError> {
         for (index, step) in scene.actions.iter_mut().enumerate() {
+            if self.may_be_imported(catalog, step) {
+                continue;
+            }
             let checked = catalog.resolve(&step.device_id, &|_| true).and_then(|device| {
                 device.command(&step.action, step.value(), step.mode.as_deref()).map(|_| device.id.clone())
             });
@@ -148,7 +152,8 @@ impl Home {
 }
 
 fn takes(kind: Kind, step: &SceneAction) -> bool {
-    kind.actions().chain([crate::GET_STATUS]).any(|action| fold(action) == fold(&step.action))
+    let meant = action_named(&step.action);
+    kind.actions().chain([crate::GET_STATUS]).any(|action| Some(action) == meant)
 }
 
 fn check_rooms(document: &Document, rooms: &[Room]) -> Result<(), FileError> {
@@ -211,7 +216,7 @@ fn read_device(mut entry: DeviceEntry, import: Option<&(Broker, String)>) -> Res
     device.is_virtual = driver.is_none();
     device.validate()?;
     let driver = match driver {
-        None => Driver::Virtual(device.initial_state(&state).map_err(in_field("state"))?),
+        None => Driver::Virtual(device.initial_state(&as_meant(&device, state)).map_err(in_field("state"))?),
         Some(_) if !state.is_empty() => {
             return Err(("state", "a device with a driver reports its own state".to_owned()));
         }
@@ -219,6 +224,22 @@ fn read_device(mut entry: DeviceEntry, import: Option<&(Broker, String)>) -> Res
     };
     device.is_behind_gateway = matches!(driver, Driver::Zigbee2Mqtt { .. });
     Ok(Hosted { device: Arc::new(device), driver })
+}
+
+/// A state with `"80%"` as the number and `" On "` as the word. A sensor's readings stay as they are written.
+fn as_meant(device: &Device, mut state: State) -> State {
+    for (field, value) in state.iter_mut().filter(|_| !device.has_only_readings()) {
+        let Some(text) = value.as_str() else { continue };
+        let meant = match device.property(field) {
+            Some((property, _)) => Quantity::read(value).and_then(|it| it.in_unit(property.unit)).map(number),
+            None if field == "mode" => device.find_mode(Some(text)).ok().map(Into::into),
+            None => Some(text.trim().to_lowercase().into()),
+        };
+        if let Some(meant) = meant {
+            *value = meant;
+        }
+    }
+    state
 }
 
 fn read_driver(

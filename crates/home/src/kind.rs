@@ -174,8 +174,8 @@ static KINDS: &[Spec] = &[
 /// Other words for a mode, accepted wherever the device has that mode.
 pub(crate) const MODE_WORDS: &[(&str, &[&str])] = &[
     ("auto", &["automatic", "自动"]),
-    ("cool", &["cooling", "制冷", "冷风"]),
-    ("heat", &["heating", "制热", "暖风"]),
+    ("cool", &["cooling", "制冷", "冷风", "冷气"]),
+    ("heat", &["heating", "制热", "暖风", "暖气"]),
     ("dry", &["dehumidify", "除湿", "抽湿"]),
     ("fan", &["fan only", "送风", "通风"]),
 ];

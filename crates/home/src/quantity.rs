@@ -1,7 +1,13 @@
-//! Numbers as models and speech recognisers write them: `50`, `"50%"`, `"二十六度半"`.
+//! Numbers as models and speech recognisers write them: `50`, `"50%"`, `"二十六度半"`, `"max"`.
 
 use serde_json::Value;
-use unicode_normalization::UnicodeNormalization;
+
+use crate::{
+    Range,
+    fold::lower_simplified,
+    kind::{Property, Role},
+    numerals::{chinese_integer, decimal, digit},
+};
 
 const MAX_BYTES: usize = 96;
 
@@ -24,17 +30,81 @@ impl Unit {
 
 /// A spelling comes before any shorter one that it ends with.
 const SUFFIXES: &[(Unit, &[&str])] = &[
-    (Unit::Percent, &["%", "percent", "per cent"]),
+    (Unit::Percent, &["%", "percent", "per cent", "个百分点", "趴"]),
     (Unit::Kelvin, &["kelvins", "kelvin", "k", "开尔文", "开"]),
     (
         Unit::Celsius,
         &["degrees celsius", "degree celsius", "degrees c", "celsius", "degrees", "degree", "deg"],
     ),
-    (Unit::Celsius, &["°c", "° c", "°", "度c", "c", "摄氏度", "攝氏度", "度"]),
+    (Unit::Celsius, &["°c", "° c", "°", "度c", "c", "摄氏度", "度"]),
 ];
 const PREFIXES: &[(Unit, &str)] = &[(Unit::Percent, "百分之"), (Unit::Celsius, "摄氏")];
-const SIGNS: &[(f64, &str)] =
-    &[(-1.0, "-"), (-1.0, "−"), (-1.0, "负"), (-1.0, "負"), (-1.0, "零下"), (1.0, "+"), (1.0, "正")];
+const SIGNS: &[(f64, &[&str])] =
+    &[(-1.0, &["-", "−", "负", "零下", "minus ", "negative "]), (1.0, &["+", "正", "plus "])];
+
+/// A place in a range, whatever its numbers are.
+#[derive(Clone, Copy)]
+enum Place {
+    Top,
+    Bottom,
+    Share(f64),
+}
+
+/// Each with the one property that its words fit, if they do not fit all.
+const PLACES: &[(Place, Option<&str>, &[&str])] = &[
+    (Place::Top, None, &["max", "maximum", "highest", "最大", "最高"]),
+    (Place::Bottom, None, &["min", "minimum", "lowest", "最小", "最低"]),
+    (Place::Top, Some("brightness"), &["brightest", "最亮", "全亮"]),
+    (Place::Bottom, Some("brightness"), &["dimmest", "最暗"]),
+    (Place::Top, Some("position"), &["fully open", "全开"]),
+    (Place::Bottom, Some("position"), &["fully closed", "全关"]),
+    (Place::Share(0.5), Some("position"), &["half open", "半开"]),
+    (Place::Top, Some("speed"), &["fastest", "最快"]),
+    (Place::Bottom, Some("speed"), &["slowest", "最慢"]),
+    (Place::Share(1.0), None, &["full"]),
+    (Place::Share(0.75), None, &["three quarters"]),
+    (Place::Share(0.5), None, &["half", "a half", "one half", "halfway", "half way", "一半", "半"]),
+    (Place::Share(0.25), None, &["quarter", "a quarter", "one quarter"]),
+];
+
+/// The value that a word such as 最亮 or "half" sets a property to.
+pub(crate) fn place_in(range: Range, property: &Property, value: &Value) -> Option<f64> {
+    let text = plain(value.as_str()?)?.replace('-', " ");
+    let named = PLACES.iter().find(|(_, only, words)| {
+        words.contains(&text.as_str()) && only.is_none_or(|name| name == property.name)
+    });
+    match named.map(|(place, ..)| *place).or_else(|| fraction(&text).map(Place::Share))? {
+        Place::Top => Some(range.nearest(range.max)),
+        // The dimmest light is still on.
+        Place::Bottom if property.role == Role::Level && range.min == 0.0 => Some(range.nearest(range.step)),
+        Place::Bottom => Some(range.min),
+        Place::Share(share) => {
+            let amount = share * range.max;
+            (property.unit == Unit::Percent && amount >= range.min).then(|| range.nearest(amount))
+        }
+    }
+}
+
+/// 四分之三, from above nothing up to the whole.
+fn fraction(text: &str) -> Option<f64> {
+    let (parts, taken) = text.split_once("分之")?;
+    let share = f64::from(chinese_integer(taken)?) / f64::from(chinese_integer(parts)?);
+    (share > 0.0 && share <= 1.0).then_some(share)
+}
+
+/// The number that the text says, whatever its unit.
+pub fn spoken_number(text: &str) -> Option<f64> {
+    Quantity::parse(text).map(|quantity| quantity.amount)
+}
+
+fn plain(text: &str) -> Option<String> {
+    // Compatibility forms would turn 5² into 52, so only width is folded for digits.
+    let is_odd_digit = |c: char| c.is_numeric() && !c.is_ascii_digit() && !matches!(c, '０'..='９' | '〇');
+    if text.len() > MAX_BYTES || text.contains(is_odd_digit) {
+        return None;
+    }
+    Some(lower_simplified(text).trim().trim_end_matches('。').to_owned())
+}
 
 #[derive(Debug, PartialEq)]
 pub(crate) struct Quantity {
@@ -46,7 +116,7 @@ impl Quantity {
     pub fn read(value: &Value) -> Option<Self> {
         match value {
             Value::Number(number) => Some(Self { amount: number.as_f64()?, unit: None }),
-            Value::String(text) if text.len() <= MAX_BYTES => Self::parse(text),
+            Value::String(text) => Self::parse(text),
             _ => None,
         }
     }
@@ -56,17 +126,13 @@ impl Quantity {
     }
 
     fn parse(text: &str) -> Option<Self> {
-        // Compatibility forms would turn 5² into 52, so only width is folded for digits.
-        if text.chars().any(|c| c.is_numeric() && !c.is_ascii_digit() && !matches!(c, '０'..='９' | '〇'))
-        {
-            return None;
+        let text = plain(text)?;
+        let mut signs = SIGNS.iter().flat_map(|(sign, words)| words.iter().map(move |word| (*sign, word)));
+        let (sign, text) =
+            signs.find_map(|(sign, word)| Some((sign, text.strip_prefix(word)?))).unwrap_or((1.0, &text));
+        if let Some(percent) = tenths_of_whole(text) {
+            return Some(Self { amount: sign * percent, unit: Some(Unit::Percent) });
         }
-        let text = text.nfkc().collect::<String>().to_lowercase();
-        let text = text.trim().trim_end_matches('。');
-        let (sign, text) = SIGNS
-            .iter()
-            .find_map(|(sign, word)| Some((*sign, text.strip_prefix(word)?)))
-            .unwrap_or((1.0, text));
         let (tenths, text) = split_tenths(text);
         let before = PREFIXES.iter().find_map(|(unit, word)| Some((*unit, text.strip_prefix(word)?)));
         let text = before.map_or(text, |(_, rest)| rest);
@@ -87,73 +153,20 @@ fn split_tenths(text: &str) -> (f64, &str) {
     let mut chars = text.chars();
     let tenths = chars.next_back().and_then(|last| if last == '半' { Some(5) } else { digit(last) });
     match tenths {
-        _ if text == "半度" => (0.5, "0度"),
+        _ if matches!(text, "半度" | "half a degree") => (0.5, "0度"),
         Some(tenths) if chars.as_str().ends_with('度') => (f64::from(tenths) / 10.0, chars.as_str()),
         _ => (0.0, text),
     }
 }
 
-fn decimal(text: &str) -> Option<f64> {
-    if text.bytes().all(|byte| byte.is_ascii_digit() || byte == b'.') {
-        return text.parse().ok();
-    }
-    match text.split_once(['点', '點']) {
-        Some((whole, fraction)) => format!("{}.{}", integer(whole)?, digits(fraction)?).parse().ok(),
-        None => integer(text).map(f64::from),
-    }
-}
-
-fn digit(c: char) -> Option<u32> {
-    match c {
-        '〇' => Some(0),
-        '两' | '兩' => Some(2),
-        _ => c
-            .to_digit(10)
-            .or_else(|| "零一二三四五六七八九".chars().zip(0..).find(|(d, _)| *d == c).map(|(_, n)| n)),
-    }
-}
-
-fn digits(text: &str) -> Option<String> {
-    text.chars()
-        .map(|c| char::from_digit(digit(c)?, 10))
-        .collect::<Option<String>>()
-        .filter(|all| !all.is_empty())
-}
-
-/// Whole numbers below 100,000 in Chinese numerals, with the spoken short form 三千五 for 3500.
-fn integer(text: &str) -> Option<u32> {
-    // 二六 is read digit by digit, but 两三 means "two or three".
-    if let Some(plain) = digits(text).filter(|plain| plain.len() == 1 || !text.contains(['两', '兩'])) {
-        return plain.parse().ok();
-    }
-    const NO_PLACE_YET: u32 = 100_000;
-    let mut total = 0;
-    let mut pending = None;
-    let mut last_place = NO_PLACE_YET;
-    let mut skipped = false;
-    for c in text.chars() {
-        let place = match c {
-            '十' => 10,
-            '百' => 100,
-            '千' => 1000,
-            '万' => 10_000,
-            _ => {
-                match (digit(c)?, pending) {
-                    (0, None) => skipped = true,
-                    (value, None) => pending = Some(value),
-                    _ => return None,
-                }
-                continue;
-            }
-        };
-        if place >= last_place {
-            return None;
-        }
-        let may_stand_alone = place == 10 || (place == 100 && text == "百");
-        total += place * pending.take().or(may_stand_alone.then_some(1))?;
-        last_place = place;
-        skipped = false;
-    }
-    (last_place < NO_PLACE_YET)
-        .then(|| total + pending.unwrap_or(0) * if skipped { 1 } else { last_place / 10 })
+/// 八成, 八成五 or 八成半, in percent.
+fn tenths_of_whole(text: &str) -> Option<f64> {
+    let (tenths, rest) = text.split_once('成')?;
+    let tenths = chinese_integer(tenths).filter(|tenths| *tenths <= 10)?;
+    let units = match rest {
+        "" => 0,
+        "半" => 5,
+        _ => chinese_integer(rest).filter(|units| *units < 10)?,
+    };
+    Some(f64::from(tenths * 10 + units))
 }

@@ -2,7 +2,7 @@
 
 use pinyin::ToPinyin;
 
-use crate::fold;
+use crate::fold::fold_simplified;
 
 const MOST: usize = 5;
 const SHORTLIST: usize = 24;
@@ -22,6 +22,11 @@ impl Sounds {
 
     /// The owners of the names nearest to `folded`, best first.
     pub fn nearest(&self, folded: &str, allowed: impl Fn(usize) -> bool) -> Vec<usize> {
+        self.scored(folded, allowed).into_iter().map(|(_, owner)| owner).collect()
+    }
+
+    /// The same, each after its similarity, which is at most 1.
+    pub fn scored(&self, folded: &str, allowed: impl Fn(usize) -> bool) -> Vec<(f64, usize)> {
         let sound = sound(folded);
         let pairs = letter_pairs(&sound);
         // Counting shared letter pairs is cheap; edit distance is spent on the best few alone.
@@ -40,13 +45,13 @@ impl Sounds {
             .filter(|(similarity, _)| *similarity >= LEAST_SIMILARITY)
             .collect();
         scored.sort_by(|a, b| b.0.total_cmp(&a.0).then(a.1.cmp(&b.1)));
-        let mut owners = Vec::new();
-        for (_, owner) in scored {
-            if owners.len() < MOST && !owners.contains(&owner) {
-                owners.push(owner);
+        let mut best: Vec<(f64, usize)> = Vec::new();
+        for (similarity, owner) in scored {
+            if best.len() < MOST && best.iter().all(|(_, other)| *other != owner) {
+                best.push((similarity, owner));
             }
         }
-        owners
+        best
     }
 }
 
@@ -54,9 +59,9 @@ impl Sounds {
 pub fn nearest_name<'a>(name: &str, names: &[&'a str]) -> Option<&'a str> {
     let mut sounds = Sounds::default();
     for (index, candidate) in names.iter().enumerate() {
-        sounds.add(&fold(candidate), index);
+        sounds.add(&fold_simplified(candidate), index);
     }
-    sounds.nearest(&fold(name), |_| true).first().map(|index| names[*index])
+    sounds.nearest(&fold_simplified(name), |_| true).first().map(|index| names[*index])
 }
 
 fn sound(folded: &str) -> String {

@@ -66,6 +66,51 @@ fn a_mistake_is_told_with_its_file_place_and_cause() {
 }
 
 #[test]
+fn reads_spaces_at_the_edges_and_numbers_in_quotes() {
+    let plain = r#"{ version: 1, rooms: [{ name: "客厅", aliases: ["living"] }], boards: [{ id: "b", devices: [
+        { id: "ac", kind: "ac", room: "客厅", approval: true, ranges: { temperature: { min: 17, max: 30, step: 0.5 } },
+          state: { status: "on", temperature: 24, mode: "cool" } },
+        { id: "own", kind: "light", driver: { type: "app" } } ] }],
+        scenes: { cool: { actions: [{ device_id: "ac", action: "on" }] } } }"#;
+    let typed = r#"{ version: "1", rooms: [{ name: "客厅　", aliases: [" living "] }], boards: [{ id: " b", devices: [
+        { id: "ac ", kind: " AC ", room: " 客厅", approval: "True", ranges: { temperature: { min: "17", max: " ３０ ", step: "0.5" } },
+          state: { status: " On ", temperature: "24°C", mode: "制冷" } },
+        { "id ": "own", kind: "灯", driver: { type: " App" } } ] }],
+        scenes: { " cool ": { actions: [{ device_id: " ac", action: "on " }] } } }"#;
+    let read = |text: &str| format!("{:?}", Home::parse("home", text.as_bytes()).unwrap());
+    assert_eq!(read(typed), read(plain));
+}
+
+#[test]
+fn a_slip_of_typing_is_named() {
+    for text in
+        [format!("```json5\n{DEMO}```\n"), format!("Here it is:\n\n```\n{DEMO}```"), format!("{DEMO}```")]
+    {
+        assert!(mistake(&text).contains("this is Markdown"), "{}", mistake(&text));
+    }
+    for (device, expected) in [
+        ("{ id：'y', kind: 'fan' }", "： is not JSON5 punctuation"),
+        ("{ id: “y”, kind: 'fan' }", "“ is not JSON5 punctuation"),
+        ("{ id: \"y”, kind: \"fan\" }", "” is not JSON5 punctuation"),
+        ("{ kind: 'fan', id: \"y” }\n", "” is not JSON5 punctuation"),
+        ("{ id: 'y', kind: 'fan', aliases: ['a'、'b'] }", "、 is not JSON5 punctuation"),
+        ("{ id: 'y', kind: 'fan', state: { speed: 5， } }", "， is not JSON5 punctuation"),
+        ("{ id: 0x00158d, kind: 'fan' }", "put it in quotes"),
+        ("{ id: 'y', kind: 'fan', aliases: 'a, b' }", "a list is wanted"),
+        ("# a fan", "a comment starts with //"),
+        ("{ id: ' x ', kind: 'fan' }", "is repeated"),
+        ("{ id: 'y', kind: 'fan', approval: 'no' }", "approval: expected true or false"),
+        (
+            "{ id: 'y', kind: 'ac', ranges: { temperature: { min: '17,5', max: 30 } } }",
+            "min: expected a plain number",
+        ),
+    ] {
+        let told = mistake(with_device(device));
+        assert!(told.starts_with("home.json5:3:") && told.contains(expected), "{told}");
+    }
+}
+
+#[test]
 fn a_file_past_a_limit_is_refused() {
     assert!(mistake(vec![b' '; MAX_FILE_BYTES + 1]).contains("limit of 8 MiB"));
     let devices: String = (0..10_000).map(|n| format!("{{id:'d{n}',kind:'fan'}},")).collect();
@@ -90,6 +135,13 @@ fn a_password_is_read_and_never_shown() {
     let home = Home::parse("home", driver("broker: 'mqtts://me:hunter%402@host'").as_bytes()).unwrap();
     let Driver::Zigbee2Mqtt { broker, .. } = &home.boards[0].devices[1].driver else { panic!("not zigbee") };
     assert_eq!((broker.port, broker.password.as_ref().unwrap().expose()), (8883, "hunter@2"));
+    let spaced =
+        Home::parse("home", driver("broker: 'mqtt://h', username: 'me', password: ' a '").as_bytes())
+            .unwrap();
+    let Driver::Zigbee2Mqtt { broker, .. } = &spaced.boards[0].devices[1].driver else {
+        panic!("not zigbee")
+    };
+    assert_eq!(broker.password.as_ref().unwrap().expose(), " a ");
     assert!(!format!("{home:?}").contains("hunter"));
     assert!(!mistake(driver("broker: 'http://me:hunter2@host'")).contains("hunter"));
     assert!(!mistake(driver("broker: 'mqtt://host', username: 'me', password: 246810")).contains("246810"));

@@ -341,14 +341,14 @@ proptest! {
 }
 
 #[test]
-fn a_narrower_word_than_the_kind_and_a_spoken_number_are_only_suggested() {
+fn a_narrower_word_than_the_kind_and_a_misheard_number_are_only_suggested() {
     let text = r#"{ boards: [{ id: "a", devices: [
         { id: "boiler", kind: "switch", name: "热水器", room: "卫生间" },
         { id: "one", kind: "light", name: "筒灯1" }, { id: "two", kind: "light", name: "筒灯2" } ] }] }"#;
     let catalog =
         Catalog::new(Home::parse("home", text.as_bytes()).unwrap().devices().cloned().collect(), &[]);
     assert_eq!(catalog.resolve("卫生间插座", &|_| true).unwrap_err().code, Code::UnknownDevice);
-    assert_eq!(catalog.resolve("筒灯二", &|_| true).unwrap_err().candidates.unwrap()[0], "two");
+    assert_eq!(catalog.resolve("筒灯儿", &|_| true).unwrap_err().candidates.unwrap()[0], "two");
 }
 
 #[test]
