@@ -108,7 +108,9 @@ impl<'a> Document<'a> {
         };
         match (lookalike, code) {
             (Some(c), _) => Some(format!("{c} is not JSON5 punctuation, so type its ASCII form")),
-            (_, ErrorCode::ExpectedString) if found.is_alphanumeric() => Some("put it in quotes".to_owned()),
+            (_, ErrorCode::ExpectedString) if found.is_alphanumeric() && !rest.starts_with("null") => {
+                Some("put it in quotes".to_owned())
+            }
             (_, ErrorCode::ExpectedOpeningBracket) => Some("a list is wanted here, in [ ]".to_owned()),
             _ if found == '#' => Some("a comment starts with //".to_owned()),
             _ => None,

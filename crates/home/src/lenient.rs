@@ -12,6 +12,7 @@ use unicode_normalization::UnicodeNormalization;
 
 /// The parser recurses, even through what is passed over.
 const MAX_DEPTH: usize = 64;
+const NOT_A_NUMBER: &str = "expected a plain number, such as 17 or 0.5";
 
 pub(crate) struct Lenient<T>(pub T);
 
@@ -98,14 +99,15 @@ impl<'de, V: Visitor<'de>> Visitor<'de> for Reader<V> {
         self.inner.expecting(f)
     }
 
-    pass_on!(
-        visit_bool(bool),
-        visit_i64(i64),
-        visit_u64(u64),
-        visit_i128(i128),
-        visit_u128(u128),
-        visit_f64(f64)
-    );
+    pass_on!(visit_bool(bool), visit_i64(i64), visit_u64(u64), visit_i128(i128), visit_u128(u128));
+
+    fn visit_f64<E: Error>(self, number: f64) -> Result<V::Value, E> {
+        let whole = number as i64;
+        match self.wanted {
+            Wanted::Number if whole as f64 == number => self.inner.visit_i64(whole),
+            _ => self.inner.visit_f64(number),
+        }
+    }
 
     fn visit_str<E: Error>(self, text: &str) -> Result<V::Value, E> {
         match self.wanted {
@@ -119,18 +121,21 @@ impl<'de, V: Visitor<'de>> Visitor<'de> for Reader<V> {
             Wanted::Number => {
                 let digits = narrowed(text.trim());
                 if let Ok(whole) = digits.parse() {
-                    return self.inner.visit_i64(whole);
+                    return self.inner.visit_u64(whole);
                 }
                 match digits.parse() {
-                    Ok(number) => self.inner.visit_f64(number),
-                    Err(_) => Err(E::custom("expected a plain number, such as 17 or 0.5")),
+                    Ok(number) => self.visit_f64(number),
+                    Err(_) => Err(E::custom(NOT_A_NUMBER)),
                 }
             }
         }
     }
 
     fn visit_unit<E: Error>(self) -> Result<V::Value, E> {
-        self.inner.visit_unit()
+        match self.wanted {
+            Wanted::Number => Err(E::custom(NOT_A_NUMBER)),
+            _ => self.inner.visit_unit(),
+        }
     }
 
     fn visit_none<E: Error>(self) -> Result<V::Value, E> {

@@ -72,7 +72,7 @@ fn reads_spaces_at_the_edges_and_numbers_in_quotes() {
           state: { status: "on", temperature: 24, mode: "cool" } },
         { id: "own", kind: "light", driver: { type: "app" } } ] }],
         scenes: { cool: { actions: [{ device_id: "ac", action: "on" }] } } }"#;
-    let typed = r#"{ version: "1", rooms: [{ name: "客厅　", aliases: [" living "] }], boards: [{ id: " b", devices: [
+    let typed = r#"{ version: "1.0", rooms: [{ name: "客厅　", aliases: [" living "] }], boards: [{ id: " b", devices: [
         { id: "ac ", kind: " AC ", room: " 客厅", approval: "True", ranges: { temperature: { min: "17", max: " ３０ ", step: "0.5" } },
           state: { status: " On ", temperature: "24°C", mode: "制冷" } },
         { "id ": "own", kind: "灯", driver: { type: " App" } } ] }],
