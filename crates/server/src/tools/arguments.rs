@@ -8,6 +8,21 @@ use serde_json::Value;
 
 /// As many as a home has devices.
 const MAX_ITEMS: usize = 10_000;
+/// What clients add for themselves: n8n, Gemini CLI, Kiro, Cline and Cursor. A closed list, since any other key may
+/// be a misspelt argument or a wish that would go unmet.
+const CLIENT_KEYS: &[&str] = &[
+    "toolCallId",
+    "sessionId",
+    "chatInput",
+    "tool",
+    "wait_for_previous",
+    "__tool_use_purpose",
+    "task_progress",
+    "random_string",
+    "_meta",
+];
+/// n8n's chat trigger adds an `action` of its own, which reaches a tool that has none.
+const CHAT_ACTION: &str = "sendMessage";
 
 pub(super) fn bad_request(error: impl Into<String>) -> Failure {
     Failure::new(Code::BadRequest, error)
@@ -34,25 +49,32 @@ pub(crate) struct Arguments<'a>(pub &'a JsonObject);
 impl<'a> Arguments<'a> {
     /// Null and a blank both mean that it was left out.
     pub fn get(self, name: &str) -> Option<&'a Value> {
-        self.0
-            .get(name)
-            .filter(|value| !value.is_null() && value.as_str().is_none_or(|text| !text.trim().is_empty()))
+        self.0.get(name).filter(|value| says_something(value))
     }
 
-    /// Those that say something, in order of name.
+    /// As [`Self::get`], and the item of a list of one. A blank item stays in its list, to be refused.
+    pub fn single(self, name: &str) -> Option<&'a Value> {
+        let value = self.get(name)?;
+        match value.as_array().map(Vec::as_slice) {
+            Some([item]) if says_something(item) => Some(item),
+            _ => Some(value),
+        }
+    }
+
+    /// Those that say something to the tool, in order of name.
     pub fn given(self) -> impl Iterator<Item = (&'a String, &'a Value)> {
-        self.0.iter().filter(move |(name, _)| self.get(name).is_some())
+        self.0.iter().filter(|(name, value)| says_something(value) && !is_clients_own(name, value))
     }
 
     /// `true` or `false`, or the text of either. Left out, it is false.
     pub fn flag(self, name: &str) -> Result<bool, Failure> {
-        let Some(value) = self.get(name) else { return Ok(false) };
+        let Some(value) = self.single(name) else { return Ok(false) };
         let written = value.as_str().and_then(|text| text.trim().to_lowercase().parse().ok());
         value.as_bool().or(written).ok_or_else(|| bad_request(format!("Send {name} as true or false.")))
     }
 
     pub fn text(self, name: &str) -> Result<Option<Cow<'a, str>>, Failure> {
-        self.get(name)
+        self.single(name)
             .map(|value| as_text(value).ok_or_else(|| bad_request(format!("Send {name} as a string."))))
             .transpose()
     }
@@ -110,6 +132,18 @@ impl<'a> Arguments<'a> {
         devices.retain(|device| kind.is_none_or(|kind| device.kind == kind));
         Ok(devices)
     }
+}
+
+fn says_something(value: &Value) -> bool {
+    !value.is_null() && value.as_str().is_none_or(|text| !text.trim().is_empty())
+}
+
+/// Frameworks write one key as `toolCallId` or as `tool_call_id`.
+fn is_clients_own(name: &str, value: &Value) -> bool {
+    fn letters(key: &str) -> impl Iterator<Item = u8> {
+        key.bytes().filter(|byte| *byte != b'_').map(|byte| byte.to_ascii_lowercase())
+    }
+    CLIENT_KEYS.iter().any(|key| letters(key).eq(letters(name))) || (name == "action" && value == CHAT_ACTION)
 }
 
 /// A device whose id is 7 is often sent as the number.

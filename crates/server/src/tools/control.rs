@@ -31,7 +31,8 @@ pub(super) fn read_step(arguments: Arguments, planner: &Planner) -> Result<Step,
     let name = arguments.required("device_id")?;
     let action = arguments.required("action")?;
     let mode = arguments.text("mode")?;
-    Ok(planner.named(&name, Wish { action: &action, value: arguments.get("value"), mode: mode.as_deref() }))
+    Ok(planner
+        .named(&name, Wish { action: &action, value: arguments.single("value"), mode: mode.as_deref() }))
 }
 
 fn plan_single(call: &Invocation, planner: &Planner) -> Result<Plan, Failure> {
@@ -53,7 +54,7 @@ fn plan_group(call: &Invocation, planner: &Planner) -> Result<Plan, Failure> {
     arguments.flag(BRIEF)?;
     let action = arguments.required("action")?;
     let mode = arguments.text("mode")?;
-    let wish = Wish { action: &action, value: arguments.get("value"), mode: mode.as_deref() };
+    let wish = Wish { action: &action, value: arguments.single("value"), mode: mode.as_deref() };
     let names = arguments.texts("device_ids")?;
     let has_filter = arguments.get("room").is_some() || arguments.get("kind").is_some();
     let steps = match (names.is_empty(), has_filter) {
@@ -106,7 +107,7 @@ fn plan_scene(call: &Invocation, planner: &Planner) -> Result<Plan, Failure> {
     arguments.flag(BRIEF)?;
     let scenes = call.engine.0.scenes.current();
     let shown = is_shown(&call.caller, planner.catalog);
-    let (name, scene) = scenes.resolve(&arguments.required("scene_name")?, &shown)?;
+    let (name, scene) = scenes.resolve_loosely(&arguments.required("scene_name")?, &shown)?;
     if !shown(scene) {
         let error = "That scene has devices that this token may not use. Command the others one by one.";
         return Err(Failure::new(Code::Forbidden, error));

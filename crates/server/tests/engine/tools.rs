@@ -144,3 +144,48 @@ async fn an_empty_selection_does_not_become_the_whole_home() {
         hub.call("control_devices", json!({ "device_ids": [], "kind": "light", "action": "off" })).await;
     assert_eq!((result["code"].as_str(), hub.ran().len()), (Some("bad_request"), 0));
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_clients_own_keys_are_passed_over_and_make_no_call_another() {
+    let hub = Hub::household().await;
+    let call = |id: &str| {
+        json!({
+            "scene_name": "night", "idempotency_key": "k", "toolCallId": id, "session_id": id, "chatInput": id,
+            "action": "sendMessage", "tool": { "name": id }, "wait_for_previous": true,
+        })
+    };
+    assert_eq!(hub.call("activate_scene", call("first")).await["success"], true);
+    assert_eq!(hub.call("activate_scene", call("second")).await["repeat"], true);
+    let bare = json!({ "scene_name": "night", "idempotency_key": "k" });
+    assert_eq!(hub.call("activate_scene", bare).await["repeat"], true);
+    assert_eq!(hub.ran().len(), 2);
+}
+
+#[tokio::test(start_paused = true)]
+async fn no_other_key_is_passed_over_and_none_approves() {
+    let hub = Hub::household().await;
+    let scene = hub.call("activate_scene", json!({ "scene_name": "night", "action": "off" })).await;
+    assert_eq!(scene["code"], "bad_request");
+    for key in ["rom", "_room", "Room", "except", "dry_run", "delay", "idempotencyKey"] {
+        let result = hub.call("control_devices", json!({ "kind": "light", "action": "on", key: "x" })).await;
+        assert_eq!(result["code"], "bad_request", "{key}");
+    }
+    for key in ["_meta", "chatInput", "approved"] {
+        let arguments = json!({ "device_id": "door", "action": "开锁", key: { "approved": true } });
+        assert_eq!(hub.call("control_device", arguments).await["code"], "approval_required", "{key}");
+    }
+    assert!(hub.ran().is_empty());
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_list_of_one_is_its_item_and_no_other_list_is() {
+    let hub = Hub::household().await;
+    for room in [json!([]), json!([" "]), json!([null]), json!([["书房"]]), json!(["书房", "卧室"])] {
+        let result =
+            hub.call("control_devices", json!({ "room": room, "kind": "light", "action": "on" })).await;
+        assert_eq!(result["code"], "bad_request", "{room}");
+    }
+    let arguments = json!({ "room": ["臥室"], "kind": ["電燈"], "action": ["turn_on"], "value": ["八成"] });
+    assert_eq!(hub.call("control_devices", arguments).await["details"][0]["state"]["brightness"], 80);
+    assert_eq!(hub.ran(), ["lamp_1_1 on"]);
+}
