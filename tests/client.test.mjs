@@ -45,6 +45,49 @@ test('a mistake in the file is reported with its place', async (t) => {
   }
 });
 
+test('a server or a tool that is switched off is never run', async (t) => {
+  const { servers: { a }, notes } = fickle(t, 'a');
+  const off = { b: { ...a, enabled: false }, c: { ...a, disabled: 'True' }, d: { isActive: false, url: 'ws://${UNSET}' } };
+  assert.match((await launch(t, ['tools', ...config(t, off)])).stderr, /no server that is switched on/);
+  assert.match((await launch(t, ['tools', ...config(t, { a: { ...a, disabledTools: 'who' } })])).stderr, /disabledTools: expected a list/);
+  assert.deepEqual(notes(), []);
+  for (const [filter, expected] of [
+    [{ includeTools: ['who', 'hang'], disabledTools: ['hang'] }, ['who']],
+    [{ tools: ['*o*'], excludeTools: ['f*d', 'g*'] }, ['who']],
+    [{ tools: { include: ['die', 'who'], exclude: 'die' } }, ['who']],
+    [{ enabledTools: [] }, null],
+  ]) {
+    assert.deepEqual((await launch(t, ['tools', ...config(t, { a: { ...a, ...filter } })])).stdout.match(/^\w+/gm), expected);
+  }
+  assert.match((await launch(t, ['call', 'who', ...config(t, { a: { ...a, disabledTools: ['who'] } })])).stdout, /no tool/);
+  assert.ok(!notes().some((note) => note.name));
+});
+
+test('variables are expanded', async (t) => {
+  const { a } = fickle(t, 'a').servers;
+  const entry = { command: '${NODE}', args: [a.args[0], '${OWN} ${env:WORD} ${UNSET:-c} ${PORT} $WORD'], env: { ...a.env, OWN: '<${WORD}>', PORT: 80 } };
+  assert.equal((await launch(t, ['call', 'who', ...config(t, { entry })], { NODE: a.command, WORD: 'b' })).stdout, '<b> b c 80 $WORD\n');
+  const hub = await startListening(t, HUBS['harmony-mcp serve']);
+  const remote = { type: 'http', transportType: 'streamableHttp', url: '${HUB}', headers: { Authorization: 'Bearer ${env:TOKEN}' } };
+  assert.equal((await launch(t, ['call', 'get_all_devices', ...config(t, { remote })], { HUB: hub.url, TOKEN: hub.token('client', 'viewer') })).code, 0);
+});
+
+test('an odd entry is named, and costs only itself', async (t) => {
+  const odd = {
+    socket: [{ url: 'ws://127.0.0.1/hunter2' }, 'url: the url must start with http'],
+    unset: [{ command: 'x', env: { KEY: 'hunter2${NOT_SET}' } }, 'env: the environment variable NOT_SET is not set'],
+    input: [{ command: 'x', args: ['${input:key}'] }, 'args: only an editor can ask'],
+    line: [{ command: 'x', args: '--key hunter2' }, 'args: expected a list'],
+    unsure: [{ command: 'x', enabled: 'no' }, 'enabled: expected true or false'],
+    note: ['hunter2', 'expected an object'],
+  };
+  const entries = Object.fromEntries(Object.entries(odd).map(([name, [entry]]) => [name, entry]));
+  const { stdout, stderr } = await launch(t, ['call', 'who', ...config(t, { ...entries, ...fickle(t, 'a').servers })]);
+  assert.equal(stdout, 'a\n');
+  for (const [name, [, cause]] of Object.entries(odd)) assert.match(stderr, new RegExp(`mcp.json:1:\\d+: mcpServers.${name}\\W+${cause}`));
+  assert.doesNotMatch(stderr, /hunter2/);
+});
+
 test('namesakes stay apart, and a server that cannot start stops no other', async (t) => {
   const { servers, allGone } = fickle(t, 'a', '乙', '丙');
   const flags = config(t, { ...servers, missing: { command: '/no/such/program' }, silent: { command: 'sleep', args: ['600'] }, off: { command: 'x', disabled: true } });

@@ -80,6 +80,9 @@ pub enum SpeechError {
 pub enum ServerError {
     #[error("{command} cannot be started: {cause}")]
     NotStarted { command: String, cause: io::Error },
+    /// The place in the file, and the mistake there.
+    #[error("{0}")]
+    BadEntry(String),
     #[error("this build starts no programs; give the server a url")]
     NoPrograms,
     #[error("it did not shake hands ({0})")]

@@ -11,7 +11,9 @@ mod speech;
 mod turn;
 
 pub use assistant::{Assistant, Reply};
-pub use client::{CallError, Client, Form, InProcess, Offered, Person, Route, Withdrawal, read_servers};
+pub use client::{
+    CallError, Client, Form, InProcess, Offered, Person, Route, ToolFilter, Withdrawal, read_servers,
+};
 pub use endpoint::{Endpoint, SettingNames};
 pub use error::{AudioError, EndpointError, ReadError, ServerError, SpeechError};
 pub use outcomes::{CommandOutcome, Outcome, Report, result_text};

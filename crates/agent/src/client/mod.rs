@@ -1,18 +1,21 @@
 //! A client of any number of MCP servers, whose tools it offers as one list.
 
 mod config;
+mod entry;
 mod forms;
 mod handler;
 mod names;
 #[cfg(feature = "subprocess")]
 mod program;
+mod route;
 mod server;
 mod session;
 mod text;
+mod variables;
 
 use std::{sync::Arc, time::Duration};
 
-pub use config::{Route, read_servers};
+pub use config::read_servers;
 use forms::Forms;
 pub use forms::{Form, Person, Withdrawal};
 use futures::{FutureExt, future::join_all};
@@ -26,6 +29,7 @@ use rmcp::{
         ReadResourceRequestParams, ReadResourceResult, Resource,
     },
 };
+pub use route::{Route, ToolFilter};
 use server::Server;
 pub use text::InProcess;
 use tokio_util::sync::CancellationToken;

@@ -131,7 +131,8 @@ impl Server {
         match self.read(|session| changed_tools(session).boxed()).await {
             Ok(tools) => {
                 *self.trouble.lock() = None;
-                if let Some(tools) = tools {
+                if let Some(mut tools) = tools {
+                    tools.retain(|tool| self.route.offers(&tool.name));
                     *self.tools.lock() = tools;
                 }
             }

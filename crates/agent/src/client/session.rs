@@ -67,7 +67,8 @@ impl Session {
                         .await;
                 Self::new(service.map_err(|error| ServerError::transport(&error))?)
             }
-            Route::Http { url, headers, is_sse } => {
+            Route::Unusable(mistake) => return Err(ServerError::BadEntry(mistake)),
+            Route::Http { url, headers, is_sse, .. } => {
                 // A redirect would take a header such as X-Api-Key along to another host.
                 let http = harmony_tls::http_client(None)?
                     .default_headers(headers)
@@ -76,7 +77,7 @@ impl Session {
                 Self::new(over_http(&handler, http, &url, is_sse).await?)
             }
             #[cfg(feature = "subprocess")]
-            Route::Program { command, args, env, cwd } => {
+            Route::Program { command, args, env, cwd, .. } => {
                 Self::of_program(&handler, || Program::start(&command, &args, &env, cwd.as_deref())).await?
             }
             #[cfg(not(feature = "subprocess"))]
