@@ -46,8 +46,14 @@ for (const [way, askBy] of Object.entries(WAYS)) {
     test('a failure is shown and said although the model claims success', async (t) => {
       const network = { events: [{ board: 'bedroom', do: 'leave' }] };
       const { reply } = await ask(t, [[['activate_scene', { scene_name: 'away' }]], '都关好了。'], { network, request: '我出门了' });
-      assert.deepEqual(reply.outcomes.map((it) => it.outcome), ['confirmed', 'offline', 'confirmed', 'confirmed']);
+      assert.deepEqual(reply.outcomes.map((it) => [it.outcome, it.device_id ?? it.success_count]), [['confirmed', 3], ['offline', 'light_bedroom']]);
       assert.equal(reply.spoken, '都关好了。 注意：卧室灯 不在线，没有执行。');
+    });
+
+    test('a group and a scene are brief, whatever the model sends', async (t) => {
+      const { model, reply } = await ask(t, [[['control_devices', { kind: 'light', action: 'on', brief: false }], ['activate_scene', { scene_name: 'movie' }]], 'Done.']);
+      assert.deepEqual(model.results().map((text) => JSON.parse(text).details), [[], []]);
+      assert.deepEqual([reply.outcomes.map((it) => [it.outcome, it.success_count]), reply.notice], [[['confirmed', 2], ['confirmed', 2]], undefined]);
     });
 
     test('broken arguments and unknown tools go back to the model, and a mended mistake leaves no notice', async (t) => {
@@ -93,25 +99,31 @@ for (const [way, askBy] of Object.entries(WAYS)) {
 
 describe('the notice names just what was left undone', { concurrency: 2 }, () => {
   const group = (room, action, more) => ['control_devices', { room, action, ...more }];
+  const refused = ([tool, args]) => [tool, { ...args, stray: 1 }];
   const keyed = (action, key) => ['control_device', { device_id: 'lamp_1_1', action, idempotency_key: key }];
   const CASES = {
     'another room mends nothing': [group('garage', 'off'), group('客厅', 'off'), 'garage was not done'],
-    'another spelling of the action mends a room': [group('客厅', 'turn_on'), group('客厅', 'on')],
-    'a part of the room does not': [group('客厅', 'turn_on'), group('客厅', 'on', { kind: 'light' }), '客厅 was not done'],
+    'another spelling of the action mends a room': [refused(group('客厅', 'turn_on')), group('客厅', 'on')],
+    'a part of the room does not': [refused(group('客厅', 'turn_on')), group('客厅', 'on', { kind: 'light' }), '客厅 was not done'],
     'a room never takes in its lock': [group('客厅', 'close', { kind: 'lock' }), group('客厅', 'close'), '客厅 lock was not done'],
     'nor a kind that is not known': [group('客厅', 'close', { kind: 'gate' }), group('客厅', 'close'), '客厅 gate was not done'],
     'nor a kind that lacks the action': [group('客厅', 'close', { kind: 'light' }), group('客厅', 'close'), '客厅 light was not done'],
-    'a room takes in a kind that has it': [group('客厅', 'turn_off', { kind: 'light' }), group('客厅', 'off')],
-    'closing the curtains does not turn a room off': [group('客厅', 'turn_off'), group('客厅', 'close'), '客厅 was not done'],
+    'a room takes in a kind that has it': [refused(group('客厅', 'turn_off', { kind: 'light' })), group('客厅', 'off')],
+    'closing the curtains does not turn a room off': [refused(group('客厅', 'turn_off')), group('客厅', 'close'), '客厅 was not done'],
     'every light leaves out one that lacks the action': [group('书房', 'set_brightness', { kind: 'light', value: 5 }), group(undefined, 'set_brightness', { kind: 'light', value: 5 }), '书房 light was not done'],
     'with no listing, a device is not known to be all of a room': [group('客厅', 'lock', { kind: 'lock' }), control('door', 'lock'), '客厅 lock was not done'],
-    'another spelling mends a device, under any of its names': [control('吊灯', 'Turn Off'), control('ceiling', 'off')],
-    'the opposite action does not': [control('吊灯', 'turn_off'), control('吊灯', 'on'), '吊灯 was not done'],
+    'another spelling mends a device, under any of its names': [refused(control('吊灯', 'Turn Off')), control('ceiling', 'off')],
+    'the opposite action does not': [refused(control('吊灯', 'turn_off')), control('吊灯', 'on'), '吊灯 was not done'],
     'another value does not': [control('ac', 'set_temperature', 45), control('ac', 'set_temperature', 30), '美的空调 was not done'],
     'the same value does': [control('吊灯', 'brightness', '40%'), control('吊灯', 'on', 40)],
     'another scene does not': [['activate_scene', { scene_name: 'party' }], ['activate_scene', { scene_name: 'night' }], 'party was not done'],
     'each device of a list stands alone': [['control_devices', { device_ids: ['fan', 'ac'], action: 'on', stray: 1 }], control('fan', 'on'), 'ac was not done'],
     'broken arguments are not mended by another device': [['control_device', '{"device_id": "fan", "action": "off"'], control('ac', 'off'), 'control_device was not done'],
+    'a room mends a device in it, although its answer does not list it': [refused(control('吊灯', '打开')), group('living room', 'turn_on')],
+    'but none in another room': [refused(control('吊灯', 'on')), group('书房', 'on'), '吊灯 was not done'],
+    'nor one that it passes over': [control('lamp_11', 'set_brightness', 5), group(undefined, 'set_brightness', { kind: 'light', value: 5 }), '台灯 was not done'],
+    'a list mends a device under another name': [refused(control('ceiling', 'on', '八成')), ['control_devices', { device_ids: '["吊燈", "fan"]', action: 'on', value: 80 }]],
+    'a list of others does not': [refused(control('ceiling', 'on')), ['control_devices', { device_ids: ['fan'], action: 'on' }], '吊灯 was not done'],
     'the repeat of a key of this request is no news': [keyed('toggle', 'a'), keyed('toggle', 'a')],
   };
   for (const [name, [failed, later, notice]] of Object.entries(CASES)) {
@@ -126,10 +138,10 @@ describe('the notice names just what was left undone', { concurrency: 2 }, () =>
   const list = (filter) => ['get_all_devices', filter];
   const LISTED = {
     "a room's lock is mended by its id": [group('客厅', 'lock', { kind: 'lock' }), list({}), control('door', 'lock')],
-    'a room is mended under its alias': [group('客厅', 'turn_on'), list({}), group('living room', 'on')],
-    'an alias is mended under the name': [group('living room', 'turn_on'), list({ room: 'living room' }), group('客厅', 'on')],
-    'one device does not mend a room': [group('客厅', 'turn_on'), list({}), control('ceiling', 'on'), '客厅 was not done'],
-    'nor does all of a partial listing': [group('客厅', 'turn_on'), list({ kind: 'light' }), control('ceiling', 'on'), '客厅 was not done'],
+    'a room is mended under its alias': [refused(group('客厅', 'turn_on')), list({}), group('living room', 'on')],
+    'an alias is mended under the name': [refused(group('living room', 'turn_on')), list({ room: 'living room' }), group('客厅', 'on')],
+    'one device does not mend a room': [refused(group('客厅', 'turn_on')), list({}), control('ceiling', 'on'), '客厅 was not done'],
+    'nor does all of a partial listing': [refused(group('客厅', 'turn_on')), list({ kind: 'light' }), control('ceiling', 'on'), '客厅 was not done'],
     "another room's lock mends nothing": [group('卧室', 'lock', { kind: 'lock' }), list({}), control('door', 'lock'), '卧室 lock was not done'],
     'the curtain does not mend the lock': [group('客厅', 'close', { kind: 'lock' }), list({}), group('客厅', 'close'), '客厅 lock was not done'],
   };
@@ -157,6 +169,15 @@ describe('the notice names just what was left undone', { concurrency: 2 }, () =>
     });
     return scratchFile('mcp.json', { mcpServers: { hub: { type: 'http', url: server.url } } });
   }
+
+  test('an old brief answer is told for its confirmed steps too, unless it is the one that was lost', async (t) => {
+    const old = { success: false, device_id: undefined, repeat: true, success_count: 1, details: [{ success: false, outcome: 'offline', device_id: 'fan' }] };
+    for (const [results, notice] of [[[old], /^Note: hall got an earlier request's answer.*; fan is offline/], [[null, old], /^Note: fan is offline/]]) {
+      const model = await scriptedModel(t, [...results.map(() => [['control_device', { room: 'hall', action: 'on', idempotency_key: 'a' }]]), 'Done.']);
+      const flags = ['--config', await scriptedHub(t, [...results]), '--request-timeout-ms', '2500'];
+      assert.match(JSON.parse((await launch(t, ['ask', 'Do it', '--model', 'm', '--json', ...flags], model.env)).stdout).notice, notice);
+    }
+  });
 
   const DONE = { outcome: 'confirmed' };
   const MAY_STILL_RUN = ['did not confirm, and may have done it or may still do it', '没有确认，可能已执行，也可能稍后才执行'];

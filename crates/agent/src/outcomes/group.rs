@@ -1,9 +1,9 @@
 //! Which devices a command to a room or a kind was meant for, and which it takes.
 
-use harmony_home::{Code, GET_STATUS, Kind};
+use harmony_home::{Code, GET_STATUS, Kind, action_named};
 use serde::Deserialize;
 
-use super::{EndedCall, intent::is_same_name};
+use super::{EndedCall, Report, intent::is_same_name};
 
 /// A device as `get_all_devices` lists it.
 #[derive(Deserialize)]
@@ -46,6 +46,13 @@ impl EndedCall {
         (!devices.is_empty()).then(|| devices.into_iter().map(|device| device.device_id).collect())
     }
 
+    /// The ids on a page of this group's own room and kind that are of a kind that it takes.
+    pub(super) fn taken_of(&self, page: &Report) -> Option<Vec<String>> {
+        let mut devices = Vec::<Listed>::deserialize(page.rest.get("devices")?).ok()?;
+        devices.retain(|device| Kind::named(&device.device_type).is_some_and(|kind| self.takes(kind)));
+        Some(devices.into_iter().map(|device| device.device_id).collect())
+    }
+
     /// The kind that it names, or else those that have its action. Empty if that cannot be told.
     fn kinds_meant(&self) -> Vec<Kind> {
         if let Some(word) = &self.arguments.kind {
@@ -68,8 +75,8 @@ impl EndedCall {
     }
 
     fn is_action_of(&self, kind: Kind) -> bool {
-        let Some(ours) = self.arguments.action.as_deref() else { return false };
-        kind.actions().chain([GET_STATUS]).any(|action| is_same_name(action, ours))
+        let Some(ours) = self.arguments.action.as_deref().and_then(action_named) else { return false };
+        kind.actions().chain([GET_STATUS]).any(|action| action == ours)
     }
 }
 

@@ -1,13 +1,9 @@
 //! What a call was for, however the model spelled it.
 
-use harmony_home::{GET_STATUS, fold};
+use harmony_home::{action_named, fold, spoken_number};
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::report::or_default;
-
-const ON: &[&str] = &["on", "turnon", "switchon", "poweron", "打开", "开启", "开"];
-const OFF: &[&str] = &["off", "turnoff", "switchoff", "poweroff", "关闭", "关掉", "关上", "关"];
 /// The properties that a value beside `on` sets.
 const LEVELS: &[&str] = &["brightness", "speed"];
 
@@ -17,7 +13,7 @@ const LEVELS: &[&str] = &["brightness", "speed"];
 pub(super) struct Arguments {
     #[serde(deserialize_with = "text")]
     pub device_id: Option<String>,
-    #[serde(deserialize_with = "or_default")]
+    #[serde(deserialize_with = "texts")]
     pub device_ids: Vec<String>,
     #[serde(deserialize_with = "text")]
     pub room: Option<String>,
@@ -39,11 +35,27 @@ pub(super) struct Arguments {
 
 /// As for the hub, null and a blank are the same as leaving an argument out.
 fn text<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Option<String>, D::Error> {
-    Ok(match Value::deserialize(deserializer)? {
+    Ok(text_of(Value::deserialize(deserializer)?))
+}
+
+fn text_of(value: Value) -> Option<String> {
+    match value {
         Value::Null => None,
         Value::String(text) => Some(text).filter(|text| !text.trim().is_empty()),
+        Value::Array(mut items) if items.len() == 1 => items.pop().and_then(text_of),
         other => Some(other.to_string()),
-    })
+    }
+}
+
+/// A list, its JSON text, or a single item.
+fn texts<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Vec<String>, D::Error> {
+    let items = match Value::deserialize(deserializer)? {
+        Value::Array(items) => items,
+        single => {
+            single.as_str().and_then(|text| serde_json::from_str(text).ok()).unwrap_or_else(|| vec![single])
+        }
+    };
+    Ok(items.into_iter().filter_map(text_of).collect())
 }
 
 impl Arguments {
@@ -76,10 +88,7 @@ enum Amount {
 
 impl Amount {
     fn read(text: &str) -> Self {
-        match text.trim_end_matches([' ', '%', '°', 'C', '℃', '度', 'K']).trim().parse() {
-            Ok(number) => Self::Number(number),
-            Err(_) => Self::Words(text.trim().to_lowercase()),
-        }
+        spoken_number(text).map_or_else(|| Self::Words(text.trim().to_lowercase()), Self::Number)
     }
 }
 
@@ -91,16 +100,14 @@ pub(super) struct Intent {
 impl Intent {
     /// A call without an action is for whatever its tool's name says.
     pub fn of(tool: &str, arguments: &Arguments) -> Self {
-        let word = fold(arguments.action.as_deref().unwrap_or(tool));
+        let written = arguments.action.as_deref().unwrap_or(tool);
+        let word = fold(action_named(written).unwrap_or(written));
         let verb = match word.as_str() {
-            word if ON.contains(&word) => Verb::On,
-            word if OFF.contains(&word) => Verb::Off,
-            "close" => Verb::Off,
+            "on" => Verb::On,
+            "off" | "close" => Verb::Off,
             "open" => Verb::Open,
-            "unlock" | "开锁" => Verb::Unlock,
-            "上锁" => Verb::Other("lock".to_owned()),
-            word if word == fold(GET_STATUS) => Verb::Look,
-            "status" | "querydevicestatus" => Verb::Look,
+            "unlock" => Verb::Unlock,
+            "getstatus" | "querydevicestatus" => Verb::Look,
             word => Verb::Other(word.strip_prefix("set").unwrap_or(word).to_owned()),
         };
         let amount = arguments.mode.as_deref().or(arguments.value.as_deref()).map(Amount::read);

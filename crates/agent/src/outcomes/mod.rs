@@ -5,6 +5,9 @@ mod intent;
 mod notice;
 mod report;
 mod undone;
+mod unlisted;
+
+use std::collections::BTreeSet;
 
 use intent::{Arguments, Intent};
 pub(crate) use notice::Language;
@@ -38,6 +41,8 @@ struct EndedCall {
     arguments: Arguments,
     intent: Intent,
     report: Report,
+    /// The ids that a brief answer confirmed, where they have been looked up.
+    unlisted: BTreeSet<String>,
 }
 
 impl EndedCall {
@@ -83,6 +88,7 @@ impl Outcomes {
             intent: Intent::of(own_name, &arguments),
             arguments,
             report: Report::of(ended),
+            unlisted: BTreeSet::new(),
         });
     }
 
