@@ -4,8 +4,7 @@ use std::sync::{Arc, OnceLock};
 
 use crate::{
     Code, Device, Failure, Kind, Room,
-    fold::fold_filler,
-    fold::fold_simplified,
+    fold::{fold_filler, fold_simplified},
     likely::Suggestions,
     names::{MAX_QUERY_BYTES, Names, kind_called},
     quoted,

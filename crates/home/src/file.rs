@@ -56,7 +56,7 @@ pub(crate) struct BoardEntry {
 #[serde(deny_unknown_fields)]
 pub struct DeviceEntry {
     pub(crate) id: String,
-    #[serde(deserialize_with = "any_word_for_kind")]
+    #[serde(deserialize_with = "kind_in_any_case")]
     kind: Kind,
     name: Option<String>,
     room: Option<String>,
@@ -82,8 +82,9 @@ pub struct DeviceEntry {
     pub(crate) driver: Option<DriverEntry>,
 }
 
-fn any_word_for_kind<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Kind, D::Error> {
-    Kind::resolve(&String::deserialize(deserializer)?).map_err(de::Error::custom)
+fn kind_in_any_case<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Kind, D::Error> {
+    let name = String::deserialize(deserializer)?;
+    Kind::named(&name.to_lowercase()).ok_or_else(|| de::Error::custom(Kind::unknown(&name)))
 }
 
 impl DeviceEntry {

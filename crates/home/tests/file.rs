@@ -75,7 +75,7 @@ fn reads_spaces_at_the_edges_and_numbers_in_quotes() {
     let typed = r#"{ version: "1.0", rooms: [{ name: "客厅　", aliases: [" living "] }], boards: [{ id: " b", devices: [
         { id: "ac ", kind: " AC ", room: " 客厅", approval: "True", ranges: { temperature: { min: "17", max: " ３０ ", step: "0.5" } },
           state: { status: " On ", temperature: "24°C", mode: "制冷" } },
-        { "id ": "own", kind: "灯", driver: { type: " App" } } ] }],
+        { "id ": "own", kind: "Light", driver: { type: " App" } } ] }],
         scenes: { " cool ": { actions: [{ device_id: " ac", action: "on " }] } } }"#;
     let read = |text: &str| format!("{:?}", Home::parse("home", text.as_bytes()).unwrap());
     assert_eq!(read(typed), read(plain));
