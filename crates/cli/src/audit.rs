@@ -1,6 +1,7 @@
 //! `harmony-mcp audit`.
 
 use std::{
+    collections::VecDeque,
     io::{self, BufWriter, Write},
     path::PathBuf,
 };
@@ -22,12 +23,21 @@ pub struct Options {
 }
 
 pub fn run(options: Options) -> Result<()> {
-    let lines: Vec<String> = harmony_server::read_audit(&options.data_dir)
-        .with_context(|| options.data_dir.display().to_string())?
-        .collect();
+    let mut lines = harmony_server::read_audit(&options.data_dir)
+        .with_context(|| options.data_dir.display().to_string())?;
+    let mut last = VecDeque::new();
+    if let Some(count) = options.last {
+        for line in &mut lines {
+            last.push_back(line);
+            if last.len() > count {
+                last.pop_front();
+            }
+        }
+    }
     let mut stdout = BufWriter::new(io::stdout());
-    for line in &lines[lines.len().saturating_sub(options.last.unwrap_or(usize::MAX))..] {
-        match serde_json::from_str::<Value>(line).ok().filter(|_| !options.json) {
+    for line in last.into_iter().chain(lines) {
+        let entry = if options.json { None } else { serde_json::from_str::<Value>(&line).ok() };
+        match entry {
             Some(entry) => writeln!(stdout, "{}", readable(&entry))?,
             None => writeln!(stdout, "{line}")?,
         }
@@ -47,6 +57,9 @@ fn readable(entry: &Value) -> String {
     }
     let [caller, tool] = ["caller", "tool"].map(|field| text(&entry[field]));
     let mut lines = format!("{time}  {caller}  {tool} {}  {}", entry["arguments"], ending(entry));
+    if let Some(count) = entry["count"].as_u64() {
+        lines += &format!("  ×{count} since {}", text(&entry["since"]));
+    }
     for step in entry["details"].as_array().into_iter().flatten() {
         let mut words = vec![text(&step["device_id"]), text(&step["action"]), text(&step["mode"])];
         words.extend(step.get("value").map(Value::to_string));

@@ -42,6 +42,8 @@ pub enum SceneError {
     LongDescription,
     #[error("{} already means the scene {}", quoted(.label), quoted(.scene))]
     LabelTaken { label: String, scene: String },
+    #[error("{} already means a scene with devices that this token may not use", quoted(.0))]
+    LabelTakenByHidden(String),
 }
 
 /// A broker's address may hold a password, so none of these repeats it.

@@ -1,6 +1,9 @@
 //! Scenes: named lists of commands.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -63,8 +66,14 @@ impl Scenes {
         self.by_name.iter().map(|(name, scene)| (name.as_str(), scene))
     }
 
+    /// The scene of exactly that name.
+    pub fn get(&self, name: &str) -> Option<&Arc<Scene>> {
+        self.by_name.get(name)
+    }
+
     /// Adds a scene, or replaces the one of exactly that name.
-    pub fn insert(&mut self, name: &str, scene: Scene) -> Result<(), SceneError> {
+    pub fn insert(&mut self, name: &str, scene: impl Into<Arc<Scene>>) -> Result<(), SceneError> {
+        let scene = scene.into();
         let name = name.to_owned();
         check_labels([&name]).and(check_labels(&scene.aliases))?;
         if !(1..=MAX_ACTIONS).contains(&scene.actions.len()) {
@@ -81,7 +90,7 @@ impl Scenes {
         }
         self.remove(&name);
         self.name_by_label.extend(labels().map(|label| (fold_filler(label), name.clone())));
-        self.by_name.insert(name, Arc::new(scene));
+        self.by_name.insert(name, scene);
         Ok(())
     }
 
@@ -106,15 +115,17 @@ impl Scenes {
             return Ok((name, scene));
         }
         let mut sounds = Sounds::default();
+        let names: BTreeSet<&str> =
+            self.iter().filter(|(_, scene)| shown(scene)).map(|(name, _)| name).collect();
         let labelled: Vec<(&String, &String)> = self.name_by_label.iter().collect();
         for (index, (label, _)) in labelled.iter().enumerate() {
             sounds.add(without_suffix(label), index);
         }
-        let nearest = sounds.nearest(without_suffix(&label), |index| shown(&self.by_name[labelled[index].1]));
+        let nearest =
+            sounds.nearest(without_suffix(&label), |index| names.contains(labelled[index].1.as_str()));
         let hint =
             nearest.first().map(|index| format!(" Ask whether {} is meant.", quoted(labelled[*index].1)));
-        let known: Vec<&str> =
-            self.iter().filter(|(_, scene)| shown(scene)).map(|(name, _)| name).take(MOST_LISTED).collect();
+        let known: Vec<&str> = names.into_iter().take(MOST_LISTED).collect();
         let error = format!(
             "There is no scene {}.{} Scenes: {}.",
             quoted(spoken),

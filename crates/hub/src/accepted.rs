@@ -105,7 +105,13 @@ impl Accepted {
                 }
             }
         };
-        self.end_hold(is_wanted);
+        drop(asking);
+        if self.caller.token_hash().is_some() {
+            self.service.tokens().refresh().await;
+        }
+        let is_still_wanted =
+            is_wanted && cancelled.now_or_never().is_none() && gone.now_or_never().is_none();
+        self.end_hold(is_still_wanted);
         None
     }
 

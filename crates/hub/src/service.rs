@@ -61,6 +61,7 @@ pub(crate) enum Update {
 impl CommandService {
     /// Must be called on a Tokio runtime. Without a data folder nothing is stored.
     pub fn start(link: Link, data_dir: Option<&Path>) -> Result<Self, StoreError> {
+        let tokens = Tokens::for_hub(data_dir)?;
         let audit = Audit::open(data_dir)?;
         let mut dispatcher = Dispatcher::new(data_dir.is_some(), Safeguards::default());
         let mut key_file = data_dir.map(KeyFile::new);
@@ -77,7 +78,7 @@ impl CommandService {
             writes,
             approvals: PendingApprovals::default(),
             audit,
-            tokens: Tokens::new(data_dir),
+            tokens,
         });
         tokio::spawn(keep_time(Arc::downgrade(&shared), shared.link.clone(), shared.wake_at.subscribe()));
         if let Some(file) = key_file {

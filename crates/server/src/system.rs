@@ -106,12 +106,8 @@ pub(crate) fn recent_commands(call: &Invocation) -> Vec<Value> {
     let caller = &call.caller;
     // As with read_audit, other people's commands are for an owner of the whole home.
     let sees_all = caller.role == Role::Owner && caller.scope.is_whole_home();
-    let is_shown = |entry: &Value| {
-        let is_command = COMMAND_TOOLS.iter().any(|tool| entry["tool"] == *tool);
-        let is_first_part = entry["part"][0].as_u64().is_none_or(|part| part == 1);
-        is_command && is_first_part && (sees_all || entry["caller"] == caller.name)
-    };
-    call.engine.service().audit().recent(RECENT).into_iter().filter(is_shown).take(COMMANDS_SHOWN).collect()
+    let whose = (!sees_all).then_some(&**caller);
+    call.engine.service().audit().recent_commands(COMMANDS_SHOWN, &COMMAND_TOOLS, whose)
 }
 
 #[cfg(test)]

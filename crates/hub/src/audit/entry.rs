@@ -1,97 +1,85 @@
-//! A line of the audit. This is a stored format.
+//! A line of the audit, with what decides how long it is kept and who sees it.
 
-use harmony_home::Command;
-use harmony_link::{Evidence, Outcome};
-use serde::Serialize;
-use serde_json::{Value, json};
+use std::{collections::HashSet, sync::OnceLock};
 
-use super::Origin;
-use crate::{Reply, Report, Shape, StepReport};
+use serde::Deserialize;
+use serde_json::Value;
 
-/// A larger group takes several lines, so that no line is long and no command is left out.
-const STEPS_PER_LINE: usize = 128;
+use crate::Caller;
 
-#[derive(Serialize)]
-pub(super) struct Line<'a> {
-    pub v: u32,
-    pub time: &'a str,
-    pub caller: &'a str,
-    #[serde(flatten)]
-    pub origin: &'a Origin,
-    #[serde(flatten)]
-    pub ending: &'a Ending<'a>,
-    pub duration_ms: u64,
+/// Enough of a token's hash to tell it from another of its name.
+const IDENTITY_CHARS: usize = 12;
+
+/// Whose a line is.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(super) struct Author {
+    pub name: String,
+    pub identity: Option<String>,
 }
 
-/// How a call, or one step of it, ended.
-#[derive(Clone, Default, Serialize)]
-pub struct Ending<'a> {
-    outcome: &'a str,
-    /// An app's own tool may give any.
-    #[serde(skip_serializing_if = "Value::is_null")]
-    code: Value,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    device_id: Option<&'a str>,
-    #[serde(flatten)]
-    command: Option<&'a Command>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    evidence: Option<Evidence>,
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
-    may_still_run: bool,
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
+impl Author {
+    pub fn of(caller: &Caller) -> Self {
+        let identity = caller.token_hash().map(|hash| hash.chars().take(IDENTITY_CHARS).collect());
+        Self { name: caller.name.clone(), identity }
+    }
+}
+
+pub(super) struct Entry {
+    /// Greater for a later line.
+    pub order: u64,
+    pub author: Author,
+    pub tool: String,
+    pub is_command: bool,
+    pub is_first_part: bool,
+    pub text: String,
+    pub summary: OnceLock<Value>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct StoredFields {
+    caller: String,
+    identity: Option<String>,
+    tool: String,
+    outcome: String,
+    commanded: Option<bool>,
     repeat: bool,
-    /// This line's number, from 1, and how many the call has.
-    #[serde(skip_serializing_if = "Option::is_none")]
     part: Option<[usize; 2]>,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    details: Vec<Ending<'a>>,
 }
 
-impl<'a> Ending<'a> {
-    pub fn new(outcome: &'a str, code: Value, device_id: Option<&'a str>) -> Self {
-        Self { outcome, code, device_id, ..Self::default() }
+impl Entry {
+    /// `None` for a line that a kill tore.
+    pub fn parse(order: u64, line: Vec<u8>) -> Option<Self> {
+        let text = String::from_utf8(line).ok().filter(|text| text.starts_with('{'))?;
+        let fields: StoredFields = serde_json::from_str(&text).ok()?;
+        // Release 0.1 did not write `commanded`.
+        let may_have_run = matches!(fields.outcome.as_str(), "confirmed" | "unknown" | "mixed");
+        Some(Self {
+            order,
+            author: Author { name: fields.caller, identity: fields.identity },
+            tool: fields.tool,
+            is_command: fields.commanded.unwrap_or(may_have_run && !fields.repeat),
+            is_first_part: fields.part.is_none_or(|[number, _]| number == 1),
+            text,
+            summary: OnceLock::new(),
+        })
     }
 
-    fn of_step(step: &'a StepReport) -> Self {
-        let code = json!(step.outcome.failure().map(|failure| failure.code));
-        let mut ending = Self::new(step.outcome.name(), code, Some(&step.device_id));
-        match &step.outcome {
-            Outcome::Confirmed(it) if it.evidence != Evidence::Device => ending.evidence = Some(it.evidence),
-            Outcome::Unknown { may_still_run, .. } => ending.may_still_run = *may_still_run,
-            _ => {}
-        }
-        ending
+    pub fn whole(&self) -> Value {
+        serde_json::from_str(&self.text).unwrap_or_default()
     }
 
-    /// The steps' common outcome, or `mixed`, and the code of the first that failed.
-    fn of_whole(steps: &[StepReport]) -> Self {
-        let first = steps.first().map_or("refused", |step| step.outcome.name());
-        let is_uniform = steps.iter().all(|step| step.outcome.name() == first);
-        let code = steps.iter().find_map(|step| step.outcome.failure()).map(|failure| failure.code);
-        Self::new(if is_uniform { first } else { "mixed" }, json!(code), None)
-    }
-
-    /// One for each line that the reply takes.
-    pub(super) fn of_reply(reply: &'a Reply) -> Vec<Self> {
-        let whole = match &reply.report {
-            Report::Refused(failure) => Self::new("refused", json!(failure.code), None),
-            Report::Steps { shape: Shape::Single, steps } if steps.len() == 1 => Self::of_step(&steps[0]),
-            // Nothing ran now, and the first call's lines have the steps.
-            Report::Steps { steps, .. } if reply.is_repeat => Self::of_whole(steps),
-            Report::Steps { steps, .. } => return Self::in_parts(steps),
-        };
-        vec![Self { repeat: reply.is_repeat, ..whole }]
-    }
-
-    fn in_parts(steps: &'a [StepReport]) -> Vec<Self> {
-        let whole = Self::of_whole(steps);
-        let count = steps.len().div_ceil(STEPS_PER_LINE);
-        let detail = |step: &'a StepReport| Self { command: step.command.as_ref(), ..Self::of_step(step) };
-        let mut parts = Vec::with_capacity(count);
-        for (index, steps) in steps.chunks(STEPS_PER_LINE).enumerate() {
-            let part = (count > 1).then_some([index + 1, count]);
-            parts.push(Self { part, details: steps.iter().map(detail).collect(), ..whole.clone() });
-        }
-        parts
+    /// The line, with only the first of the steps that ended alike.
+    pub fn summary(&self) -> &Value {
+        self.summary.get_or_init(|| {
+            let mut line = self.whole();
+            if let Some(Value::Array(steps)) = line.get_mut("details") {
+                let mut seen = HashSet::new();
+                let fields = ["outcome", "code", "evidence", "may_still_run"];
+                steps.retain(|step| seen.insert(fields.map(|field| step[field].to_string())));
+                steps.shrink_to_fit();
+            }
+            line
+        })
     }
 }

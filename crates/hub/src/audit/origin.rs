@@ -1,5 +1,7 @@
 //! What was asked for, as the audit keeps it.
 
+use std::io::Cursor;
+
 use serde::Serialize;
 use serde_json::{Map, Value, json, value::RawValue};
 
@@ -28,8 +30,11 @@ pub struct Origin {
 impl Origin {
     /// Leaves secrets out, and cuts what is long.
     pub fn new(tool: &str, arguments: &Map<String, Value>) -> Self {
-        let mut text = serde_json::to_string(&Masked(arguments)).expect("arguments are plain data");
-        if text.len() > MAX_ARGUMENT_BYTES {
+        // Writing stops where the buffer ends, so large arguments cost no more than small ones.
+        let mut buffer = Cursor::new([0; MAX_ARGUMENT_BYTES]);
+        let is_whole = serde_json::to_writer(&mut buffer, &Masked(arguments)).is_ok();
+        let mut text = String::from_utf8_lossy(&buffer.get_ref()[..buffer.position() as usize]).into_owned();
+        if !is_whole {
             text =
                 json!({ "cut": text.chars().take(MAX_ARGUMENT_BYTES / 4).collect::<String>() }).to_string();
         }
@@ -37,6 +42,10 @@ impl Origin {
             tool: tool.chars().take(MAX_TOOL_CHARS).collect(),
             arguments: RawValue::from_string(text).expect("it was just written as JSON"),
         }
+    }
+
+    pub(super) fn tool(&self) -> &str {
+        &self.tool
     }
 }
 

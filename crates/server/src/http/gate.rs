@@ -18,6 +18,8 @@ use crate::{Caller, Engine, Role, Scope};
 
 const RECORD_STRANGERS_EVERY: Duration = Duration::from_secs(60);
 const SWEEP_EVERY: Duration = Duration::from_millis(500);
+/// Longer than a rate limit takes to fill up again, so that being forgotten gains a caller nothing.
+const FORGET_AFTER: Duration = Duration::from_secs(300);
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Identity {
@@ -37,6 +39,20 @@ pub(super) struct Grant {
     pub revoked: CancellationToken,
 }
 
+struct KeptGrant {
+    grant: Arc<Grant>,
+    last_used: Instant,
+}
+
+impl KeptGrant {
+    /// A session or a call holds the caller, whose share must stay the only one.
+    fn is_in_use(&self) -> bool {
+        !self.grant.share.is_idle()
+            || Arc::strong_count(&self.grant) > 1
+            || Arc::strong_count(&self.grant.caller) > 1
+    }
+}
+
 /// One request's right to be answered.
 #[derive(Clone)]
 pub(super) struct Pass {
@@ -48,7 +64,7 @@ pub(super) struct Gate {
     engine: Engine,
     may_be_open: bool,
     rate_limit: Option<NonZeroU32>,
-    grants: Mutex<HashMap<Identity, Arc<Grant>>>,
+    grants: Mutex<HashMap<Identity, KeptGrant>>,
     last_stranger: Mutex<Option<Instant>>,
     #[cfg(feature = "oauth")]
     pub oauth: Option<super::oauth::Verifier>,
@@ -71,13 +87,17 @@ impl Gate {
             #[cfg(feature = "oauth")]
             oauth: wants_oauth.then(|| super::oauth::Verifier::new(settings)).transpose()?,
         };
-        if engine.tokens().list()?.is_empty() && !wants_oauth && !gate.admits(&Identity::Anonymous) {
+        if !engine.tokens().is_readable() {
+            // Gives the cause, unless the file has been mended since.
+            engine.tokens().list()?;
+        }
+        if engine.tokens().is_empty() && !wants_oauth && !gate.admits(&Identity::Anonymous) {
             tracing::warn!("no token exists, so every request will be refused until one is created");
         }
         Ok(gate)
     }
 
-    /// Whether the identity is good at this moment. If the tokens cannot be read, none is.
+    /// Whether the identity is good, by the last look at the tokens. If the tokens cannot be read, none is.
     pub fn admits(&self, identity: &Identity) -> bool {
         let tokens = self.engine.tokens();
         match identity {
@@ -90,7 +110,12 @@ impl Gate {
 
     pub async fn identify(&self, bearer: Option<&str>) -> Result<Pass, Refusal> {
         let unauthorized = |message: &str| Refusal::new(StatusCode::UNAUTHORIZED, message);
+        let unreadable = |message: &str| Refusal::new(StatusCode::SERVICE_UNAVAILABLE, message);
+        let tokens = self.engine.tokens();
         let Some(secret) = bearer else {
+            if self.may_be_open {
+                tokens.refresh().await;
+            }
             let grant = self
                 .admits(&Identity::Anonymous)
                 .then(|| self.grant(Identity::Anonymous, "(loopback)", Role::Owner, Scope::default()));
@@ -98,9 +123,10 @@ impl Gate {
             return grant.map(|grant| Pass { grant, expires: None }).ok_or_else(|| unauthorized(needed));
         };
         let hash = sha256_hex(secret);
-        let token = self.engine.tokens().find(&hash).map_err(|cause| {
+        let is_up_to_date = tokens.refresh_for(secret).await;
+        let token = tokens.find(&hash).map_err(|cause| {
             tracing::error!("no token can be checked: {cause}");
-            Refusal::new(StatusCode::SERVICE_UNAVAILABLE, "The hub cannot read its tokens; its log says why.")
+            unreadable("The hub cannot read its tokens; its log says why.")
         })?;
         if let Some(token) = token {
             return Ok(Pass {
@@ -119,12 +145,17 @@ impl Gate {
             );
             return Ok(Pass { grant, expires: Instant::now().checked_add(lasts) });
         }
+        if !is_up_to_date {
+            return Err(unreadable(
+                "The hub's disk is not answering, so this token cannot be checked. Try again.",
+            ));
+        }
         Err(unauthorized("The token is not valid, or has been revoked."))
     }
 
     fn grant(&self, identity: Identity, name: &str, role: Role, scope: Scope) -> Arc<Grant> {
         let mut grants = self.grants.lock();
-        let grant = grants.entry(identity.clone()).or_insert_with(|| {
+        let kept = grants.entry(identity.clone()).or_insert_with(|| {
             let mut caller = Caller::new(name.to_owned(), role, scope).paced();
             if let Identity::Token(hash) = &identity {
                 caller = caller.with_token(hash.clone());
@@ -135,14 +166,16 @@ impl Gate {
                     limiter.check().err().map(|until| until.wait_time_from(limiter.clock().now()))
                 });
             }
-            Arc::new(Grant {
+            let grant = Arc::new(Grant {
                 identity,
                 caller: Arc::new(caller),
                 share: ListenerShare::new(),
                 revoked: CancellationToken::new(),
-            })
+            });
+            KeptGrant { grant, last_used: Instant::now() }
         });
-        grant.clone()
+        kept.last_used = Instant::now();
+        kept.grant.clone()
     }
 
     /// Notes a request without a valid token, but seldom, so that a stranger cannot push the real
@@ -158,18 +191,30 @@ impl Gate {
         }
     }
 
-    /// Closes the quiet streams of identities that are no longer good.
+    /// Closes the quiet streams of identities that are no longer good, and forgets those and the long idle.
     pub async fn keep_sweeping(&self) {
         loop {
             tokio::time::sleep(SWEEP_EVERY).await;
-            self.grants.lock().retain(|identity, grant| {
-                let is_good = grant.share.is_idle() || self.admits(identity);
-                if !is_good {
-                    grant.revoked.cancel();
-                    grant.caller.withdraw_questions();
-                }
-                is_good
-            });
+            let has_open_requests = self.grants.lock().values().any(|kept| !kept.grant.share.is_idle());
+            if has_open_requests {
+                self.engine.tokens().refresh().await;
+            }
+            self.sweep();
         }
+    }
+
+    fn sweep(&self) {
+        let now = Instant::now();
+        self.grants.lock().retain(|identity, kept| {
+            if !self.admits(identity) {
+                kept.grant.revoked.cancel();
+                kept.grant.caller.withdraw_questions();
+                return false;
+            }
+            if kept.is_in_use() {
+                kept.last_used = now;
+            }
+            now - kept.last_used < FORGET_AFTER
+        });
     }
 }

@@ -1,5 +1,7 @@
 //! The tools that answer from what devices last reported.
 
+use std::iter::Peekable;
+
 use harmony_home::{Device, Failure};
 use harmony_link::{DeviceView, Hub, Millis};
 use serde_json::{Map, Value, json};
@@ -8,10 +10,13 @@ use super::{Arguments, arguments::bad_request, read, scenes::is_shown};
 use crate::{Answer, Invocation, listing::each_device};
 
 const PAGE_BYTES: usize = 16 << 10;
-/// Set aside for the page's other fields, and for the scenes on the first.
-const FRAME_BYTES: usize = 512;
+/// Set aside for the page's other fields, the longest cursor included.
+const FRAME_BYTES: usize = 640;
+/// What the scenes may take of the first page ahead of the devices. The rest of them follow the last device.
 const SCENES_BYTES: usize = 2048;
 const CURSOR_PREFIX: &str = "after:";
+/// No id or name has one.
+const CURSOR_SEPARATOR: char = '\n';
 
 fn entry(device: &Device, view: &DeviceView) -> Map<String, Value> {
     let mut entry = view.state.cloned().unwrap_or_default();
@@ -57,45 +62,96 @@ fn status(call: &Invocation) -> Result<Answer, Failure> {
     Ok(status.into())
 }
 
+/// The last id and name shown, so that devices and scenes that come or go between pages shift nothing.
+struct Cursor<'a> {
+    device: &'a str,
+    /// `None` once every scene has been shown.
+    scene: Option<&'a str>,
+}
+
+impl<'a> Cursor<'a> {
+    const START: Self = Self { device: "", scene: Some("") };
+
+    fn parse(text: &'a str) -> Result<Self, Failure> {
+        let place = text
+            .strip_prefix(CURSOR_PREFIX)
+            .ok_or_else(|| bad_request("Send a next_cursor unchanged, or no cursor."))?;
+        Ok(match place.split_once(CURSOR_SEPARATOR) {
+            Some((device, scene)) => Self { device, scene: Some(scene) },
+            None => Self { device: place, scene: None },
+        })
+    }
+
+    fn text(&self) -> String {
+        match self.scene {
+            Some(scene) => format!("{CURSOR_PREFIX}{}{CURSOR_SEPARATOR}{scene}", self.device),
+            None => format!("{CURSOR_PREFIX}{}", self.device),
+        }
+    }
+}
+
 pub(super) fn get_all_devices(call: &Invocation) -> Result<Answer, Failure> {
     let arguments = Arguments(&call.arguments);
     let catalog = call.engine.catalog();
     let devices = arguments.filtered(&catalog, &call.caller.scope.filter(&catalog))?;
+    let given = arguments.text("cursor")?;
+    let cursor = given.as_deref().map_or(Ok(Cursor::START), Cursor::parse)?;
+    let scenes = call.engine.0.scenes.current();
+    let shown = is_shown(&call.caller, &catalog);
+    let mut unlisted_scenes = scenes
+        .iter()
+        .filter(|(name, scene)| cursor.scene.is_some_and(|last| *name > last) && shown(scene))
+        .map(|(name, _)| name)
+        .peekable();
+
+    let mut room_left = PAGE_BYTES - FRAME_BYTES;
+    let mut names = Vec::new();
+    if given.is_none() {
+        room_left -= list_names(&mut unlisted_scenes, SCENES_BYTES, &mut names);
+    }
+    let rest = &devices[devices.partition_point(|device| device.id.as_str() <= cursor.device)..];
+    let mut listed = Vec::new();
+    for entry in each_device(&call.engine, rest, listing_entry) {
+        let bytes = bytes_in_list(&entry);
+        if bytes > room_left && !listed.is_empty() {
+            break;
+        }
+        room_left = room_left.saturating_sub(bytes);
+        listed.push(entry);
+    }
+    let has_more_devices = listed.len() < rest.len();
+    if !has_more_devices {
+        list_names(&mut unlisted_scenes, room_left, &mut names);
+    }
+
     let mut page = json!({ "success": true, "total": devices.len() });
-    // A cursor is the last id shown, so devices that come or go between pages shift nothing.
-    let (rest, mut room_left) = match arguments.text("cursor")? {
-        Some(cursor) => {
-            let last = cursor
-                .strip_prefix(CURSOR_PREFIX)
-                .ok_or_else(|| bad_request("Send a next_cursor unchanged, or no cursor."))?;
-            (
-                &devices[devices.partition_point(|device| device.id.as_str() <= last)..],
-                PAGE_BYTES - FRAME_BYTES,
-            )
-        }
-        None => {
-            let scenes = call.engine.0.scenes.current();
-            let shown = is_shown(&call.caller, &catalog);
-            let mut room_left = SCENES_BYTES;
-            let names = scenes.iter().filter(|(_, scene)| shown(scene)).map(|(name, _)| Value::from(name));
-            page["scenes"] = names.take_while(|name| fits(&mut room_left, name)).collect();
-            (&devices[..], PAGE_BYTES - FRAME_BYTES - SCENES_BYTES + room_left)
-        }
-    };
-    let listed: Vec<Value> = each_device(&call.engine, rest, listing_entry)
-        .enumerate()
-        .take_while(|(index, entry)| fits(&mut room_left, entry) || *index == 0)
-        .map(|(_, entry)| entry)
-        .collect();
-    if listed.len() < rest.len() {
-        page["next_cursor"] = format!("{CURSOR_PREFIX}{}", rest[listed.len() - 1].id).into();
+    let has_more_scenes = unlisted_scenes.peek().is_some();
+    if has_more_devices || has_more_scenes {
+        let device = rest[..listed.len()].last().map_or(cursor.device, |device| &device.id);
+        let scene = names.last().copied().or(cursor.scene).filter(|_| has_more_scenes);
+        page["next_cursor"] = Cursor { device, scene }.text().into();
+    }
+    if given.is_none() || !names.is_empty() {
+        page["scenes"] = names.into();
     }
     page["devices"] = listed.into();
     Ok(page.into())
 }
 
-fn fits(room_left: &mut usize, item: &Value) -> bool {
-    let left = room_left.checked_sub(item.to_string().len() + 1);
-    *room_left = left.unwrap_or(0);
-    left.is_some()
+/// Moves the names that fit in `room` to `listed`, and gives the bytes that they take.
+fn list_names<'a>(
+    names: &mut Peekable<impl Iterator<Item = &'a str>>,
+    room: usize,
+    listed: &mut Vec<&'a str>,
+) -> usize {
+    let mut taken = 0;
+    while let Some(name) = names.next_if(|name| taken + bytes_in_list(&json!(name)) <= room) {
+        taken += bytes_in_list(&json!(name));
+        listed.push(name);
+    }
+    taken
+}
+
+fn bytes_in_list(item: &Value) -> usize {
+    item.to_string().len() + 1
 }

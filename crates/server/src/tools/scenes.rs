@@ -1,11 +1,14 @@
 //! The tools with which an owner edits scenes.
 
-use harmony_home::{Catalog, Code, Failure, Scene, SceneAction};
+use std::sync::Arc;
+
+use harmony_home::{Catalog, Code, Device, Failure, Scene, SceneAction};
 use harmony_hub::Planner;
+use harmony_link::{Hub, Millis};
 use serde_json::{Value, json};
 
 use super::{Arguments, arguments::bad_request, control::read_step, read_arguments};
-use crate::{Answer, Caller, Invocation, resources::SCENES_URI};
+use crate::{Answer, Caller, Invocation, listing::each_device, resources::SCENES_URI};
 
 /// A caller knows only of scenes whose every device they may use.
 pub(crate) fn is_shown<'a>(caller: &'a Caller, catalog: &'a Catalog) -> impl Fn(&Scene) -> bool + 'a {
@@ -19,12 +22,61 @@ pub(crate) fn is_shown<'a>(caller: &'a Caller, catalog: &'a Catalog) -> impl Fn(
     }
 }
 
+/// A change that has been read and checked.
+struct Edit {
+    name: String,
+    /// `None` deletes it.
+    scene: Option<Scene>,
+    /// What the caller is told if it is made.
+    result: Value,
+}
+
+impl Edit {
+    fn new(name: String, scene: Option<Scene>) -> Self {
+        let mut result = json!({ "success": true, "scene": name });
+        if let Some(scene) = &scene {
+            result["total_actions"] = scene.actions.len().into();
+        }
+        Self { name, scene, result }
+    }
+}
+
 pub(super) async fn save_scene(call: Invocation) -> Result<Answer, Failure> {
+    edit(call, read_save).await
+}
+
+pub(super) async fn capture_scene(call: Invocation) -> Result<Answer, Failure> {
+    edit(call, read_capture).await
+}
+
+pub(super) async fn delete_scene(call: Invocation) -> Result<Answer, Failure> {
+    edit(call, read_deletion).await
+}
+
+/// The write is no job of the caller's, so that their groups and scenes do not queue behind a slow disk.
+async fn edit(
+    call: Invocation,
+    read: fn(&Invocation, &Catalog) -> Result<Edit, Failure>,
+) -> Result<Answer, Failure> {
+    let engine = call.engine.clone();
+    let caller = call.caller.clone();
+    let job = move || read(&call, &call.engine.catalog());
+    let Edit { name, scene, mut result } = caller.share().work(job).await?;
+    let catalog = engine.catalog();
+    let book = &engine.0.scenes;
+    book.change(name, scene, move |scene| is_shown(&caller, &catalog)(scene)).await?;
+    engine.registry().resource_changed(SCENES_URI);
+    result["stored"] = book.is_stored().into();
+    if !book.is_stored() {
+        result["note"] = "The hub has no data folder, so this change lasts only until it stops.".into();
+    }
+    Ok(result.into())
+}
+
+fn read_save(call: &Invocation, catalog: &Catalog) -> Result<Edit, Failure> {
     let arguments = Arguments(&call.arguments);
     arguments.allow_only(&["scene_name", "description", "aliases", "actions"])?;
-    let catalog = call.engine.catalog();
-    let actions = read_actions(arguments, &Planner::new(&catalog, &call.caller))?;
-    Ok(save(&call, &catalog, actions).await?.into())
+    with_actions(call, catalog, read_actions(arguments, &Planner::new(catalog, &call.caller))?)
 }
 
 fn read_actions(arguments: Arguments, planner: &Planner) -> Result<Vec<SceneAction>, Failure> {
@@ -46,64 +98,61 @@ fn read_action(item: Value, planner: &Planner) -> Result<SceneAction, Failure> {
     Ok(SceneAction::new(&device.id, command))
 }
 
-pub(super) async fn capture_scene(call: Invocation) -> Result<Answer, Failure> {
+fn read_capture(call: &Invocation, catalog: &Catalog) -> Result<Edit, Failure> {
     let arguments = Arguments(&call.arguments);
-    let catalog = call.engine.catalog();
     arguments.allow_only(&["scene_name", "description", "aliases", "device_ids", "room", "kind"])?;
+    let devices = devices_to_capture(call, catalog)?;
     let mut actions = Vec::new();
     let mut skipped = Vec::new();
-    let mut devices = {
-        let names = arguments.texts("device_ids")?;
-        let visible = call.caller.scope.filter(&catalog);
-        match (names.is_empty(), arguments.get("room").or(arguments.get("kind"))) {
-            (true, _) => arguments
-                .filtered(&catalog, &visible)?
-                .into_iter()
-                .filter(|device| !device.kind.is_guarded())
-                .collect(),
-            (false, None) => {
-                names.iter().map(|name| catalog.resolve(name, &visible)).collect::<Result<Vec<_>, _>>()?
-            }
-            (false, Some(_)) => {
-                return Err(bad_request("Give device_ids, or room and/or kind, but not both."));
-            }
+    for (device, restoring) in devices.iter().zip(each_device(&call.engine, &devices, actions_to_restore)) {
+        match restoring {
+            Some(restoring) => actions.extend(restoring),
+            None => skipped.push(device.id.as_str()),
         }
-    };
+    }
+    if actions.is_empty() {
+        let error = "None of those devices is online with a state to restore.";
+        return Err(Failure::new(Code::UnknownDevice, error).with_candidates(Vec::new()));
+    }
+    let mut edit = with_actions(call, catalog, actions)?;
+    edit.result["skipped_offline"] = skipped.into();
+    Ok(edit)
+}
+
+/// In order of id.
+fn devices_to_capture<'a>(call: &Invocation, catalog: &'a Catalog) -> Result<Vec<&'a Arc<Device>>, Failure> {
+    let arguments = Arguments(&call.arguments);
+    let names = arguments.texts("device_ids")?;
+    let visible = call.caller.scope.filter(catalog);
+    if names.is_empty() {
+        let mut devices = arguments.filtered(catalog, &visible)?;
+        devices.retain(|device| !device.kind.is_guarded());
+        return Ok(devices);
+    }
+    if arguments.get("room").or(arguments.get("kind")).is_some() {
+        return Err(bad_request("Give device_ids, or room and/or kind, but not both."));
+    }
+    let mut devices =
+        names.iter().map(|name| catalog.resolve(name, &visible)).collect::<Result<Vec<_>, _>>()?;
     devices.sort_by(|a, b| a.id.cmp(&b.id));
     devices.dedup_by(|a, b| a.id == b.id);
-    call.engine.hub(|hub, now| {
-        for device in devices {
-            let view = hub.device(now, &device.id);
-            match view.state.filter(|_| view.online) {
-                Some(state) => actions.extend(
-                    device
-                        .commands_to_restore(state)
-                        .into_iter()
-                        .map(|command| SceneAction::new(&device.id, command)),
-                ),
-                None => skipped.push(device.id.as_str()),
-            }
-        }
-    });
-    if actions.is_empty() {
-        return Err(Failure::new(
-            Code::UnknownDevice,
-            "None of those devices is online with a state to restore.",
-        )
-        .with_candidates(Vec::new()));
-    }
-    let mut result = save(&call, &catalog, actions).await?;
-    result["skipped_offline"] = skipped.into();
-    Ok(result.into())
+    Ok(devices)
 }
 
-pub(super) async fn delete_scene(call: Invocation) -> Result<Answer, Failure> {
+/// `None` for a device that is offline, or has not reported.
+fn actions_to_restore(hub: &Hub, now: Millis, device: &Device) -> Option<Vec<SceneAction>> {
+    let view = hub.device(now, &device.id);
+    let commands = device.commands_to_restore(view.state.filter(|_| view.online)?);
+    Some(commands.into_iter().map(|command| SceneAction::new(&device.id, command)).collect())
+}
+
+fn read_deletion(call: &Invocation, catalog: &Catalog) -> Result<Edit, Failure> {
     Arguments(&call.arguments).allow_only(&["scene_name"])?;
-    let (name, _) = existing(&call, &call.engine.catalog())?;
-    Ok(change(&call, name, None).await?.into())
+    let (name, _) = existing(call, catalog)?;
+    Ok(Edit::new(name, None))
 }
 
-fn existing(call: &Invocation, catalog: &Catalog) -> Result<(String, Scene), Failure> {
+fn existing(call: &Invocation, catalog: &Catalog) -> Result<(String, Arc<Scene>), Failure> {
     let scenes = call.engine.0.scenes.current();
     let shown = is_shown(&call.caller, catalog);
     let (name, scene) = scenes.resolve(&Arguments(&call.arguments).required("scene_name")?, &shown)?;
@@ -113,37 +162,27 @@ fn existing(call: &Invocation, catalog: &Catalog) -> Result<(String, Scene), Fai
             "That scene has devices that this token may not use. Choose another name.",
         ));
     }
-    Ok((name.to_owned(), Scene::clone(scene)))
+    Ok((name.to_owned(), scene.clone()))
 }
 
 /// A scene that is replaced keeps its name, and its description and aliases unless new ones are given.
-async fn save(call: &Invocation, catalog: &Catalog, actions: Vec<SceneAction>) -> Result<Value, Failure> {
+fn with_actions(call: &Invocation, catalog: &Catalog, actions: Vec<SceneAction>) -> Result<Edit, Failure> {
     let arguments = Arguments(&call.arguments);
-    let (name, mut scene) = match existing(call, catalog) {
-        Err(failure) if failure.code == Code::UnknownScene => (
-            arguments.required("scene_name")?.trim().to_owned(),
-            Scene { description: None, aliases: Vec::new(), actions: Vec::new() },
-        ),
-        other => other?,
+    let mut scene = Scene { description: None, aliases: Vec::new(), actions };
+    let name = match existing(call, catalog) {
+        Ok((name, replaced)) => {
+            scene.description.clone_from(&replaced.description);
+            scene.aliases.clone_from(&replaced.aliases);
+            name
+        }
+        Err(failure) if failure.code == Code::UnknownScene => {
+            arguments.required("scene_name")?.trim().to_owned()
+        }
+        Err(failure) => return Err(failure),
     };
-    scene.actions = actions;
     scene.description = arguments.text("description")?.map(String::from).or(scene.description);
     if arguments.get("aliases").is_some() {
         scene.aliases = arguments.texts("aliases")?;
     }
-    let total = scene.actions.len();
-    let mut result = change(call, name, Some(scene)).await?;
-    result["total_actions"] = total.into();
-    Ok(result)
-}
-
-async fn change(call: &Invocation, name: String, scene: Option<Scene>) -> Result<Value, Failure> {
-    let book = &call.engine.0.scenes;
-    book.change(name.clone(), scene).await?;
-    call.engine.registry().resource_changed(SCENES_URI);
-    let mut result = json!({ "success": true, "scene": name, "stored": book.is_stored() });
-    if !book.is_stored() {
-        result["note"] = "The hub has no data folder, so this change lasts only until it stops.".into();
-    }
-    Ok(result)
+    Ok(Edit::new(name, Some(scene)))
 }

@@ -1,7 +1,10 @@
 //! The engine over simulated boards, in virtual time.
 
 mod approval;
+mod audit;
 mod fixture;
+#[cfg(feature = "http")]
+mod grants;
 mod keys;
 mod messages;
 mod order;
