@@ -31,6 +31,8 @@ pub struct Share {
     pub unread: Meter,
     /// Bytes of requests that have been read and not yet answered. See [`Self::weigh`].
     pub unanswered: Meter,
+    /// Reads that have begun and not ended. Each holds a task, which costs far more than its message.
+    pub open_reads: Meter,
     pub subscriptions: Meter,
     /// Open status pages.
     pub pages: Meter,
@@ -48,6 +50,7 @@ impl Share {
         Self {
             unread: Meter::new(8 * MIB),
             unanswered: Meter::new(8 * MIB),
+            open_reads: Meter::new(64),
             subscriptions: Meter::new(8192),
             pages: Meter::new(64),
             paid_at: None,
@@ -116,6 +119,7 @@ impl Share {
 
     /// As [`Self::work`], for a job that makes output. It waits for the caller to take what they have been given.
     pub async fn read<T: Send + 'static>(&self, job: impl FnOnce() -> T + Send + 'static) -> T {
+        let _open = self.open_reads.add(1);
         let _turn = self.reads.lock().await;
         // Lets the last read's output reach its transport, where it is counted.
         yield_now().await;

@@ -14,6 +14,8 @@ use crate::{
 };
 
 const CHANGE_BACKLOG: usize = 1024;
+/// After more outputs at once, the link lets sockets be read. Tokio would do that only every 61 turns.
+const LIGHT_STEP: usize = 64;
 
 #[derive(Debug)]
 pub(crate) enum Input {
@@ -229,8 +231,12 @@ impl Link {
         let mut timer = std::pin::pin!(tokio::time::sleep(Duration::ZERO));
         let mut timer_at = Some(0);
         while let Some((outputs, wake_at)) = self.step(&mut batch, &mut inputs) {
+            let is_heavy = outputs.len() > LIGHT_STEP;
             for output in outputs {
                 self.carry_out(output, &mut platform, &inbox);
+            }
+            if is_heavy {
+                tokio::task::yield_now().await;
             }
             let now = self.0.clock.now();
             match wake_at {

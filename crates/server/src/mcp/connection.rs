@@ -74,8 +74,13 @@ impl Engine {
             Arc::new(Shared { open: Mutex::default(), all_answered: Notify::new(), push: Box::new(push) });
         let input_ended = self.0.closing.child_token();
         let session = Session::new(self.clone(), Some(caller.clone()), input_ended.clone());
-        let transport =
-            Channel { from_client, shared: shared.clone(), caller: caller.clone(), waiting: None };
+        let transport = Channel {
+            from_client,
+            shared: shared.clone(),
+            engine: self.clone(),
+            caller: caller.clone(),
+            waiting: None,
+        };
         // Without rmcp's handshake, a client may use either era, in any order.
         self.0
             .runtime
@@ -218,20 +223,36 @@ impl Drop for Batch {
 struct Channel {
     from_client: mpsc::UnboundedReceiver<ClientJsonRpcMessage>,
     shared: Arc<Shared>,
+    engine: Engine,
     caller: Arc<Caller>,
     /// A request that waits for its turn. It is kept here because rmcp drops `receive` whenever it has something to send.
     waiting: Option<BoxFuture<'static, JsonRpcRequest<ClientRequest>>>,
 }
 
 /// One of several callers waits for the others. A hub's only client waits for itself, to read its answers.
-async fn wait_for_turn<T>(caller: Arc<Caller>, request: T) -> T {
+async fn wait_for_turn<T>(caller: Arc<Caller>, is_command: bool, request: T) -> T {
     let share = caller.share();
+    if !is_command {
+        share.open_reads.room().await;
+    }
     if share.is_paced() {
         share.turn_for_request().await;
     } else {
         share.unread.room().await;
     }
     request
+}
+
+impl Channel {
+    fn must_wait(&self) -> bool {
+        let share = self.caller.share();
+        share.is_paced() || share.unread.is_full() || share.open_reads.is_full()
+    }
+
+    fn is_command(&self, request: &ClientRequest) -> bool {
+        let ClientRequest::CallToolRequest(call) = request else { return false };
+        self.engine.registry().tools.get(&call.params.name).is_some_and(|tool| tool.is_command)
+    }
 }
 
 impl Transport<RoleServer> for Channel {
@@ -264,11 +285,10 @@ impl Transport<RoleServer> for Channel {
                     return Some(JsonRpcMessage::Request(request));
                 }
             }
-            let share = self.caller.share();
-            let must_wait = |share: &Share| share.is_paced() || share.unread.is_full();
             match self.from_client.recv().await? {
-                JsonRpcMessage::Request(request) if must_wait(share) => {
-                    self.waiting = Some(wait_for_turn(self.caller.clone(), request).boxed());
+                JsonRpcMessage::Request(request) if self.must_wait() => {
+                    let is_command = self.is_command(&request.request);
+                    self.waiting = Some(wait_for_turn(self.caller.clone(), is_command, request).boxed());
                 }
                 message => return Some(message),
             }
