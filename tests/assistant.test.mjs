@@ -46,14 +46,14 @@ for (const [way, askBy] of Object.entries(WAYS)) {
     test('a failure is shown and said although the model claims success', async (t) => {
       const network = { events: [{ board: 'bedroom', do: 'leave' }] };
       const { reply } = await ask(t, [[['activate_scene', { scene_name: 'away' }]], '都关好了。'], { network, request: '我出门了' });
-      assert.deepEqual(reply.outcomes.map((it) => [it.outcome, it.device_id ?? it.success_count]), [['confirmed', 3], ['offline', 'light_bedroom']]);
+      assert.deepEqual(reply.outcomes.map((it) => it.outcome), ['confirmed', 'offline', 'confirmed', 'confirmed']);
       assert.equal(reply.spoken, '都关好了。 注意：卧室灯 不在线，没有执行。');
     });
 
-    test('a group and a scene are brief, whatever the model sends', async (t) => {
+    test('a group and a scene are brief for the model, whatever it sends, and whole in the outcomes', async (t) => {
       const { model, reply } = await ask(t, [[['control_devices', { kind: 'light', action: 'on', brief: false }], ['activate_scene', { scene_name: 'movie' }]], 'Done.']);
       assert.deepEqual(model.results().map((text) => JSON.parse(text).details), [[], []]);
-      assert.deepEqual([reply.outcomes.map((it) => [it.outcome, it.success_count]), reply.notice], [[['confirmed', 2], ['confirmed', 2]], undefined]);
+      assert.deepEqual([reply.outcomes.map((it) => it.outcome === 'confirmed' && 'state' in it), reply.notice], [[true, true, true, true], undefined]);
     });
 
     test('broken arguments and unknown tools go back to the model, and a mended mistake leaves no notice', async (t) => {
@@ -169,15 +169,6 @@ describe('the notice names just what was left undone', { concurrency: 2 }, () =>
     });
     return scratchFile('mcp.json', { mcpServers: { hub: { type: 'http', url: server.url } } });
   }
-
-  test('an old brief answer is told for its confirmed steps too, unless it is the one that was lost', async (t) => {
-    const old = { success: false, device_id: undefined, repeat: true, success_count: 1, details: [{ success: false, outcome: 'offline', device_id: 'fan' }] };
-    for (const [results, notice] of [[[old], /^Note: hall got an earlier request's answer.*; fan is offline/], [[null, old], /^Note: fan is offline/]]) {
-      const model = await scriptedModel(t, [...results.map(() => [['control_device', { room: 'hall', action: 'on', idempotency_key: 'a' }]]), 'Done.']);
-      const flags = ['--config', await scriptedHub(t, [...results]), '--request-timeout-ms', '2500'];
-      assert.match(JSON.parse((await launch(t, ['ask', 'Do it', '--model', 'm', '--json', ...flags], model.env)).stdout).notice, notice);
-    }
-  });
 
   const DONE = { outcome: 'confirmed' };
   const MAY_STILL_RUN = ['did not confirm, and may have done it or may still do it', '没有确认，可能已执行，也可能稍后才执行'];

@@ -28,4 +28,5 @@ for (const crate of packages.filter((it) => it.source && used.has(`${it.name} v$
   const texts = files.map((file) => fs.readFileSync(path.join(folder, file.name), 'utf8').trim());
   for (const text of texts.length > 0 ? texts : ['These crates name their licences and ship no text.']) notices.set(text, [...(notices.get(text) ?? []), title]);
 }
+notices.set(fs.readFileSync(new URL('../crates/home/NOTICE', import.meta.url), 'utf8').trim(), ['The table of traditional characters']);
 for (const [text, titles] of notices) console.log(`${'='.repeat(72)}\n${titles.join('\n')}\n\n${text}\n`);

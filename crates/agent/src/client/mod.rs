@@ -1,5 +1,6 @@
 //! A client of any number of MCP servers, whose tools it offers as one list.
 
+pub(crate) mod brief;
 mod config;
 mod entry;
 mod forms;
@@ -101,6 +102,26 @@ impl Client {
         arguments: JsonObject,
         cancel: &CancellationToken,
     ) -> Result<CallToolResult, CallError> {
+        self.call_with(name, arguments, cancel, |_, _| {}).await
+    }
+
+    /// As [`Self::call`], with a brief answer where the tool offers one.
+    pub(crate) async fn call_for_model(
+        &self,
+        name: &str,
+        arguments: JsonObject,
+        cancel: &CancellationToken,
+    ) -> Result<CallToolResult, CallError> {
+        self.call_with(name, arguments, cancel, brief::ask_for).await
+    }
+
+    async fn call_with(
+        &self,
+        name: &str,
+        arguments: JsonObject,
+        cancel: &CancellationToken,
+        amend: fn(&rmcp::model::Tool, &mut CallToolRequestParams),
+    ) -> Result<CallToolResult, CallError> {
         let named = name_tools(&self.servers);
         let Some((server, offered)) = named.iter().find(|(_, offered)| offered.name == name) else {
             return Err(no_such_tool(name, &named));
@@ -112,7 +133,8 @@ impl Client {
             ))
         })?;
         let give_up = cancel.child_token();
-        let request = CallToolRequestParams::new(offered.tool.name.clone()).with_arguments(arguments);
+        let mut request = CallToolRequestParams::new(offered.tool.name.clone()).with_arguments(arguments);
+        amend(&offered.tool, &mut request);
         let mut call = std::pin::pin!(session.call(request, &give_up));
         let result = match tokio::time::timeout(self.timeout, &mut call).await {
             Ok(result) => result,

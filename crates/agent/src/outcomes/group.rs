@@ -3,7 +3,7 @@
 use harmony_home::{Code, GET_STATUS, Kind, action_named};
 use serde::Deserialize;
 
-use super::{EndedCall, Report, intent::is_same_name};
+use super::{EndedCall, intent::is_same_name};
 
 /// A device as `get_all_devices` lists it.
 #[derive(Deserialize)]
@@ -44,13 +44,6 @@ impl EndedCall {
             devices.retain(|device| is_same(&device.room, &self.arguments.room));
         }
         (!devices.is_empty()).then(|| devices.into_iter().map(|device| device.device_id).collect())
-    }
-
-    /// The ids on a page of this group's own room and kind that are of a kind that it takes.
-    pub(super) fn taken_of(&self, page: &Report) -> Option<Vec<String>> {
-        let mut devices = Vec::<Listed>::deserialize(page.rest.get("devices")?).ok()?;
-        devices.retain(|device| Kind::named(&device.device_type).is_some_and(|kind| self.takes(kind)));
-        Some(devices.into_iter().map(|device| device.device_id).collect())
     }
 
     /// The kind that it names, or else those that have its action. Empty if that cannot be told.

@@ -5,9 +5,6 @@ mod intent;
 mod notice;
 mod report;
 mod undone;
-mod unlisted;
-
-use std::collections::BTreeSet;
 
 use intent::{Arguments, Intent};
 pub(crate) use notice::Language;
@@ -41,8 +38,6 @@ struct EndedCall {
     arguments: Arguments,
     intent: Intent,
     report: Report,
-    /// The ids that a brief answer confirmed, where they have been looked up.
-    unlisted: BTreeSet<String>,
 }
 
 impl EndedCall {
@@ -88,7 +83,6 @@ impl Outcomes {
             intent: Intent::of(own_name, &arguments),
             arguments,
             report: Report::of(ended),
-            unlisted: BTreeSet::new(),
         });
     }
 

@@ -5,9 +5,7 @@ use rmcp::model::{CallToolResult, JsonObject};
 use serde::{Deserialize, Deserializer, Serialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 
-use crate::CallError;
-
-const SUCCESS_COUNT: &str = "success_count";
+use crate::{CallError, client::brief::whole_details};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -73,8 +71,6 @@ pub struct Report {
     pub repeat: bool,
     #[serde(deserialize_with = "or_default", skip_serializing)]
     pub(super) details: Option<Vec<Report>>,
-    #[serde(skip)]
-    unlisted_count: usize,
     #[serde(flatten)]
     pub(super) rest: JsonObject,
 }
@@ -98,7 +94,9 @@ impl Report {
             Ok(result) => {
                 let mut report: Self = serde_json::from_str(&text_of(result)).unwrap_or_default();
                 report.success.get_or_insert(result.is_error != Some(true));
-                report.count_unlisted();
+                if let Some(details) = whole_details(result) {
+                    report.details = Vec::deserialize(details).ok().or(report.details);
+                }
                 report
             }
             Err(CallError::Refused(error)) => Self::failure(Outcome::Refused, Code::BadRequest, error),
@@ -107,34 +105,6 @@ impl Report {
                 Self { may_still_run: true, ..Self::failure(Outcome::Unknown, Code::Timeout, error) }
             }
         }
-    }
-
-    /// Adds one confirmed part to a brief answer, for all the commands that it leaves out.
-    fn count_unlisted(&mut self) {
-        let Some(details) = &mut self.details else { return };
-        let listed = details.iter().filter(|part| part.success == Some(true)).count() as u64;
-        let confirmed = self.rest.get(SUCCESS_COUNT).and_then(Value::as_u64).unwrap_or(0);
-        // Another server's result may have a field of that name, too.
-        if confirmed > listed && details.iter().all(|part| part.outcome.is_some()) {
-            self.unlisted_count = usize::try_from(confirmed - listed).unwrap_or(usize::MAX);
-            let summary = Self {
-                success: Some(true),
-                outcome: Some(Outcome::Confirmed),
-                scene: self.scene.clone(),
-                rest: JsonObject::from_iter([(SUCCESS_COUNT.to_owned(), self.unlisted_count.into())]),
-                ..Self::default()
-            };
-            details.insert(0, summary);
-        }
-    }
-
-    pub(super) fn unlisted_count(&self) -> usize {
-        self.unlisted_count
-    }
-
-    /// How many confirmed commands this part stands for, if it is not one command's own.
-    pub fn success_count(&self) -> Option<u64> {
-        self.rest.get(SUCCESS_COUNT)?.as_u64()
     }
 
     fn failure(outcome: Outcome, code: Code, error: &str) -> Self {

@@ -73,7 +73,7 @@ impl EndedCall {
             && *key == earlier.arguments.idempotency_key
     }
 
-    /// An old answer must be told even where it lists no commands.
+    /// A brief answer that is all success lists no commands, and an old one must still be told.
     fn commands_or_whole(&self) -> Vec<&Report> {
         let commands: Vec<&Report> = self.report.commands().collect();
         if commands.is_empty() && self.report.repeat { vec![&self.report] } else { commands }
@@ -144,7 +144,7 @@ impl EndedCall {
         !self.report.repeat && (self.report.success == Some(true) || self.report.details.is_some())
     }
 
-    pub(super) fn failed_on(&self, id: &str) -> bool {
+    fn failed_on(&self, id: &str) -> bool {
         self.report.commands().any(|it| !it.is_confirmed() && it.device_id.as_deref() == Some(id))
     }
 
@@ -152,9 +152,6 @@ impl EndedCall {
         let parts = self.report.details.as_deref().unwrap_or(std::slice::from_ref(&self.report));
         let mut done = parts.iter().filter(|part| part.success == Some(true));
         if done.any(|part| part.device_id.as_deref().is_some_and(|id| was_meant(id, name, failure))) {
-            return true;
-        }
-        if self.unlisted.iter().any(|id| was_meant(id, name, failure)) {
             return true;
         }
         // The result may not list it: the failure kept the name as it was written, or the answer is brief.

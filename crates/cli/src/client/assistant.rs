@@ -136,8 +136,7 @@ fn outcome_line(CommandOutcome { tool, report, .. }: &CommandOutcome) -> String 
         (report.repeat, " (an earlier answer; nothing ran now)"),
     ];
     let marks: String = marks.iter().filter(|(applies, _)| *applies).map(|(_, mark)| *mark).collect();
-    let count = report.success_count().map(|count| format!("×{count}"));
-    let detail = report.state.as_ref().map(ToString::to_string).or_else(|| report.error.clone()).or(count);
+    let detail = report.state.as_ref().map(ToString::to_string).or_else(|| report.error.clone());
     format!("  [{outcome}] {subject}{marks} {}\n", detail.unwrap_or_default())
 }
 

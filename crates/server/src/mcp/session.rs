@@ -22,6 +22,7 @@ use crate::{
     registry::{Notice, nobody_waits},
     resources,
     subscriptions::{MOST_FOR_A_CLIENT, Subscriber},
+    tools::WHOLE_DETAILS,
 };
 
 const SERVER_NAME: &str = "harmony-device-control";
@@ -176,16 +177,18 @@ impl ServerHandler for Session {
         call.presence = arrival.presence;
         call.input_responses = request.input_responses;
         call.request_state = request.request_state;
-        let object = match self.engine.call_tool(place, &request.name, call, bad_arguments).await {
+        let mut object = match self.engine.call_tool(place, &request.name, call, bad_arguments).await {
             Answer::Object(object) => object,
             Answer::Mcp(response) => return *response,
         };
         if let Some((peer, threshold)) = logs_to {
             log(&peer, threshold, &request.name, &object).await;
         }
+        let aside = object.as_object_mut().and_then(|fields| fields.remove_entry(WHOLE_DETAILS));
         let mut result = CallToolResult::success(vec![ContentBlock::text(
             serde_json::to_string(&object).unwrap_or_default(),
         )]);
+        result.meta = aside.map(|entry| JsonObject::from_iter([entry]).into());
         result.is_error = Some(object["success"] == false);
         result.structured_content =
             version.is_none_or(|version| version >= ProtocolVersion::V_2025_06_18).then_some(object);

@@ -11,7 +11,10 @@ use harmony_hub::{
 use rmcp::model::ProtocolVersion;
 use serde_json::{Value, json};
 
-use super::{Arguments, results};
+use super::{
+    Arguments,
+    results::{self, Detail, WHOLE_DETAILS},
+};
 use crate::{
     Answer, Invocation,
     approval::{CallAttendant, eliciting_client},
@@ -90,10 +93,18 @@ async fn finish(
     decisions: Option<HashMap<usize, Decision>>,
 ) -> Answer {
     let reply = accepted.finish(&CallAttendant { call, decisions }).await;
-    let is_brief = Arguments(&call.arguments).flag(BRIEF).unwrap_or(false);
+    let detail = detail_wanted(call);
     let is_large = matches!(&reply.report, Report::Steps { steps, .. } if steps.len() > QUICKLY_WRITTEN);
-    let write = move || results::of_reply(reply, is_brief);
+    let write = move || results::of_reply(reply, detail);
     Answer::from(if is_large { call.caller.share().work(write).await } else { write() })
+}
+
+fn detail_wanted(call: &Invocation) -> Detail {
+    if Arguments(&call.arguments).flag(BRIEF) != Ok(true) {
+        return Detail::Whole;
+    }
+    let aside = call.context.as_ref().and_then(|context| context.meta.get(WHOLE_DETAILS));
+    if aside.is_some_and(|it| it == true) { Detail::BriefWithWholeAside } else { Detail::Brief }
 }
 
 fn asks_by_repeating(call: &Invocation) -> bool {

@@ -10,7 +10,7 @@ mod scenes;
 pub(crate) use arguments::{Arguments, read_arguments};
 use harmony_home::{Failure, GET_STATUS, Kind};
 pub(crate) use query::{listing_entry, status_of};
-pub(crate) use results::of_refusal;
+pub(crate) use results::{WHOLE_DETAILS, of_refusal};
 pub(crate) use scenes::is_shown;
 use serde_json::{Value, json};
 

@@ -11,12 +11,24 @@ const REPEAT_NOTE: &str =
 
 type Fields = Map<String, Value>;
 
-/// A brief result leaves the confirmed steps out of `details`.
-pub(super) fn of_reply(reply: Reply, is_brief: bool) -> Value {
+/// A field that the session moves to the result's `_meta`, where a client finds it and a model does not.
+pub(crate) const WHOLE_DETAILS: &str = "harmony-mcp/details";
+
+/// Which steps of a group or a scene a result has.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Detail {
+    Whole,
+    /// The confirmed ones are left out of `details`.
+    Brief,
+    /// The same, with all of them under [`WHOLE_DETAILS`].
+    BriefWithWholeAside,
+}
+
+pub(super) fn of_reply(reply: Reply, detail: Detail) -> Value {
     let mut result = match reply.report {
         Report::Refused(failure) => of_refusal(failure),
         Report::Steps { shape: Shape::Single, mut steps } if steps.len() == 1 => of_step(steps.remove(0)),
-        Report::Steps { shape, steps } => of_several(shape, steps, is_brief),
+        Report::Steps { shape, steps } => of_several(shape, steps, detail),
     };
     if reply.is_repeat {
         result.insert("repeat".into(), true.into());
@@ -58,7 +70,7 @@ fn of_step(step: StepReport) -> Fields {
 }
 
 /// A failed whole takes its code from its first failure.
-fn of_several(shape: Shape, mut steps: Vec<StepReport>, is_brief: bool) -> Fields {
+fn of_several(shape: Shape, mut steps: Vec<StepReport>, detail: Detail) -> Fields {
     let failed: Vec<&StepReport> = steps.iter().filter(|step| step.outcome.failure().is_some()).collect();
     let mut result = Fields::new();
     result.insert("success".into(), failed.is_empty().into());
@@ -81,7 +93,10 @@ fn of_several(shape: Shape, mut steps: Vec<StepReport>, is_brief: bool) -> Field
     if let Shape::Scene(name) = shape {
         result.insert("scene".into(), name.into());
     }
-    if is_brief {
+    if detail == Detail::BriefWithWholeAside {
+        result.insert(WHOLE_DETAILS.into(), steps.iter().cloned().map(of_step).collect());
+    }
+    if detail != Detail::Whole {
         steps.retain(|step| step.outcome.failure().is_some());
     }
     result.insert("details".into(), steps.into_iter().map(of_step).collect());
