@@ -18,9 +18,14 @@ use tokio::{runtime::Handle, time::Instant};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 use crate::{
-    Answer, Approver, Caller, Invocation, Registry, Tokens, Tool, arrival::Presence,
-    parked_calls::ParkedCalls, prompts, registry::Entry, resources, subscriptions::Subscriptions, system,
-    tools,
+    Answer, Approver, Caller, Invocation, Registry, Tokens, Tool,
+    arrival::Presence,
+    parked_calls::ParkedCalls,
+    prompts,
+    registry::{Entry, Notice},
+    resources,
+    subscriptions::Subscriptions,
+    system, tools,
 };
 
 #[derive(Clone, Debug, Default)]
@@ -88,6 +93,10 @@ impl Engine {
         system::register(&registry)?;
         let data_dir = settings.data_dir.as_deref();
         let scenes = SceneBook::open(home.scenes.clone(), data_dir).map_err(|error| error.to_string())?;
+        let notices = registry.notices.clone();
+        scenes.on_outside_change(move || {
+            let _ = notices.send(Notice::Updated(resources::SCENES_URI.into()));
+        });
         let service = CommandService::start(link.clone(), data_dir).map_err(|error| error.to_string())?;
         Ok(Self(Arc::new(Parts {
             subscriptions: Subscriptions::start(&link, registry.notices.subscribe()),

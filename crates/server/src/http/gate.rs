@@ -72,9 +72,7 @@ pub(super) struct Gate {
 
 impl Gate {
     pub fn new(engine: &Engine, settings: &HttpSettings, is_loopback: bool) -> Result<Self, String> {
-        let wants_oauth = [&settings.oauth_issuer, &settings.oauth_audience, &settings.oauth_jwks_url]
-            .iter()
-            .any(|it| it.is_some());
+        let wants_oauth = settings.names_oauth();
         if wants_oauth && cfg!(not(feature = "oauth")) {
             return Err("OAuth needs a build with the feature oauth".to_owned());
         }

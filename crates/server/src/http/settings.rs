@@ -51,3 +51,16 @@ impl Default for HttpSettings {
         }
     }
 }
+
+impl HttpSettings {
+    pub(super) fn names_oauth(&self) -> bool {
+        let texts = [
+            &self.oauth_issuer,
+            &self.oauth_audience,
+            &self.oauth_jwks_url,
+            &self.oauth_resource,
+            &self.oauth_scope_prefix,
+        ];
+        texts.iter().any(|text| text.is_some()) || self.oauth_ca_file.is_some()
+    }
+}

@@ -208,3 +208,16 @@ async fn a_saved_scene_that_clashes_is_offered_once_the_clash_is_gone() {
     hub.call("delete_scene", json!({ "scene_name": "welcome" })).await;
     assert_eq!(hub.call("get_all_devices", json!({})).await["scenes"], json!(["night", "欢迎模式"]));
 }
+
+#[tokio::test(start_paused = true)]
+async fn subscribers_hear_of_another_hubs_change_once_it_is_noticed() {
+    let folder = tempfile::tempdir().unwrap();
+    let first = Hub::start(HOUSEHOLD, Some(folder.path())).await.unwrap();
+    let second = Hub::start(HOUSEHOLD, Some(folder.path())).await.unwrap();
+    let mut client = second.client(caller(Role::Viewer, &[]), "2025-11-25", json!({})).await;
+    client.request("resources/subscribe", json!({ "uri": "harmony://scenes/config" })).await;
+    first.call("save_scene", one_step("x", "fan")).await;
+    second.call("get_all_devices", json!({})).await;
+    crate::fixture::pause(1000).await;
+    assert_eq!(client.drain()[0]["params"]["uri"], "harmony://scenes/config");
+}
