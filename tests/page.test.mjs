@@ -4,6 +4,7 @@ import { after, before, test } from 'node:test';
 import { chromium } from 'playwright-core';
 import { command as runCommand, open, send, session, startListening } from './support/http.mjs';
 import { HOUSEHOLD, HUBS, scratchFile, until } from './support/hubs.mjs';
+import { proxyAt } from './support/proxy.mjs';
 
 const SERVE = HUBS['harmony-mcp serve'];
 const PHONE = { viewport: { width: 390, height: 844 }, hasTouch: true, isMobile: true };
@@ -302,3 +303,20 @@ for (const [locale, expected] of [['en-GB', [/may still be done later/, /gateway
     for (const [index, words] of expected.entries()) assert.deepEqual(lines.map((line) => words.test(line)), [index === 0, index === 1, index === 2, true]);
   });
 }
+
+test('it works under a prefix that a proxy strips or keeps, with or without a slash', async (t) => {
+  const hub = await startListening(t, SERVE);
+  const token = hub.token('page', 'operator');
+  let action = 'Turn on';
+  for (const strips of [true, false]) {
+    const base = await proxyAt(t, hub, '/home', { strips });
+    for (const origin of [base, `${base}/`]) {
+      const { page, card } = await visit(t, hub, { token, origin });
+      await card('卧室灯').getByRole('button', { name: action }).click();
+      await card('卧室灯').getByText('Confirmed').waitFor();
+      assert.equal(await page.evaluate(() => document.styleSheets[0].href), `${base}/page/style.css`);
+      action = action === 'Turn on' ? 'Turn off' : 'Turn on';
+    }
+  }
+  assert.deepEqual(hub.ran().map((line) => line.action), ['on', 'off', 'on', 'off']);
+});

@@ -31,8 +31,8 @@ class Channel {
   async #read(opened) {
     try {
       for await (const data of events('sse', this.#stop)) {
-        if (data.startsWith('/')) opened(data.slice(1));
-        else this.#receive(JSON.parse(data));
+        if (data.startsWith('{')) this.#receive(JSON.parse(data));
+        else opened(data);
       }
     } catch {
       // The calls are told below, and the home's own stream finds out about a refused token.

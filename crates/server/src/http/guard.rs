@@ -3,19 +3,24 @@
 use std::{net::IpAddr, sync::Arc};
 
 use axum::{
-    body::{Body, HttpBody},
     extract::{Request, State},
     http::{
-        HeaderMap, Method, StatusCode,
-        header::{AUTHORIZATION, HOST, ORIGIN},
+        HeaderMap, HeaderValue, Method, StatusCode,
+        header::{AUTHORIZATION, CONTENT_TYPE, HOST, ORIGIN},
         uri::Authority,
     },
     middleware::Next,
     response::{IntoResponse, Response},
 };
-use futures::{StreamExt, future::OptionFuture};
 
-use super::{Refusal, Shared, accept::Known, challenge::challenge, gate::Pass};
+use super::{
+    Refusal, Shared,
+    answer_form::EVENTS,
+    challenge::challenge,
+    connections::{Activity, Connection},
+    delivery::{Admitted, deliver},
+    intake::check_unread,
+};
 
 /// A web page can point a name of its own at the hub's address; it cannot do that with an address.
 pub(super) async fn check_host_and_origin(
@@ -71,6 +76,10 @@ pub(super) async fn authenticate(
         Ok(pass) => pass,
         Err(refusal) => return challenge(&shared, refusal, secret.is_some(), request.uri()),
     };
+    let is_get = request.method() == Method::GET;
+    let activity = if is_get { Activity::Listening } else { Activity::Asking };
+    let connection = request.extensions_mut().remove::<Arc<Connection>>();
+    let connection = connection.map(|connection| connection.use_for(&pass.grant.identity, activity));
     let Ok(place) = pass.grant.share.open.clone().try_acquire_owned() else {
         return Refusal::new(
             StatusCode::TOO_MANY_REQUESTS,
@@ -78,31 +87,23 @@ pub(super) async fn authenticate(
         )
         .into_response();
     };
-    if let Some(known) = request.extensions().get::<Known>() {
-        known.0.cancel();
+    let share = pass.grant.caller.share();
+    // A message takes its turn once its body has come.
+    if request.method() != Method::POST {
+        share.turn_for_request().await;
     }
     request.extensions_mut().insert(pass.grant.caller.clone());
     request.extensions_mut().insert(pass.clone());
     // These are streams that only the client would ever end. /sse still has answers to deliver.
-    let ends_with_listener = request.method() == Method::GET && request.uri().path() != "/sse";
-    next.run(request).await.map(|body| {
-        if body.size_hint().exact().is_some() {
-            return body;
-        }
-        let ending = ending(pass.clone(), shared.clone(), ends_with_listener);
-        let grant = pass.grant;
-        Body::from_stream(body.into_data_stream().take_until(ending).take_while(move |_| {
-            let _held = &place;
-            std::future::ready(shared.gate.admits(&grant.identity))
-        }))
-    })
-}
-
-async fn ending(pass: Pass, shared: Arc<Shared>, ends_with_listener: bool) {
-    let expiry = OptionFuture::from(pass.expires.map(tokio::time::sleep_until));
-    tokio::select! {
-        () = pass.grant.revoked.cancelled() => {}
-        Some(()) = expiry => {}
-        () = shared.closing.cancelled(), if ends_with_listener => {}
+    let ends_with_listener = is_get && request.uri().path() != "/sse";
+    let mut response = match check_unread(share) {
+        Err(refusal) if is_get => refusal.into_response(),
+        _ => next.run(request).await,
+    };
+    if response.headers().get(CONTENT_TYPE).is_some_and(|media_type| media_type == EVENTS) {
+        // nginx would hold events back until its buffer is full.
+        response.headers_mut().insert("x-accel-buffering", HeaderValue::from_static("no"));
     }
+    let admitted = Admitted { shared, pass, _place: place, _connection: connection };
+    response.map(|body| deliver(body, admitted, ends_with_listener))
 }

@@ -1,17 +1,27 @@
 //! The HTTP listener: Streamable HTTP at `/mcp`, the older `/sse` with `/messages`, and the status page.
 
 mod accept;
+mod answer_form;
 mod challenge;
+mod connections;
+mod conversation;
+mod delivery;
 mod gate;
 mod guard;
+mod intake;
 mod listener_share;
 #[cfg(feature = "oauth")]
 mod oauth;
+mod outbox;
 mod page;
 mod page_files;
-mod session_owners;
+mod paths;
+mod recent_events;
+mod responses;
+mod sessions;
 mod settings;
 mod sse;
+mod stateless;
 mod streamable;
 mod tls;
 
@@ -23,30 +33,30 @@ use std::{
 
 use axum::{
     Router,
-    body::{Body, Bytes},
     http::{HeaderValue, StatusCode, header::CONTENT_TYPE},
     middleware::from_fn_with_state,
     response::{IntoResponse, Response},
     routing::{any, get, post},
 };
-use gate::Gate;
+use gate::{Gate, Pass};
 use rmcp::model::ErrorCode;
 pub use settings::HttpSettings;
 use tokio::net::TcpListener;
-use tokio_util::{sync::CancellationToken, task::TaskTracker};
+use tokio_util::{
+    sync::{CancellationToken, DropGuard},
+    task::TaskTracker,
+};
 use tower_http::cors::{AllowHeaders, Any, CorsLayer};
 
-use crate::{Engine, MAX_MESSAGE_BYTES, mcp::frame::error_text};
+use crate::{Engine, arrival::Presence, mcp::frame::error_text};
 
-const BODY_PATIENCE: Duration = Duration::from_secs(10);
 const STOP_PATIENCE: Duration = Duration::from_secs(5);
 
 struct Shared {
     engine: Engine,
     settings: HttpSettings,
     gate: Gate,
-    streamable: streamable::Endpoint,
-    sse: sse::Sessions,
+    stateless: stateless::Endpoint,
     /// Ends streams and subscriptions, but not calls in flight.
     closing: CancellationToken,
 }
@@ -56,7 +66,7 @@ pub struct Listener {
     url: String,
     closing: CancellationToken,
     connections: TaskTracker,
-    _ended: tokio_util::sync::DropGuard,
+    _ended: DropGuard,
 }
 
 impl Engine {
@@ -77,15 +87,9 @@ impl Engine {
         if !local.ip().is_loopback() && settings.tls_cert.is_none() {
             tracing::warn!("without TLS, whoever can watch the network can read the tokens");
         }
-        let streamable = streamable::Endpoint::new(self, &closing, &ended);
-        let shared = Arc::new(Shared {
-            engine: self.clone(),
-            settings,
-            gate,
-            streamable,
-            sse: sse::Sessions::default(),
-            closing: closing.clone(),
-        });
+        let stateless = stateless::Endpoint::new(self, &closing, &ended);
+        let shared =
+            Arc::new(Shared { engine: self.clone(), settings, gate, stateless, closing: closing.clone() });
         let connections = TaskTracker::new();
         connections.spawn(accept::serve(
             socket,
@@ -151,6 +155,12 @@ fn json_response(status: StatusCode, json: String) -> Response {
     (status, [(CONTENT_TYPE, "application/json")], json).into_response()
 }
 
+/// Lasts while the response holds the guard. A question must not outlast the stream that its answer would take.
+fn presence_of(pass: &Pass) -> (Presence, DropGuard) {
+    let left = pass.grant.caller.next_withdrawal().child_token();
+    (Presence { left: left.clone(), expires: pass.expires }, left.drop_guard())
+}
+
 /// An HTTP error whose body is a JSON-RPC one, which is what MCP clients show.
 #[derive(Debug)]
 struct Refusal(StatusCode, String);
@@ -170,14 +180,4 @@ impl IntoResponse for Refusal {
     fn into_response(self) -> Response {
         json_response(self.0, error_text("null", ErrorCode::INVALID_REQUEST, self.1))
     }
-}
-
-async fn read_body(body: Body) -> Result<Bytes, Refusal> {
-    let read = tokio::time::timeout(BODY_PATIENCE, axum::body::to_bytes(body, MAX_MESSAGE_BYTES)).await;
-    read.map_err(|_| Refusal::new(StatusCode::REQUEST_TIMEOUT, "The body came too slowly."))?.map_err(|_| {
-        Refusal::new(
-            StatusCode::PAYLOAD_TOO_LARGE,
-            format!("A message may have at most {MAX_MESSAGE_BYTES} bytes."),
-        )
-    })
 }

@@ -6,7 +6,8 @@ use axum::{Router, http::header, routing::get};
 
 use super::Shared;
 
-const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; img-src data:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'";
+/// The hash is that of the script in index.html.
+const POLICY: &str = "default-src 'none'; script-src 'self' 'sha256-UIseCcVH0uk5zP20P8Ly1oGnbJsA2Dt9OXLbxWko9dE='; style-src 'self'; connect-src 'self'; img-src data:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'";
 const SCRIPT: &str = "text/javascript; charset=utf-8";
 const FILES: &[(&str, &str, &str)] = &[
     ("/", "text/html; charset=utf-8", include_str!("../../page/index.html")),

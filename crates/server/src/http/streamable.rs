@@ -1,221 +1,121 @@
-//! Streamable HTTP: rmcp's endpoint, behind our framing, with each session tied to its token.
+//! Streamable HTTP: sessions, for the revisions that have them. The rest goes to [`super::stateless`].
 
-use std::{sync::Arc, time::Duration};
+use std::sync::{
+    Arc,
+    atomic::{AtomicU64, Ordering},
+};
 
 use axum::{
-    Error, Extension,
-    body::{Body, Bytes, HttpBody},
+    Extension,
     extract::{Request, State},
-    http::{Method, StatusCode, header, request::Parts},
+    http::{HeaderMap, Method, StatusCode, header::CONTENT_TYPE},
     response::{IntoResponse, Response},
 };
-use futures::{
-    StreamExt,
-    stream::{self, BoxStream},
-};
 use harmony_hub::Arrivals;
-use rmcp::{
-    model::{
-        ClientJsonRpcMessage, ClientRequest, ErrorCode, GetExtensions, JsonRpcMessage, ProtocolVersion,
-        RequestId,
-    },
-    transport::streamable_http_server::{
-        StreamableHttpServerConfig, StreamableHttpService,
-        session::{SessionId, SessionManager, local::LocalSessionManager},
-    },
-};
-use serde_json::{Value, json};
-use tokio_util::sync::CancellationToken;
+use rmcp::model::{ClientJsonRpcMessage, ClientRequest, ErrorCode, GetMeta, JsonRpcMessage, ProtocolVersion};
 
 use super::{
     Refusal, Shared,
-    gate::{Identity, Pass},
-    json_response, read_body,
-    session_owners::SessionOwners,
+    answer_form::{AnswerForm, JSON, need_events},
+    conversation::{Conversation, Route, Sender},
+    gate::Pass,
+    intake::{self, Batch, Posted, Unanswered, error_for},
+    json_response,
+    outbox::{EventId, Outbox, Reader, Resumption, Writer},
+    presence_of,
+    recent_events::{RecentEvents, StreamId},
+    responses,
+    sessions::{AnySession, Visit},
 };
 use crate::{
-    Engine,
+    Caller,
     arrival::{Arrival, Presence},
-    mcp::{
-        Session,
-        frame::{self, BadArguments, Frame, Item, error_text},
-    },
+    mcp::frame::Item,
 };
 
 const SESSION_HEADER: &str = "mcp-session-id";
 const VERSION_HEADER: &str = "mcp-protocol-version";
-/// Asks that a stateless call's answer begin once the call has its place in line, which tells the
-/// client that its next cannot overtake it. An error then has no HTTP status of its own.
-const EARLY_HEAD_HEADER: &str = "harmony-early-head";
-const KEEP_ALIVE: Duration = Duration::from_secs(15);
-/// How long an answer waits for a client that resumes a broken stream. The official SDKs have tried
-/// within 3 s, and rmcp's own minute would cost a busy hub hundreds of megabytes.
-const ANSWERS_KEPT: Duration = Duration::from_secs(5);
 
-pub(super) struct Endpoint {
-    service: StreamableHttpService<Session, LocalSessionManager>,
-    sessions: Arc<LocalSessionManager>,
-    owners: SessionOwners,
+pub(super) struct Session {
+    conversation: Conversation,
+    streams: Streams,
+    /// Its own, so that a session that has stalled holds up no other of the same token.
+    arrivals: Arrivals,
 }
 
-/// Who sent one HTTP request.
-struct Sender {
-    pass: Pass,
-    /// Those of their session. A request without one joins its caller's.
-    arrivals: Option<Arrivals>,
-    /// Ends with the response. A question must not outlast the stream that its answer would take.
-    presence: Presence,
+/// Makes the streams of one session.
+struct Streams {
+    caller: Arc<Caller>,
+    recent: Arc<RecentEvents>,
+    session: u64,
+    last_number: AtomicU64,
 }
 
-impl Sender {
-    fn arrive(&self) -> Arrival {
-        let place =
-            self.arrivals.as_ref().map_or_else(|| self.pass.grant.caller.take_place(), Arrivals::take_place);
-        Arrival::new(place, self.presence.clone())
-    }
+/// The response to one POST. It ends with the last of its requests.
+struct Reply {
+    writer: Writer,
+    form: AnswerForm,
 }
 
-impl Endpoint {
-    pub fn new(engine: &Engine, closing: &CancellationToken, ended: &CancellationToken) -> Self {
-        // Clients from before 2025-11-25 trip over the empty event that carries a retry interval.
-        let mut sessions = LocalSessionManager::default();
-        sessions.session_config.sse_retry = None;
-        sessions.session_config.completed_cache_ttl = ANSWERS_KEPT;
-        let config =
-            StreamableHttpServerConfig::default().with_sse_retry(None).with_cancellation_token(ended.clone());
-        // The guard has checked these, for every route.
-        let config = config.disable_allowed_hosts().disable_allowed_origins();
-        let engine = engine.clone();
-        let closing = closing.clone();
-        let sessions = Arc::new(sessions);
-        let new_session = move || Ok(Session::new(engine.clone(), None, closing.clone()));
-        Self {
-            service: StreamableHttpService::new(new_session, sessions.clone(), config),
-            sessions,
-            owners: SessionOwners::default(),
-        }
+impl Route for Reply {
+    fn answer(&self, json: String) {
+        self.writer.send(json);
     }
 
-    async fn forward(&self, mut parts: Parts, message: &ClientJsonRpcMessage, sender: &Sender) -> Response {
-        let is_new = !parts.headers.contains_key(SESSION_HEADER);
-        let mut early_call = None;
-        match message {
-            JsonRpcMessage::Request(request)
-                if matches!(request.request, ClientRequest::CallToolRequest(_)) =>
-            {
-                parts.extensions.insert(sender.arrive());
-                if let Some(marker) = request.request.extensions().get::<BadArguments>() {
-                    parts.extensions.insert(marker.clone());
-                }
-                if is_new && parts.headers.contains_key(EARLY_HEAD_HEADER) {
-                    early_call = Some(request.id.clone());
-                }
-            }
-            JsonRpcMessage::Notification(_) if is_new => return StatusCode::ACCEPTED.into_response(),
-            _ => {}
-        }
-        let body = Body::from(serde_json::to_vec(message).expect("messages are plain data"));
-        let request = Request::from_parts(parts, body);
-        if let Some(id) = early_call {
-            return self.answer_early(id, request);
-        }
-        let response = self.service.handle(request).await;
-        if let Some(id) =
-            response.headers().get(SESSION_HEADER).and_then(|id| id.to_str().ok()).filter(|_| is_new)
-        {
-            self.remember(id.into(), &sender.pass.grant.identity).await;
-        }
-        response.map(Body::new)
-    }
-
-    /// rmcp holds back the head until it has a message, which a call that waits for a person has not.
-    fn answer_early(&self, id: RequestId, request: Request) -> Response {
-        let service = self.service.clone();
-        let answer = Box::pin(async move { service.handle(request).await.map(Body::new) });
-        let events = stream::unfold(Some((answer, id)), |waiting| async move {
-            let (mut answer, id) = waiting?;
-            Some(match tokio::time::timeout(KEEP_ALIVE, &mut answer).await {
-                Ok(response) => (events_of(response, &id).await, None),
-                Err(_) => (chunk(":\n\n".to_owned()), Some((answer, id))),
-            })
-        });
-        event_stream(Body::from_stream(events.flatten()))
-    }
-
-    async fn remember(&self, id: SessionId, identity: &Identity) {
-        let living = self.sessions.sessions.read().await;
-        let ended = self.owners.add(id, identity, |id| living.contains_key(id));
-        drop(living);
-        for id in ended {
-            let _ = self.sessions.close_session(&id).await;
-        }
-    }
-
-    /// rmcp takes one message at a time, so the streams of a batch's answers are joined here.
-    async fn forward_batch(&self, parts: Parts, items: Vec<Item>, sender: &Sender) -> Response {
-        let mut answers = Vec::new();
-        for item in items {
-            let message = match item {
-                Item::Message(message) => message,
-                Item::Invalid(error) => {
-                    answers.push(event(error));
-                    continue;
-                }
-                Item::Nothing => continue,
-            };
-            let response = self.forward(parts.clone(), &message, sender).await;
-            match (response.status(), *message) {
-                (StatusCode::OK, _) => answers.push(response.into_body().into_data_stream().boxed()),
-                (StatusCode::ACCEPTED, _) => {}
-                _ if answers.is_empty() => return response,
-                (status, JsonRpcMessage::Request(request)) => {
-                    answers.push(event(error_text(
-                        &json!(request.id).to_string(),
-                        ErrorCode::INVALID_REQUEST,
-                        status.to_string(),
-                    )));
-                }
-                _ => {}
-            }
-        }
-        if answers.is_empty() {
-            return StatusCode::ACCEPTED.into_response();
-        }
-        event_stream(Body::from_stream(stream::select_all(answers)))
+    fn stream(&self) -> Option<&Arc<Outbox>> {
+        (self.form == AnswerForm::Events).then_some(&self.writer)
     }
 }
 
-type Events = BoxStream<'static, Result<Bytes, Error>>;
-
-fn chunk(text: String) -> Events {
-    stream::iter([Ok(Bytes::from(text))]).boxed()
-}
-
-fn event(json: String) -> Events {
-    chunk(format!("data: {json}\n\n"))
-}
-
-fn event_stream(events: Body) -> Response {
-    ([(header::CONTENT_TYPE, "text/event-stream"), (header::CACHE_CONTROL, "no-cache")], events)
-        .into_response()
-}
-
-/// rmcp's response to a request, for a stream that has already begun.
-async fn events_of(response: Response, id: &RequestId) -> Events {
-    let status = response.status();
-    if status.is_success() {
-        return response.into_body().into_data_stream().boxed();
+impl Streams {
+    fn numbered(&self, number: u64) -> Writer {
+        let stream = StreamId { session: self.session, number };
+        Writer::new(self.caller.clone(), Some(Resumption { stream, recent: self.recent.clone() }))
     }
-    if status.is_server_error() {
-        // The call may have run, and an error would say that it has not.
-        return stream::empty().boxed();
+
+    fn reply(&self, form: AnswerForm) -> (Arc<Reply>, Reader) {
+        let writer = match form {
+            AnswerForm::Events => self.numbered(self.last_number.fetch_add(1, Ordering::Relaxed) + 1),
+            AnswerForm::Json => Writer::new(self.caller.clone(), None),
+        };
+        let reader = writer.read(None);
+        (Arc::new(Reply { writer, form }), reader)
     }
-    let body = read_body(response.into_body()).await.unwrap_or_default();
-    let refusal: Value = serde_json::from_slice(&body).unwrap_or_default();
-    event(match refusal.get("error") {
-        Some(error) => json!({ "jsonrpc": "2.0", "id": id, "error": error }).to_string(),
-        None => error_text(&json!(id).to_string(), ErrorCode::INVALID_REQUEST, status.to_string()),
-    })
+}
+
+impl Session {
+    fn start(shared: &Shared, pass: &Pass, number: u64) -> Self {
+        let caller = &pass.grant.caller;
+        let streams = Streams {
+            caller: caller.clone(),
+            recent: pass.grant.share.sessions.recent.clone(),
+            session: number,
+            last_number: AtomicU64::new(0),
+        };
+        let conversation =
+            Conversation::start(&shared.engine, caller.clone(), streams.numbered(0), &shared.closing);
+        Self { conversation, streams, arrivals: Arrivals::default() }
+    }
+
+    fn receive(&self, item: Item, unanswered: Unanswered, reply: Arc<Reply>, presence: &Presence) {
+        let arrive = || Arrival::new(self.arrivals.take_place(), presence.clone());
+        self.conversation.receive(item, unanswered, reply, &Sender { presence, arrive: &arrive });
+    }
+
+    /// An id that leads nowhere gets a stream that ends at once: after an error, a client would try it again.
+    fn resume(&self, last: Option<EventId>) -> Reader {
+        let Some(EventId { number, stream }) = last else {
+            return Writer::new(self.streams.caller.clone(), None).read(None);
+        };
+        let id = StreamId { session: self.streams.session, number: stream };
+        if id.is_standalone() {
+            return self.conversation.standalone.read(Some(number));
+        }
+        match self.conversation.open_stream(id) {
+            Some(open) => open.read(Some(number)),
+            None => self.streams.numbered(stream).read(Some(number)),
+        }
+    }
 }
 
 pub(super) async fn handle(
@@ -223,50 +123,161 @@ pub(super) async fn handle(
     Extension(pass): Extension<Pass>,
     request: Request,
 ) -> Result<Response, Refusal> {
-    let endpoint = &shared.streamable;
-    let named = request.headers().get_all(SESSION_HEADER).iter();
-    let visits: Vec<_> = named
-        .map(|id| endpoint.owners.visit(id.as_bytes(), &pass.grant.identity))
-        .collect::<Result<_, _>>()?;
-    let presence =
-        Presence { left: pass.grant.caller.next_withdrawal().child_token(), expires: pass.expires };
-    let leaves = presence.left.clone().drop_guard();
-    let arrivals = visits.iter().flatten().next().map(|visit| visit.arrivals.clone());
-    let response = answer(endpoint, &Sender { pass, arrivals, presence }, request).await?;
-    Ok(response.map(|body| match body.size_hint().exact() {
-        Some(_) => body,
-        None => Body::from_stream(body.into_data_stream().inspect(move |_| {
-            let _held = (&visits, &leaves);
-        })),
-    }))
+    match (request.method(), session_id(request.headers())) {
+        (&Method::POST, _) => post(&shared, &pass, request).await,
+        (&Method::GET, Some(id)) => listen(&pass, id, request.headers()),
+        (&Method::DELETE, Some(id)) => {
+            visit(&pass, id)?;
+            pass.grant.share.sessions.end(id);
+            Ok(StatusCode::ACCEPTED.into_response())
+        }
+        _ => Ok(shared.stateless.handle(request).await),
+    }
 }
 
-async fn answer(endpoint: &Endpoint, sender: &Sender, request: Request) -> Result<Response, Refusal> {
-    if request.method() != Method::POST {
-        return Ok(endpoint.service.handle(request).await.map(Body::new));
+/// The session that a request names, if its revision has sessions.
+fn session_id(headers: &HeaderMap) -> Option<&str> {
+    let is_repeated = |name| headers.get_all(name).iter().nth(1).is_some();
+    let has_sessions = headers.get(VERSION_HEADER).is_none_or(|version| {
+        ProtocolVersion::KNOWN_VERSIONS
+            .iter()
+            .any(|known| version == known.as_str() && known.has_initialize())
+    });
+    if !has_sessions || is_repeated(SESSION_HEADER) || is_repeated(VERSION_HEADER) {
+        return None;
     }
+    headers.get(SESSION_HEADER)?.to_str().ok()
+}
+
+fn visit(pass: &Pass, id: &str) -> Result<(Arc<Session>, Visit), Refusal> {
+    match pass.grant.share.sessions.visit(id) {
+        Some((AnySession::Streamable(session), visit)) => Ok((session, visit)),
+        _ => Err(Refusal::no_session()),
+    }
+}
+
+fn listen(pass: &Pass, id: &str, headers: &HeaderMap) -> Result<Response, Refusal> {
+    need_events(headers)?;
+    let (session, visit) = visit(pass, id)?;
+    let reader = match headers.get("last-event-id") {
+        Some(last) => session.resume(last.to_str().ok().and_then(EventId::parse)),
+        None => session.conversation.standalone.read(None),
+    };
+    Ok(responses::event_stream(responses::events(reader, "", visit)))
+}
+
+async fn post(shared: &Shared, pass: &Pass, request: Request) -> Result<Response, Refusal> {
     let (parts, body) = request.into_parts();
-    let body = read_body(body).await?;
-    let takes_batches = parts
-        .headers
-        .get(VERSION_HEADER)
-        .is_none_or(|version| version <= ProtocolVersion::V_2025_03_26.as_str());
-    Ok(match frame::parse(&body) {
-        Frame::Single(Item::Message(message)) => endpoint.forward(parts, &message, sender).await,
-        Frame::Single(Item::Invalid(error)) => json_response(StatusCode::BAD_REQUEST, error),
-        Frame::Single(Item::Nothing) if body.trim_ascii().is_empty() => json_response(
-            StatusCode::BAD_REQUEST,
-            error_text("null", ErrorCode::PARSE_ERROR, "The body is empty."),
-        ),
-        Frame::Single(Item::Nothing) => StatusCode::ACCEPTED.into_response(),
-        Frame::Batch(items) if takes_batches && parts.headers.contains_key(SESSION_HEADER) => {
-            endpoint.forward_batch(parts, items, sender).await
+    let posted = intake::read(&pass.grant, body).await?;
+    let form = AnswerForm::wanted_by(&parts.headers)?;
+    let (message, unanswered) = match posted {
+        Posted::Single(Item::Message(message), unanswered) => (message, unanswered),
+        Posted::Single(Item::Invalid(error), _) => return Ok(json_response(StatusCode::BAD_REQUEST, error)),
+        Posted::Single(Item::Nothing, _) => return Ok(StatusCode::ACCEPTED.into_response()),
+        Posted::Batch(batch) => return post_batch(pass, &parts.headers, batch, form).await,
+    };
+    need_json_body(&parts.headers)?;
+    if let Some(error) = mismatch_in_initialize(&parts.headers, &message) {
+        return Ok(json_response(StatusCode::BAD_REQUEST, error));
+    }
+    if let Some(id) = session_id(&parts.headers).filter(|_| !stands_alone(&parts.headers, &message)) {
+        let (session, visit) = visit(pass, id)?;
+        drop(parts);
+        return Ok(post_in(session, visit, message, unanswered, form, pass).await);
+    }
+    if !matches!(request_in(&message), Some(ClientRequest::InitializeRequest(_))) {
+        return Box::pin(shared.stateless.post(parts, message, unanswered, form, pass)).await;
+    }
+    let start = |number| Session::start(shared, pass, number);
+    let (id, session, visit) = pass.grant.share.sessions.add(start, AnySession::Streamable)?;
+    let response = post_in(session, visit, message, unanswered, form, pass).await;
+    Ok(([(SESSION_HEADER, id)], response).into_response())
+}
+
+async fn post_in(
+    session: Arc<Session>,
+    visit: Visit,
+    message: Box<ClientJsonRpcMessage>,
+    unanswered: Unanswered,
+    form: AnswerForm,
+    pass: &Pass,
+) -> Response {
+    let is_request = request_in(&message).is_some();
+    let (presence, leaves) = presence_of(pass);
+    let (reply, reader) = session.streams.reply(form);
+    session.receive(Item::Message(message), unanswered, reply, &presence);
+    // A request that waits must not keep alive a session that has been ended.
+    drop(session);
+    if !is_request {
+        return StatusCode::ACCEPTED.into_response();
+    }
+    responses::answer(form, reader, (visit, leaves)).await
+}
+
+async fn post_batch(
+    pass: &Pass,
+    headers: &HeaderMap,
+    mut batch: Batch,
+    form: AnswerForm,
+) -> Result<Response, Refusal> {
+    let takes_batches =
+        headers.get(VERSION_HEADER).is_none_or(|version| version <= ProtocolVersion::V_2025_03_26.as_str());
+    let id = session_id(headers).filter(|_| takes_batches).ok_or_else(|| {
+        Refusal::new(StatusCode::BAD_REQUEST, "A batch needs a session of the revision 2025-03-26.")
+    })?;
+    need_json_body(headers)?;
+    let (session, visit) = visit(pass, id)?;
+    let (presence, leaves) = presence_of(pass);
+    let (reply, reader) = session.streams.reply(form);
+    let mut is_answer_due = false;
+    while let Some((item, unanswered)) = batch.next(&pass.grant).await {
+        is_answer_due |= match &item {
+            Item::Message(message) => request_in(message).is_some(),
+            Item::Invalid(_) => true,
+            Item::Nothing => false,
+        };
+        session.receive(item, unanswered, reply.clone(), &presence);
+    }
+    if !is_answer_due {
+        return Ok(StatusCode::ACCEPTED.into_response());
+    }
+    Ok(responses::answers(form, reader, (visit, leaves)))
+}
+
+fn request_in(message: &ClientJsonRpcMessage) -> Option<&ClientRequest> {
+    if let JsonRpcMessage::Request(request) = message { Some(&request.request) } else { None }
+}
+
+/// Whether a request brings its own revision, and so belongs to no session even if it names one.
+fn stands_alone(headers: &HeaderMap, message: &ClientJsonRpcMessage) -> bool {
+    let Some(request) = request_in(message) else { return false };
+    let meta = request.get_meta();
+    match meta.protocol_version() {
+        Some(version) => {
+            headers.get(VERSION_HEADER).is_none_or(|header| header != version.as_str())
+                || meta.missing_required_keys(&ProtocolVersion::V_2026_07_28).is_empty()
         }
-        Frame::Batch(_) => {
-            return Err(Refusal::new(
-                StatusCode::BAD_REQUEST,
-                "A batch needs a session of the revision 2025-03-26.",
-            ));
-        }
-    })
+        None => matches!(request, ClientRequest::DiscoverRequest(_)),
+    }
+}
+
+/// A proxy may route by these headers without reading the body.
+fn mismatch_in_initialize(headers: &HeaderMap, message: &ClientJsonRpcMessage) -> Option<String> {
+    let JsonRpcMessage::Request(request) = message else { return None };
+    let ClientRequest::InitializeRequest(initialize) = &request.request else { return None };
+    let differs = |name, expected: &str| headers.get_all(name).iter().any(|value| value != expected);
+    if differs(VERSION_HEADER, initialize.params.protocol_version.as_str()) {
+        let error = "The MCP-Protocol-Version header does not match the protocolVersion of initialize.";
+        return Some(error_for(&request.id, ErrorCode::INVALID_REQUEST, error));
+    }
+    let error = "The Mcp-Method header does not match the method initialize.";
+    differs("mcp-method", "initialize").then(|| error_for(&request.id, ErrorCode::HEADER_MISMATCH, error))
+}
+
+fn need_json_body(headers: &HeaderMap) -> Result<(), Refusal> {
+    let media_type = headers.get(CONTENT_TYPE).and_then(|value| value.to_str().ok()?.split(';').next());
+    if media_type.is_some_and(|it| it.trim().eq_ignore_ascii_case(JSON)) {
+        return Ok(());
+    }
+    Err(Refusal::new(StatusCode::UNSUPPORTED_MEDIA_TYPE, format!("Content-Type must be {JSON}.")))
 }
