@@ -9,6 +9,7 @@ import { COMMAND, memoryOf, scratchFile, scratchPath } from './process.mjs';
 const CLIENTS = 500;
 const CALLS_EACH = 20;
 const WAVES = 10;
+const MOST_IDLE_KIB = 64;
 
 /** @param {string[]} flags */
 export async function listen(flags, command = [COMMAND, 'serve'], rateLimit = 0) {
@@ -22,7 +23,34 @@ export async function listen(flags, command = [COMMAND, 'serve'], rateLimit = 0)
   return { url, token, dataDir, pid: child.pid, stop: () => (child.kill(), once(child, 'close')) };
 }
 
+/** What each of many clients costs once it has shaken hands, commanded and opened its stream, in KiB. */
+async function idleCost() {
+  const hub = await listen(['--home', scratchFile(homeOf(CLIENTS, 4))]);
+  /** @type {HttpClient[]} */
+  const clients = [];
+  /** @param {number} count */
+  const join = async (count) => {
+    for (let n = 0; n < count; n++) {
+      const client = await HttpClient.open(hub);
+      (await client.openStream()).resume();
+      await client.toggle(`light_${n}`);
+      clients.push(client);
+    }
+    return memoryOf(hub.pid, 'VmRSS');
+  };
+  // The first ones page the program in.
+  const before = await join(20);
+  const after = await join(CLIENTS);
+  clients.forEach((client) => client.vanish());
+  await hub.stop();
+  return ((after - before) * 1024) / CLIENTS;
+}
+
 export async function crowd() {
+  const idleKiB = await idleCost();
+  if (idleKiB > MOST_IDLE_KIB) process.exitCode = 1;
+  printTable('An idle client with an open stream and a second connection', [['Memory (KiB)', 'Target (KiB)'], [idleKiB, MOST_IDLE_KIB]]);
+
   const hub = await listen(['--home', scratchFile(homeOf(CLIENTS, 4))]);
   const clients = await Promise.all(Array.from({ length: CLIENTS }, () => HttpClient.open(hub)));
   const [deaf, ...others] = clients;
