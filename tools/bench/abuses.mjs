@@ -10,21 +10,39 @@ import { HttpClient } from './http-client.mjs';
  */
 
 const ALL = { uri: 'harmony://devices/all' };
+const HELLO = { protocolVersion: '2025-11-25', capabilities: {}, clientInfo: { name: 'bench', version: '1' } };
+const STATELESS = '2026-07-28';
 const ignore = () => {};
+/** How the hub took its requests, which shows that the abuse was one. */
+const tally = { served: 0, refused: 0 };
+
+/** @param {boolean} isServed */
+const count = (isServed) => void tally[isServed ? 'served' : 'refused']++;
 
 /**
- * Runs `count` at once. A refusal is one of the right answers, so it ends only its own run.
- * @param {number} count
+ * Runs `length` at once. A refusal is one of the right answers, so it ends only its own run.
+ * @param {number} length
  * @param {(n: number) => Promise<unknown>} run
  */
-const atOnce = (count, run) => Promise.allSettled(Array.from({ length: count }, (_, n) => run(n)));
+const atOnce = (length, run) => Promise.allSettled(Array.from({ length }, (_, n) => run(n)));
 
 /**
- * @param {number} count
+ * @param {number} length
  * @param {(n: number) => Promise<unknown>} run
  */
-async function inTurn(count, run) {
-  for (let n = 0; n < count; n++) await run(n).catch(ignore);
+async function inTurn(length, run) {
+  for (let n = 0; n < length; n++) await run(n).catch(ignore);
+}
+
+/**
+ * @param {HttpClient} client
+ * @param {string} method
+ * @param {object} params
+ */
+async function request(client, method, params) {
+  const result = await client.request(method, params).catch(() => ({ isError: true }));
+  count(!result.isError);
+  return result;
 }
 
 /**
@@ -32,7 +50,7 @@ async function inTurn(count, run) {
  * @param {string} name
  * @param {object} args
  */
-const call = (client, name, args) => client.request('tools/call', { name, arguments: args });
+const call = (client, name, args) => request(client, 'tools/call', { name, arguments: args });
 
 /**
  * @param {Target} target
@@ -40,8 +58,9 @@ const call = (client, name, args) => client.request('tools/call', { name, argume
  * @returns {Promise<http.IncomingMessage>}
  */
 async function get({ url, token }, path, agent = new http.Agent({ keepAlive: true })) {
-  const request = http.get(new URL(path, url), { agent, headers: { authorization: `Bearer ${token}` } });
-  const [response] = await once(request.on('error', ignore), 'response');
+  const sent = http.get(new URL(path, url), { agent, headers: { authorization: `Bearer ${token}` } });
+  const [response] = await once(sent.on('error', ignore), 'response');
+  count(response.statusCode === 200);
   return response.on('error', ignore);
 }
 
@@ -55,7 +74,7 @@ const switchAll = (client, brief = false) => call(client, 'control_devices', { k
 async function subscribeToDevices(target, name) {
   const client = await HttpClient.open(target);
   (await client.openStream()).resume();
-  await atOnce(8, (lane) => inTurn(128, (n) => client.request('resources/subscribe', { uri: `harmony://device/${name(lane * 128 + n)}` })));
+  await atOnce(8, (lane) => inTurn(128, (n) => request(client, 'resources/subscribe', { uri: `harmony://device/${name(lane * 128 + n)}` })));
   return client;
 }
 
@@ -67,10 +86,23 @@ async function subscribeToDevices(target, name) {
 async function saveScenes(target, scenes, size) {
   const client = await HttpClient.open(target);
   (await get(target, '/page/events')).resume();
-  const actions = Array.from({ length: size }, (_, n) => ({ device_id: `light_${n}`, action: 'on' }));
-  await inTurn(scenes, (n) => call(client, 'save_scene', { scene_name: `scene ${n}`, actions }));
+  const actions = Array.from({ length: size }, (_, n) => ({ device_id: `light_${n % 999}`, action: 'on' }));
+  for (let n = 0; n < scenes; n++) {
+    const saved = await call(client, 'save_scene', { scene_name: `scene ${n}`, actions });
+    if (saved.isError) throw new Error(`scene ${n} was not saved`);
+  }
   await call(client, 'get_all_devices', {});
-  await client.request('resources/read', { uri: 'harmony://scenes/config' });
+  await request(client, 'resources/read', { uri: 'harmony://scenes/config' });
+}
+
+/**
+ * @param {HttpClient} client
+ * @param {number} length
+ * @param {object} params
+ */
+async function leaveUnread(client, length, params) {
+  void atOnce(length, async () => count((await client.begin('resources/read', params)).pause().statusCode === 200));
+  await setTimeout(5000);
 }
 
 /** @type {Record<string, Abuse>} */
@@ -95,15 +127,17 @@ export const ABUSES = {
     role: 'viewer',
     async run(target) {
       const client = await HttpClient.open(target);
-      await atOnce(100, () => client.request('resources/read', ALL));
+      await atOnce(100, () => request(client, 'resources/read', ALL));
     },
   },
-  'The same, none of them read': {
+  'The same, none of them read': { role: 'viewer', run: async (target) => leaveUnread(await HttpClient.open(target), 100, ALL) },
+  '1,400 listings without a session, none of them read': {
     role: 'viewer',
-    async run(target) {
-      const client = await HttpClient.open(target);
-      void atOnce(100, async () => (await client.begin('resources/read', ALL)).pause());
-      await setTimeout(5000);
+    run(target) {
+      const client = new HttpClient(target);
+      Object.assign(client.headers, { 'mcp-protocol-version': STATELESS, 'mcp-method': 'resources/read', 'mcp-name': ALL.uri });
+      const meta = { 'io.modelcontextprotocol/protocolVersion': STATELESS, 'io.modelcontextprotocol/clientCapabilities': {} };
+      return leaveUnread(client, 1400, { ...ALL, _meta: meta });
     },
   },
   'Groups of 2,000 near misses': {
@@ -114,9 +148,9 @@ export const ABUSES = {
       await atOnce(4, () => call(client, 'control_devices', { device_ids: names, action: 'on' }));
     },
   },
-  '4,094 idle connections': {
+  '4,094 idle connections, each with a session': {
     role: 'viewer',
-    run: (target) => atOnce(46, () => inTurn(89, async () => (await get(target, '/mcp')).resume())),
+    run: (target) => atOnce(46, () => inTurn(89, () => request(new HttpClient(target, 60_000), 'initialize', HELLO))),
   },
   '500 page streams': {
     role: 'viewer',
@@ -147,8 +181,8 @@ export const ABUSES = {
 
 if (process.send) {
   const [{ title, target }] = await once(process, 'message');
+  // Listening keeps it alive, and what it holds open, until it is killed.
+  process.on('message', () => process.send?.(tally));
   await ABUSES[title].run(target);
-  // What it holds open stays so until it is killed.
-  process.on('message', ignore);
-  process.send('done');
+  process.send(tally);
 }

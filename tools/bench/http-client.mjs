@@ -4,11 +4,12 @@ import http from 'node:http';
 import { text } from 'node:stream/consumers';
 
 export class HttpClient {
-  #agent = new http.Agent({ keepAlive: true, timeout: 5000 });
+  #agent;
   #lastId = 0;
 
   /** @param {{ url: string, token: string }} hub */
-  constructor({ url, token }) {
+  constructor({ url, token }, idleMs = 5000) {
+    this.#agent = new http.Agent({ keepAlive: true, timeout: idleMs });
     this.url = url;
     /** @type {http.OutgoingHttpHeaders} */
     this.headers = { authorization: `Bearer ${token}`, accept: 'application/json, text/event-stream', 'content-type': 'application/json' };

@@ -17,7 +17,7 @@ const PAUSE_MS = 10;
 const QUIET_MS = 2000;
 const LEAST_MS = 4000;
 /** An abuse that is slowed may never end. */
-const MOST_MS = 40_000;
+const MOST_MS = 20_000;
 
 /**
  * Commands one device after another until `ended`.
@@ -66,10 +66,12 @@ async function overHttp(command, title) {
   const done = Promise.all([once(abuser, 'message'), setTimeout(LEAST_MS)]);
   const busy = await keepCommanding(client, Promise.race([done, setTimeout(MOST_MS, null, { ref: false })]));
   const grewMiB = growth();
+  abuser.send('tally');
+  const [{ served, refused }] = await once(abuser, 'message');
   abuser.kill('SIGKILL');
   client.vanish();
   await hub.stop();
-  return { ...busy, delayMs: busy.p99 - quiet.p99, quietMs: quiet.p99, grewMiB };
+  return { ...busy, served, refused, delayMs: busy.p99 - quiet.p99, quietMs: quiet.p99, grewMiB };
 }
 
 /**
@@ -97,21 +99,21 @@ export async function neighbours() {
     home.boards[0].devices.push({ id: 'door', kind: 'lock', name: '大门', room: '门厅' });
     const command = ['prlimit', `--data=${capMiB << 20}`, COMMAND, 'serve', '--home', scratchFile(home)];
     /** @type {Array<Array<string | number>>} */
-    const rows = [['One token does this', 'Another’s commands confirmed', 'Quiet p99 (ms)', 'p99 (ms)', 'Growth (MiB)', 'Target']];
+    const rows = [['One token does this', 'Served', 'Refused', 'Another’s commands confirmed', 'Quiet p99 (ms)', 'p99 (ms)', 'Growth (MiB)', 'Target']];
     /** @param {boolean} isMet */
     const verdict = (isMet) => {
       if (!isMet) process.exitCode = 1;
       return isMet ? 'Met' : '**Missed**';
     };
     for (const title of Object.keys(ABUSES).filter((title) => wanted.test(title))) {
-      const { count, lost, quietMs, p99, delayMs, grewMiB } = await overHttp(command, title);
+      const { served, refused, count, lost, quietMs, p99, delayMs, grewMiB } = await overHttp(command, title);
       const isMet = lost === 0 && delayMs <= mostDelayMs && grewMiB <= mostGrowthMiB;
-      rows.push([title, `${count - lost} of ${count}`, quietMs, p99, grewMiB, verdict(isMet)]);
+      rows.push([title, `${served}`, `${refused}`, `${count - lost} of ${count}`, quietMs, p99, grewMiB, verdict(isMet)]);
     }
     const title = '8,000 listings on stdio, none of them read';
     if (wanted.test(title)) {
       const grewMiB = await unreadOnStdio(command);
-      rows.push([title, '', '', '', grewMiB, verdict(grewMiB <= mostGrowthMiB)]);
+      rows.push([title, '', '', '', '', '', grewMiB, verdict(grewMiB <= mostGrowthMiB)]);
     }
     printTable(`Neighbours, ${devices.toLocaleString('en')} devices: within ${mostDelayMs} ms and ${mostGrowthMiB} MiB`, rows);
   }
