@@ -279,3 +279,13 @@ describe('shares', () => {
     assert.deepEqual(await Promise.all(statuses), [200, 200, 404, 200]);
   });
 });
+
+test('a client that comes directly can append the address that /sse announces to the host', async (t) => {
+  const hub = await startListening(t, HUBS['harmony-mcp serve']);
+  const announced = async (path, headers) => {
+    const stream = await open(new URL(path, hub.url).href, { method: 'GET', headers });
+    return (await until(() => /data: (\S*)messages\?/.exec(stream.text)))[1];
+  };
+  const roots = [await announced('/sse'), await announced('/home/sse'), await announced('/sse', { 'x-forwarded-for': '10.0.0.2' }), await announced('/sse', { host: 'localhost' })];
+  assert.deepEqual(roots, ['/', '', '', '']);
+});

@@ -83,6 +83,8 @@ pub async fn run(options: Options) -> Result<()> {
     let stop = signals.next().map(drop);
     let engine = options.hub.start().await?;
     if let Some(settings) = options.http.settings() {
+        #[cfg(unix)]
+        allow_many_connections();
         let listener = engine.listen(settings).await.map_err(Error::msg)?;
         stop.await;
         engine.close().await;
@@ -92,4 +94,17 @@ pub async fn run(options: Options) -> Result<()> {
     }
     engine.close().await;
     Ok(())
+}
+
+/// The usual soft limit of 1,024 open files is less than one token's share of connections.
+#[cfg(unix)]
+fn allow_many_connections() {
+    use rustix::process::{Resource, getrlimit, setrlimit};
+    const ENOUGH: u64 = 8192;
+    let mut limit = getrlimit(Resource::Nofile);
+    if limit.current.is_some_and(|current| current < ENOUGH) {
+        limit.current = Some(limit.maximum.unwrap_or(ENOUGH).min(ENOUGH));
+        // The listener keeps within whatever the limit then is.
+        let _ = setrlimit(Resource::Nofile, limit);
+    }
 }

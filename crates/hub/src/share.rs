@@ -40,6 +40,7 @@ pub struct Share {
     paid_at: Option<Mutex<Instant>>,
     requests: Turns<()>,
     notices: Turns<()>,
+    unbegun_reads: Turns<()>,
     reads: Turns<()>,
     jobs: Arc<Turns<()>>,
 }
@@ -56,6 +57,7 @@ impl Share {
             paid_at: None,
             requests: Turns::default(),
             notices: Turns::default(),
+            unbegun_reads: Turns::default(),
             reads: Turns::default(),
             jobs: Arc::default(),
         }
@@ -63,10 +65,6 @@ impl Share {
 
     pub(crate) fn paced() -> Self {
         Self { paid_at: Some(Mutex::new(Instant::now())), ..Self::unpaced() }
-    }
-
-    pub fn is_paced(&self) -> bool {
-        self.paid_at.is_some()
     }
 
     /// What a message of this length counts as.
@@ -101,6 +99,14 @@ impl Share {
         self.turn(&self.notices).await;
     }
 
+    /// Waits while many reads are open. For a transport on which a request that has begun costs much memory.
+    pub async fn turn_for_read(&self) {
+        let _turn = self.unbegun_reads.lock().await;
+        // Lets the one before be counted.
+        yield_now().await;
+        self.open_reads.room().await;
+    }
+
     /// Runs a slow job on another thread, after the caller's earlier ones.
     pub async fn work<T: Send + 'static>(&self, job: impl FnOnce() -> T + Send + 'static) -> T {
         let turn = self.jobs.clone().lock_owned().await;
@@ -128,7 +134,7 @@ impl Share {
     }
 
     async fn turn(&self, queue: &Turns<()>) {
-        if !self.is_paced() {
+        if self.paid_at.is_none() {
             return;
         }
         let _turn = queue.lock().await;

@@ -11,7 +11,7 @@ use harmony_hub::{
 use harmony_link::{Hub, Link, Millis};
 use rmcp::{
     ErrorData,
-    model::{CallToolResponse, GetPromptResponse, JsonObject, ResourceContents},
+    model::{CallToolResponse, ClientRequest, GetPromptResponse, JsonObject, ResourceContents},
 };
 use serde_json::{Value, json};
 use tokio::{runtime::Handle, time::Instant};
@@ -123,6 +123,11 @@ impl Engine {
 
     pub(crate) fn service(&self) -> &CommandService {
         &self.0.service
+    }
+
+    pub(crate) fn is_command(&self, request: &ClientRequest) -> bool {
+        let ClientRequest::CallToolRequest(call) = request else { return false };
+        self.0.registry.tools.get(&call.params.name).is_some_and(|tool| tool.is_command)
     }
 
     /// Whether no device, written in the home file or announced since, is real.

@@ -55,6 +55,7 @@ const STOP_PATIENCE: Duration = Duration::from_secs(5);
 struct Shared {
     engine: Engine,
     settings: HttpSettings,
+    port: u16,
     gate: Gate,
     stateless: stateless::Endpoint,
     /// Ends streams and subscriptions, but not calls in flight.
@@ -88,8 +89,14 @@ impl Engine {
             tracing::warn!("without TLS, whoever can watch the network can read the tokens");
         }
         let stateless = stateless::Endpoint::new(self, &closing, &ended);
-        let shared =
-            Arc::new(Shared { engine: self.clone(), settings, gate, stateless, closing: closing.clone() });
+        let shared = Arc::new(Shared {
+            engine: self.clone(),
+            settings,
+            port: local.port(),
+            gate,
+            stateless,
+            closing: closing.clone(),
+        });
         let connections = TaskTracker::new();
         connections.spawn(accept::serve(
             socket,

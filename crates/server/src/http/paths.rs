@@ -1,8 +1,22 @@
 //! Finding the route in a path that may have a proxy's prefix before it and slashes after it.
 
-use axum::http::{Request, Uri};
+use axum::http::{Request, Uri, header::HOST, uri::Authority};
 
 use super::answer_form::asks_for_html;
+
+/// Marks a request whose path had a prefix.
+#[derive(Clone)]
+struct Prefixed;
+
+/// Whether nothing about a request suggests a proxy, behind which our root might be some other path.
+pub(super) fn is_direct<B>(request: &Request<B>, own_port: u16) -> bool {
+    let headers = request.headers();
+    let host = headers.get(HOST).and_then(|host| Authority::try_from(host.as_bytes()).ok());
+    let is_forwarding = |name: &str| name.contains("forwarded") || ["via", "x-real-ip"].contains(&name);
+    host.and_then(|host| host.port_u16()) == Some(own_port)
+        && !headers.keys().any(|name| is_forwarding(name.as_str()))
+        && request.extensions().get::<Prefixed>().is_none()
+}
 
 /// Gives the request the path that its route has at the root.
 pub(super) fn normalize<B>(request: &mut Request<B>) {
@@ -15,6 +29,9 @@ pub(super) fn normalize<B>(request: &mut Request<B>) {
         Some(query) => format!("{route}?{query}"),
         None => route.to_owned(),
     };
+    if route != uri.path().trim_end_matches('/') {
+        request.extensions_mut().insert(Prefixed);
+    }
     if let Ok(uri) = Uri::try_from(target) {
         *request.uri_mut() = uri;
     }

@@ -110,6 +110,7 @@ impl Session {
 pub(super) async fn open(
     State(shared): State<Arc<Shared>>,
     Extension(pass): Extension<Pass>,
+    request: Request,
 ) -> Result<Response, Refusal> {
     let caller = &pass.grant.caller;
     let sessions = pass.grant.share.sessions.clone();
@@ -123,8 +124,9 @@ pub(super) async fn open(
         takes_batches: AtomicBool::new(true),
     };
     let (id, _, visit) = sessions.add(start, AnySession::Sse)?;
-    // Relative, since a proxy may have stripped a prefix without saying so.
-    let endpoint = Bytes::from(format!("event: endpoint\ndata: messages?{PARAMETER}{id}\n\n"));
+    // A proxy may have stripped a prefix without saying so. Without one, some clients just append this to the host.
+    let root = if super::paths::is_direct(&request, shared.port) { "/" } else { "" };
+    let endpoint = Bytes::from(format!("event: endpoint\ndata: {root}messages?{PARAMETER}{id}\n\n"));
     let closing = shared.closing.clone();
     // When the listener stops, the calls in flight are still answered before the stream ends.
     tokio::spawn(async move {

@@ -38,7 +38,10 @@ const EARLY_HEAD_HEADER: &str = "harmony-early-head";
 /// How rmcp begins a notification, and nothing else.
 const NOTIFICATION_START: &[u8] = br#"{"jsonrpc":"2.0","method":"#;
 
-pub(super) struct Endpoint(StreamableHttpService<Session, NeverSessionManager>);
+pub(super) struct Endpoint {
+    engine: Engine,
+    service: StreamableHttpService<Session, NeverSessionManager>,
+}
 
 /// Takes rmcp's messages as they are made, so that none waits there uncounted.
 struct Collector {
@@ -54,20 +57,20 @@ impl Endpoint {
         let config = StreamableHttpServerConfig::default().with_sse_retry(None).with_sse_keep_alive(None);
         // The guard has checked these, for every route.
         let config = config.disable_allowed_hosts().disable_allowed_origins();
-        let engine = engine.clone();
+        let own_engine = engine.clone();
         let closing = closing.clone();
-        let new_session = move || Ok(Session::new(engine.clone(), None, closing.clone()));
-        Self(StreamableHttpService::new(
-            new_session,
-            Arc::default(),
-            config.with_cancellation_token(ended.clone()),
-        ))
+        let new_session = move || Ok(Session::new(own_engine.clone(), None, closing.clone()));
+        let config = config.with_cancellation_token(ended.clone());
+        Self {
+            engine: engine.clone(),
+            service: StreamableHttpService::new(new_session, Arc::default(), config),
+        }
     }
 
     pub fn handle(&self, mut request: Request) -> BoxFuture<'static, Response> {
         // rmcp serves only a client that names both.
         request.headers_mut().insert(ACCEPT, HeaderValue::from_static("application/json, text/event-stream"));
-        let service = self.0.clone();
+        let service = self.service.clone();
         async move { service.handle(request).await.map(Body::new) }.boxed()
     }
 
@@ -86,6 +89,9 @@ impl Endpoint {
             _ => return Ok(self.handle(Request::from_parts(parts, body)).await),
         };
         let caller = &pass.grant.caller;
+        if !self.engine.is_command(&request.request) {
+            caller.share().turn_for_read().await;
+        }
         let (presence, leaves) = presence_of(pass);
         let is_call = matches!(request.request, ClientRequest::CallToolRequest(_));
         let is_subscription = matches!(request.request, ClientRequest::SubscriptionsListenRequest(_));

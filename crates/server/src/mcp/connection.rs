@@ -1,5 +1,5 @@
 //! One client's conversation with the engine, as text in and text out. Stdio, the app and
-//! HTTP+SSE are all this, with different ends.
+//! the assistant are all this, with different ends.
 
 use std::{
     collections::HashMap,
@@ -155,7 +155,7 @@ impl Connection {
         let objection = if open.contains_key(&request.id) {
             Some("A request with this id is still being answered.")
         } else {
-            (open.len() >= MAX_OPEN_REQUESTS || (share.is_paced() && share.unanswered.is_full()))
+            (open.len() >= MAX_OPEN_REQUESTS)
                 .then_some("busy: too many requests are open. Wait for some answers.")
         };
         if let Some(objection) = objection {
@@ -225,33 +225,23 @@ struct Channel {
     shared: Arc<Shared>,
     engine: Engine,
     caller: Arc<Caller>,
-    /// A request that waits for its turn. It is kept here because rmcp drops `receive` whenever it has something to send.
+    /// A request that waits for its client to read. It is kept here because rmcp drops `receive` whenever it has something to send.
     waiting: Option<BoxFuture<'static, JsonRpcRequest<ClientRequest>>>,
 }
 
-/// One of several callers waits for the others. A hub's only client waits for itself, to read its answers.
-async fn wait_for_turn<T>(caller: Arc<Caller>, is_command: bool, request: T) -> T {
+async fn wait_for_room<T>(caller: Arc<Caller>, is_command: bool, request: T) -> T {
     let share = caller.share();
     if !is_command {
         share.open_reads.room().await;
     }
-    if share.is_paced() {
-        share.turn_for_request().await;
-    } else {
-        share.unread.room().await;
-    }
+    share.unread.room().await;
     request
 }
 
 impl Channel {
     fn must_wait(&self) -> bool {
         let share = self.caller.share();
-        share.is_paced() || share.unread.is_full() || share.open_reads.is_full()
-    }
-
-    fn is_command(&self, request: &ClientRequest) -> bool {
-        let ClientRequest::CallToolRequest(call) = request else { return false };
-        self.engine.registry().tools.get(&call.params.name).is_some_and(|tool| tool.is_command)
+        share.unread.is_full() || share.open_reads.is_full()
     }
 }
 
@@ -287,8 +277,8 @@ impl Transport<RoleServer> for Channel {
             }
             match self.from_client.recv().await? {
                 JsonRpcMessage::Request(request) if self.must_wait() => {
-                    let is_command = self.is_command(&request.request);
-                    self.waiting = Some(wait_for_turn(self.caller.clone(), is_command, request).boxed());
+                    let is_command = self.engine.is_command(&request.request);
+                    self.waiting = Some(wait_for_room(self.caller.clone(), is_command, request).boxed());
                 }
                 message => return Some(message),
             }

@@ -79,11 +79,11 @@ async fn a_caller_is_slowed_by_the_bytes_that_it_has_cost_and_another_is_not() {
     let greedy = token("greedy");
     greedy.share().charge(48 << 20);
     let began = Instant::now();
-    let ping = async |caller| {
-        hub.connect(caller).request("ping", json!({})).await;
+    let list = async |caller| {
+        hub.begin(&caller, "get_all_devices", json!({})).await;
         began.elapsed().as_millis() / 100
     };
-    assert_eq!(join_all([ping(greedy), ping(token("other"))]).await, [25, 0]);
+    assert_eq!(join_all([list(greedy), list(token("other"))]).await, [25, 0]);
 }
 
 #[tokio::test(start_paused = true)]
