@@ -177,6 +177,54 @@ describe('real clients', { concurrency: 2 }, () => {
 });
 
 describe('shares', () => {
+  test('a message of too many parts is refused, and the largest scene is not one', async (t) => {
+    const hub = await startListening(t, SERVE);
+    const own = await session(hub.url);
+    const heavy = await send(hub.url, { ...own, body: rpc('ping', { _meta: { parts: range(100_000).map(() => ({ a: 0 })) } }) });
+    assert.deepEqual([heavy.status, /too many parts/.test(heavy.text)], [413, true]);
+    const actions = range(4096).map(() => ({ device_id: 'light_bedroom', action: 'set_brightness', value: 50, mode: null }));
+    assert.equal((await own.call('save_scene', { scene_name: 'largest', actions })).total_actions, 4096);
+  });
+
+  test('a client that said too much of itself is still asked by form', async (t) => {
+    const home = { boards: [{ id: 'a', devices: [{ id: 'door', kind: 'lock', name: 'Door' }] }] };
+    const hub = await startListening(t, SERVE, ['--home', scratchFile('home.json5', home)]);
+    const hello = { ...initialize().params, capabilities: { elicitation: {}, experimental: { big: { text: 'x'.repeat(100_000) } } } };
+    const { headers } = await send(hub.url, { body: rpc('initialize', hello) });
+    const unlock = rpc('tools/call', { name: 'control_device', arguments: { device_id: 'door', action: 'unlock' } });
+    const stream = await open(hub.url, { headers: { 'mcp-session-id': headers['mcp-session-id'] }, body: unlock });
+    await until(() => stream.text.includes('\n\n'));
+    assert.equal(messagesIn(stream.text)[0].method, 'elicitation/create');
+  });
+
+  test('a client that keeps restarting can always subscribe', async (t) => {
+    const hub = await startListening(t, SERVE);
+    const subscribe = (n) => rpc('resources/subscribe', { uri: `harmony://device/${n}` }, n);
+    for (const start of range(10)) {
+      const own = await session(hub.url, {}, '2025-03-26');
+      const first = await send(hub.url, { ...own, body: subscribe(0) });
+      const rest = await send(hub.url, { ...own, body: range(999).map((n) => subscribe(n + 1)) });
+      assert.equal([...first.messages, ...rest.messages.flat()].filter((message) => message.result).length, 1000, `start ${start}`);
+    }
+  });
+
+  test('a token’s pages and streams of subscriptions are counted, and another’s are not', async (t) => {
+    const hub = await startListening(t, SERVE);
+    const [token, other] = [hub.token('a', 'viewer'), hub.token('b', 'viewer')];
+    const body = rpc('subscriptions/listen', { notifications: { toolsListChanged: true }, _meta: META });
+    const kinds = [
+      [64, (token) => open(new URL('/page/events', hub.url).href, { method: 'GET', token })],
+      [600, (token) => open(hub.url, { token, body, headers: { ...STATELESS, 'mcp-method': body.method } })],
+    ];
+    for (const [most, begin] of kinds) {
+      const streams = [];
+      while (streams.length <= most) streams.push(await begin(token));
+      assert.deepEqual([streams.at(-2).status, streams.at(-1).status, (await begin(other)).status], [200, 429, 200]);
+      streams.forEach((stream) => stream.abort());
+      await until(async () => (await begin(token)).status === 200);
+    }
+  });
+
   test('stalled bodies fill only their own token’s share, and give it back', async (t) => {
     const hub = await startListening(t, SERVE);
     const [token, other] = [hub.token('a', 'operator'), hub.token('b', 'operator')];

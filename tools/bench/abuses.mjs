@@ -175,6 +175,25 @@ export const ABUSES = {
       await atOnce(4, () => inTurn(5, () => switchAll(client)));
     },
   },
+  'Every light switched with an idempotency key, until refused': {
+    role: 'operator',
+    async run(target) {
+      const client = await HttpClient.open(target);
+      await atOnce(2, async (lane) => {
+        let result = {};
+        for (let n = 0; !('isError' in result && result.isError); n++) {
+          result = await call(client, 'control_devices', { kind: 'light', action: 'toggle', brief: true, idempotency_key: `${lane} ${n}` });
+        }
+      });
+    },
+  },
+  '30 sessions begun with the heaviest message': {
+    role: 'viewer',
+    run(target) {
+      const capabilities = { experimental: { parts: { all: Array.from({ length: 7000 }, () => ({ a: 0 })) } } };
+      return inTurn(30, () => request(new HttpClient(target), 'initialize', { ...HELLO, capabilities }));
+    },
+  },
   '129 scenes of 1,000 actions, with a page open': { role: 'owner', run: (target) => saveScenes(target, 129, 1000) },
   '1,000 scenes, with a page open': { role: 'owner', run: (target) => saveScenes(target, 1000, 2) },
 };

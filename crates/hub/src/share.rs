@@ -19,6 +19,8 @@ const MIB: usize = 1 << 20;
 const BYTES_A_SECOND: usize = 16 * MIB;
 /// How far ahead of that pace a caller who has been quiet may get.
 const BURST: Duration = Duration::from_millis(500);
+/// The longest that past work makes a caller wait, so that one who has stopped misbehaving is soon served.
+const MOST_DEBT: Duration = Duration::from_secs(3);
 /// What a message costs beside its bytes, in work and in memory.
 const BYTES_A_MESSAGE: usize = 1024;
 /// Time on another thread counts this many times, so one caller keeps half a core busy at most.
@@ -147,7 +149,8 @@ impl Share {
     fn charge_time(&self, cost: Duration) {
         if let Some(paid_at) = &self.paid_at {
             let mut paid_at = paid_at.lock();
-            *paid_at = Instant::now().max(*paid_at) + cost;
+            let now = Instant::now();
+            *paid_at = (now.max(*paid_at) + cost).min(now + MOST_DEBT);
         }
     }
 

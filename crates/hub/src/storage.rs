@@ -116,7 +116,10 @@ pub(crate) fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
 }
 
 /// Gives the new file.
-fn replace_with(path: &Path, write: impl FnOnce(&mut BufWriter<File>) -> io::Result<()>) -> io::Result<File> {
+pub(crate) fn replace_with(
+    path: &Path,
+    write: impl FnOnce(&mut BufWriter<File>) -> io::Result<()>,
+) -> io::Result<File> {
     let draft_path = path.with_extension("new");
     let mut draft = BufWriter::with_capacity(64 << 10, private_file().truncate(true).open(&draft_path)?);
     let written = write(&mut draft).and_then(|()| draft.flush()).and_then(|()| draft.get_ref().sync_all());

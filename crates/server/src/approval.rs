@@ -18,6 +18,8 @@ use crate::Invocation;
 
 /// A client that does not read must not hold up the call.
 const PROGRESS_PATIENCE: Duration = Duration::from_millis(20);
+/// Every report repeats the progress token, so a longer one gets none.
+const MAX_TOKEN_BYTES: usize = 1024;
 
 pub(crate) fn elicitation(question: &Question) -> ElicitRequest {
     let Question { device_id, device_name, room, command, .. } = question;
@@ -90,6 +92,14 @@ impl Attendant for CallAttendant<'_> {
 
     async fn on_progress(&self, progress: Progress) {
         let Some(context) = &self.call.context else { return };
+        if context
+            .meta
+            .get("progressToken")
+            .and_then(Value::as_str)
+            .is_some_and(|it| it.len() > MAX_TOKEN_BYTES)
+        {
+            return;
+        }
         let Some(token) = context.meta.get_progress_token() else { return };
         let notice = ProgressNotificationParam::new(token, progress.ended as f64)
             .with_total(progress.total as f64)

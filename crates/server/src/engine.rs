@@ -125,9 +125,19 @@ impl Engine {
         &self.0.service
     }
 
-    pub(crate) fn is_command(&self, request: &ClientRequest) -> bool {
-        let ClientRequest::CallToolRequest(call) = request else { return false };
-        self.0.registry.tools.get(&call.params.name).is_some_and(|tool| tool.is_command)
+    /// Whether a request changes nothing, so that it may wait or be passed with no harm to order.
+    pub(crate) fn only_reads(&self, request: &ClientRequest) -> bool {
+        match request {
+            ClientRequest::CallToolRequest(call) => {
+                self.0.registry.tools.get(&call.params.name).is_some_and(|tool| {
+                    tool.definition.annotations.as_ref().is_some_and(|it| it.read_only_hint == Some(true))
+                })
+            }
+            ClientRequest::ReadResourceRequest(_)
+            | ClientRequest::GetPromptRequest(_)
+            | ClientRequest::CompleteRequest(_) => true,
+            _ => false,
+        }
     }
 
     /// Whether no device, written in the home file or announced since, is real.

@@ -138,8 +138,9 @@ impl Dispatcher {
             return Err(Failure::new(Code::Forbidden, "A viewer may not command. Ask the home's owner."));
         }
         let key = key.filter(|_| !self.safeguards.lacks(Safeguard::KeyCheck));
+        let steps = plan.as_ref().map_or(0, |plan| plan.steps.len());
         if let Some(key) = &key
-            && self.answers_as_repeat(now, id, &caller, key)?
+            && self.answers_as_repeat(now, id, &caller, key, steps)?
         {
             return Ok(());
         }
@@ -173,8 +174,9 @@ impl Dispatcher {
         id: CallId,
         caller: &Caller,
         key: &Key,
+        steps: usize,
     ) -> Result<bool, Failure> {
-        match self.keys.claim(now, caller.identity(), key, id)? {
+        match self.keys.claim(now, caller.identity(), key, id, steps)? {
             Claim::First => return Ok(false),
             Claim::Finished(report) => {
                 self.effects.push(Effect::Answer(id, Reply { report, is_repeat: true }))

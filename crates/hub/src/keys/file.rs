@@ -3,9 +3,9 @@
 //! A line is stamped with the system's uptime, because the time of day may be wrong or jump.
 
 use std::{
-    collections::HashSet,
-    fs::{self, File},
-    io::{self, Read, Seek, SeekFrom, Write},
+    collections::{HashMap, HashSet},
+    fs::File,
+    io::{self, BufRead, BufReader, BufWriter, Read, Seek, SeekFrom, Write},
     path::{Path, PathBuf},
 };
 
@@ -43,8 +43,14 @@ impl KeyFile {
         let _lock = storage::lock(&self.path).map_err(StoreError::at(&self.path))?;
         // Read under the lock, so that another hub's newest line cannot seem to be from the future.
         let now = uptime();
-        let lines = self.compact(now).map_err(StoreError::at(&self.path))?;
-        Ok(lines.into_iter().map(|line| (line.record, line.uptime_ms + KEYS_KEPT_FOR - now)).collect())
+        let mut records = Vec::new();
+        let keep = |line: Line| {
+            records.push((line.record, line.uptime_ms + KEYS_KEPT_FOR - now));
+            Ok(())
+        };
+        each_current_line(&self.path, now, keep).map_err(StoreError::at(&self.path))?;
+        self.compact(now);
+        Ok(records)
     }
 
     /// With `must_last`, it returns only once a power cut would leave them there.
@@ -59,8 +65,6 @@ impl KeyFile {
     }
 
     fn append_locked(&mut self, records: Vec<KeyRecord>, must_last: bool, uptime: Millis) -> io::Result<()> {
-        let lines: Vec<Line> =
-            records.into_iter().map(|record| Line { v: VERSION, uptime_ms: uptime, record }).collect();
         let mut file = storage::private_file().read(true).append(true).open(&self.path)?;
         let length = file.metadata()?.len();
         if length == 0 {
@@ -68,28 +72,30 @@ impl KeyFile {
         } else if !ends_a_line(&mut file)? {
             file.write_all(b"\n")?;
         }
-        file.write_all(&encode(&lines))?;
+        let mut buffered = BufWriter::new(&file);
+        for record in records {
+            write_line(&mut buffered, &Line { v: VERSION, uptime_ms: uptime, record })?;
+        }
+        buffered.flush()?;
         if must_last {
             file.sync_data()?;
         }
         if length > self.compact_at_bytes {
-            self.compact(uptime)?;
+            self.compact(uptime);
         }
         Ok(())
     }
 
-    /// Leaves the file with only the lines that still count, and gives them.
-    fn compact(&mut self, uptime: Millis) -> io::Result<Vec<Line>> {
-        let before = fs::read(&self.path)?;
-        let lines = current_lines(&before, uptime);
-        let after = encode(&lines);
-        self.compact_at_bytes = LEAST_WORTH_COMPACTING + 2 * after.len() as u64;
-        if after != before
-            && let Err(error) = storage::replace(&self.path, &after)
-        {
-            tracing::warn!("{} keeps its old lines for now: {error}", self.path.display());
+    /// Leaves the file with only the lines that still count.
+    fn compact(&mut self, uptime: Millis) {
+        let path = &self.path;
+        let compacted = storage::replace_with(path, |draft| {
+            each_current_line(path, uptime, |line| write_line(&mut *draft, &line))
+        });
+        if let Err(error) = compacted {
+            tracing::warn!("{} keeps its old lines for now: {error}", path.display());
         }
-        Ok(lines)
+        self.compact_at_bytes = LEAST_WORTH_COMPACTING + 2 * path.metadata().map_or(0, |file| file.len());
     }
 }
 
@@ -100,43 +106,63 @@ fn ends_a_line(file: &mut File) -> io::Result<bool> {
     Ok(last == *b"\n")
 }
 
-fn encode(lines: &[Line]) -> Vec<u8> {
-    let mut bytes = Vec::new();
-    for line in lines {
-        serde_json::to_writer(&mut bytes, line).expect("a line is plain data");
-        bytes.push(b'\n');
-    }
-    bytes
+fn write_line(mut sink: impl Write, line: &Line) -> io::Result<()> {
+    serde_json::to_writer(&mut sink, line)?;
+    sink.write_all(b"\n")
 }
 
-/// The last line of each key, unless it is certainly too old. A line that a kill tore is passed over.
-fn current_lines(bytes: &[u8], uptime: Millis) -> Vec<Line> {
+/// Reads one line at a time, since each may hold a whole home. A line that a kill tore is passed over.
+fn each_line(path: &Path, mut take: impl FnMut(usize, Line) -> io::Result<()>) -> io::Result<()> {
+    for (position, text) in BufReader::new(File::open(path)?).split(b'\n').enumerate() {
+        if let Some(line) = serde_json::from_slice::<Line>(&text?).ok().filter(|line| line.v == VERSION) {
+            take(position, line)?;
+        }
+    }
+    Ok(())
+}
+
+/// The last line of each key, oldest first, unless it is certainly too old.
+fn each_current_line(
+    path: &Path,
+    uptime: Millis,
+    mut take: impl FnMut(Line) -> io::Result<()>,
+) -> io::Result<()> {
+    let stamps = current_stamps(path, uptime)?;
+    each_line(path, |position, line| match stamps.get(&position) {
+        Some(&uptime_ms) => take(Line { uptime_ms, ..line }),
+        None => Ok(()),
+    })
+}
+
+/// The positions of the current lines, each with its stamp on the present uptime.
+fn current_stamps(path: &Path, uptime: Millis) -> io::Result<HashMap<usize, Millis>> {
+    let mut heads = Vec::new();
+    each_line(path, |position, Line { uptime_ms, record, .. }| {
+        heads.push((position, uptime_ms, (record.caller, record.key.text)));
+        Ok(())
+    })?;
     let mut seen = HashSet::new();
-    let mut lines = Vec::new();
+    let mut stamps = HashMap::new();
     let mut next_stamp = uptime;
     let mut least_age = 0;
-    for text in bytes.rsplit(|byte| *byte == b'\n') {
-        let Some(mut line) = serde_json::from_slice::<Line>(text).ok().filter(|line| line.v == VERSION)
-        else {
-            continue;
-        };
+    for (position, stamp, key) in heads.into_iter().rev() {
         // Where the uptime fell, the system was restarted, and only the time since is certain.
-        least_age += next_stamp.checked_sub(line.uptime_ms).unwrap_or(next_stamp);
-        next_stamp = line.uptime_ms;
+        least_age += next_stamp.checked_sub(stamp).unwrap_or(next_stamp);
+        next_stamp = stamp;
         if least_age >= KEYS_KEPT_FOR {
             break;
         }
-        line.uptime_ms = uptime.saturating_sub(least_age);
-        if seen.insert((line.record.caller.clone(), line.record.key.text.clone())) {
-            lines.push(line);
+        if seen.insert(key) {
+            stamps.insert(position, uptime.saturating_sub(least_age));
         }
     }
-    lines.reverse();
-    lines
+    Ok(stamps)
 }
 
 #[cfg(test)]
 mod tests {
+    use std::fs;
+
     use harmony_home::{Code, Failure};
 
     use super::*;

@@ -18,7 +18,10 @@ use crate::{CallId, Report};
 pub const KEYS_KEPT_FOR: Millis = 600_000;
 const MAX_KEY_BYTES: usize = 256;
 /// For each caller. Past it new keys are refused, since forgetting an old one would break its promise.
-const MAX_BYTES: usize = 16 << 20;
+const MAX_BYTES: usize = 20 << 20;
+/// Large groups stop sooner, so that they do not shut ordinary commands out.
+const MAX_BYTES_FOR_LARGE: usize = 14 << 20;
+const LARGE_FROM_STEPS: usize = 257;
 const BYTES_PER_ENTRY: usize = 1024;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -80,13 +83,21 @@ enum EntryState {
 }
 
 impl Keys {
-    pub fn claim(&mut self, now: Millis, caller: &str, key: &Key, call: CallId) -> Result<Claim, Failure> {
+    pub fn claim(
+        &mut self,
+        now: Millis,
+        caller: &str,
+        key: &Key,
+        call: CallId,
+        steps: usize,
+    ) -> Result<Claim, Failure> {
         if key.text.len() > MAX_KEY_BYTES {
             let error = format!("Use an idempotency_key of at most {MAX_KEY_BYTES} bytes.");
             return Err(Failure::new(Code::BadRequest, error));
         }
         self.forget_expired(now);
         let account = self.accounts.entry(caller.to_owned()).or_default();
+        let most_bytes = if steps >= LARGE_FROM_STEPS { MAX_BYTES_FOR_LARGE } else { MAX_BYTES };
         match account.entries.get(&key.text) {
             Some(entry) if entry.fingerprint != key.fingerprint => Err(Failure::new(
                 Code::BadRequest,
@@ -94,9 +105,9 @@ impl Keys {
             )),
             Some(Entry { state: EntryState::Running(first), .. }) => Ok(Claim::Running(*first)),
             Some(Entry { state: EntryState::Finished(report), .. }) => read(report).map(Claim::Finished),
-            None if account.bytes > MAX_BYTES => Err(Failure::new(
+            None if account.bytes > most_bytes => Err(Failure::new(
                 Code::Busy,
-                "Too many idempotency keys are in use. Try again in a few minutes.",
+                "The answers to your idempotency keys fill their room, so nothing ran. Send it without a key, or wait up to ten minutes.",
             )),
             None => {
                 let entry = Entry { fingerprint: key.fingerprint.clone(), state: EntryState::Running(call) };

@@ -18,13 +18,22 @@ use serde_json::{Value, json};
 use super::{Refusal, gate::Grant};
 use crate::{
     MAX_MESSAGE_BYTES,
-    mcp::frame::{self, Frame, Item, error_text},
+    mcp::{
+        extent::Extent,
+        frame::{self, Frame, Item, error_text},
+    },
 };
 
 const BODY_PATIENCE: Duration = Duration::from_secs(10);
 /// A body this small is read even when the share is full: it may be the cancellation or the
 /// answer that makes room.
 const ALWAYS_READ_BYTES: usize = 1024;
+
+/// Enough for the largest scene or batch.
+const MAX_WEIGHT: usize = 5 << 20;
+
+/// The tree of an ordinary call, which the charge for a message covers.
+const USUAL_TREE_BYTES: usize = 8 << 10;
 
 pub(super) enum Posted {
     Single(Item, Unanswered),
@@ -58,6 +67,12 @@ pub(super) async fn read(grant: &Grant, body: Body) -> Result<Posted, Refusal> {
     };
     share.turn_for_request().await;
     drop(counted);
+    let weight = Extent::of(&bytes).weight;
+    if weight > MAX_WEIGHT {
+        let error = "The message has too many parts: about 7,000 objects, or 70,000 values, is the most.";
+        return Err(Refusal::new(StatusCode::PAYLOAD_TOO_LARGE, error));
+    }
+    share.charge(weight.saturating_sub(bytes.len() + USUAL_TREE_BYTES));
     let item = match frame::parse(&bytes) {
         Frame::Single(Item::Nothing) if bytes.trim_ascii().is_empty() => {
             Item::Invalid(error_text("null", ErrorCode::PARSE_ERROR, "The body is empty."))
@@ -67,7 +82,7 @@ pub(super) async fn read(grant: &Grant, body: Body) -> Result<Posted, Refusal> {
         Frame::Batch(_) if share.unanswered.is_full() => return Err(too_much_unanswered()),
         Frame::Batch(items) => {
             check_unread(share)?;
-            let weight = Share::weigh(bytes.len() / items.len());
+            let weight = weight / items.len() + Share::weigh(0);
             let waiting: Vec<_> =
                 items.into_iter().map(|item| (item, share.unanswered.add(weight))).collect();
             return Ok(Posted::Batch(Batch { waiting: waiting.into_iter() }));
@@ -78,7 +93,7 @@ pub(super) async fn read(grant: &Grant, body: Body) -> Result<Posted, Refusal> {
         Some(_) => Some(begin_request(grant)?),
         None => None,
     };
-    let bytes = share.unanswered.add(Share::weigh(bytes.len()));
+    let bytes = share.unanswered.add(Share::weigh(weight));
     Ok(Posted::Single(item, Unanswered { _bytes: bytes, _running: running }))
 }
 

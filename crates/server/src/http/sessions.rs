@@ -99,6 +99,19 @@ impl Sessions {
         self.table.lock().by_id.remove(id);
     }
 
+    /// Ends the one that has been without a request or a stream for longest, if there is any.
+    pub fn end_a_subscriber_left_alone(&self) {
+        let mut table = self.table.lock();
+        let subscribers = table.by_id.iter().filter(|(_, entry)| match &entry.session {
+            AnySession::Streamable(session) => session.has_subscribed.load(Ordering::Relaxed),
+            AnySession::Sse(_) => false,
+        });
+        let alone = subscribers.filter_map(|(id, entry)| Some((entry.alone_since()?, id)));
+        if let Some(id) = alone.min().map(|(_, id)| id.clone()) {
+            table.by_id.remove(&id);
+        }
+    }
+
     pub fn is_empty(&self) -> bool {
         self.table.lock().by_id.is_empty()
     }

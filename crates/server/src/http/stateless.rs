@@ -89,13 +89,15 @@ impl Endpoint {
             _ => return Ok(self.handle(Request::from_parts(parts, body)).await),
         };
         let caller = &pass.grant.caller;
-        if !self.engine.is_command(&request.request) {
+        if self.engine.only_reads(&request.request) {
             caller.share().turn_for_read().await;
         }
         let (presence, leaves) = presence_of(pass);
         let is_call = matches!(request.request, ClientRequest::CallToolRequest(_));
         let is_subscription = matches!(request.request, ClientRequest::SubscriptionsListenRequest(_));
+        let mut listening = None;
         if is_subscription {
+            listening = Some(pass.grant.share.begin_listening()?);
             need_events(&parts.headers)?;
             form = AnswerForm::Events;
         }
@@ -121,7 +123,7 @@ impl Endpoint {
         let reader = writer.read(None);
         let collector = Collector { id: request.id, form, is_subscription, writer, _unanswered: unanswered };
         let collecting = AbortOnDropHandle::new(tokio::spawn(collector.collect(response)));
-        Ok(responses::answer(form, reader, (leaves, collecting)).await)
+        Ok(responses::answer(form, reader, (leaves, collecting, listening)).await)
     }
 }
 

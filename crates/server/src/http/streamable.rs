@@ -2,7 +2,7 @@
 
 use std::sync::{
     Arc,
-    atomic::{AtomicU64, Ordering},
+    atomic::{AtomicBool, AtomicU64, Ordering},
 };
 
 use axum::{
@@ -31,6 +31,7 @@ use crate::{
     Caller,
     arrival::{Arrival, Presence},
     mcp::frame::Item,
+    subscriptions::MOST_FOR_A_CLIENT,
 };
 
 const SESSION_HEADER: &str = "mcp-session-id";
@@ -41,6 +42,7 @@ pub(super) struct Session {
     streams: Streams,
     /// Its own, so that a session that has stalled holds up no other of the same token.
     arrivals: Arrivals,
+    pub has_subscribed: AtomicBool,
 }
 
 /// Makes the streams of one session.
@@ -94,7 +96,7 @@ impl Session {
         };
         let conversation =
             Conversation::start(&shared.engine, caller.clone(), streams.numbered(0), &shared.closing);
-        Self { conversation, streams, arrivals: Arrivals::default() }
+        Self { conversation, streams, arrivals: Arrivals::default(), has_subscribed: AtomicBool::new(false) }
     }
 
     fn receive(&self, item: Item, unanswered: Unanswered, reply: Arc<Reply>, presence: &Presence) {
@@ -203,6 +205,14 @@ async fn post_in(
     pass: &Pass,
 ) -> Response {
     let is_request = request_in(&message).is_some();
+    if matches!(request_in(&message), Some(ClientRequest::SubscribeRequest(_))) {
+        session.has_subscribed.store(true, Ordering::Relaxed);
+        // A client that restarts leaves its subscriptions behind, and cannot end them.
+        let subscriptions = &pass.grant.caller.share().subscriptions;
+        if subscriptions.held() + MOST_FOR_A_CLIENT > subscriptions.limit() {
+            pass.grant.share.sessions.end_a_subscriber_left_alone();
+        }
+    }
     let (presence, leaves) = presence_of(pass);
     let (reply, reader) = session.streams.reply(form);
     session.receive(Item::Message(message), unanswered, reply, &presence);

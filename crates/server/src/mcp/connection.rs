@@ -6,7 +6,7 @@ use std::{
     convert::Infallible,
     sync::{
         Arc,
-        atomic::{AtomicBool, Ordering},
+        atomic::{AtomicBool, AtomicUsize, Ordering},
     },
 };
 
@@ -36,10 +36,14 @@ use crate::{
 /// Twice the commands that may be in flight, so that those get `busy` as a result first.
 const MAX_OPEN_REQUESTS: usize = 2 * MOST_OPEN_CALLS;
 
+/// A batch is answered in one piece, so past this its reads are answered with an error.
+const MAX_BATCH_BYTES: usize = 16 << 20;
+
 type Reply = Box<dyn FnOnce(Option<String>) + Send>;
 
 /// Dropping it ends the conversation. It may be used from any thread.
 pub struct Connection {
+    engine: Engine,
     caller: Arc<Caller>,
     to_server: mpsc::UnboundedSender<ClientJsonRpcMessage>,
     shared: Arc<Shared>,
@@ -85,7 +89,14 @@ impl Engine {
         self.0
             .runtime
             .spawn(async { rmcp::service::serve_directly(session, transport, None).waiting().await });
-        Connection { caller, to_server, shared, takes_batches: AtomicBool::new(true), input_ended }
+        Connection {
+            engine: self.clone(),
+            caller,
+            to_server,
+            shared,
+            takes_batches: AtomicBool::new(true),
+            input_ended,
+        }
     }
 }
 
@@ -115,12 +126,14 @@ impl Connection {
             Frame::Batch(items) if self.takes_batches.load(Ordering::Relaxed) => {
                 let batch = Arc::new(Batch {
                     replies: Mutex::new(vec![None; items.len()]),
+                    bytes: AtomicUsize::new(0),
                     reply: Mutex::new(Some(Box::new(reply))),
                 });
                 let length = bytes.len() / items.len();
                 for (index, item) in items.into_iter().enumerate() {
                     let batch = batch.clone();
-                    self.forward(item, length, Box::new(move |text| batch.replies.lock()[index] = text));
+                    let read = self.id_of_read(&item);
+                    self.forward(item, length, Box::new(move |text| batch.add(index, text, read)));
                 }
             }
             Frame::Batch(_) => reply(Some(frame::error_text(
@@ -129,6 +142,12 @@ impl Connection {
                 "This revision of MCP has no batches.",
             ))),
         }
+    }
+
+    fn id_of_read(&self, item: &Item) -> Option<RequestId> {
+        let Item::Message(message) = item else { return None };
+        let JsonRpcMessage::Request(request) = &**message else { return None };
+        self.engine.only_reads(&request.request).then(|| request.id.clone())
     }
 
     fn forward(&self, item: Item, length: usize, reply: Reply) {
@@ -208,7 +227,24 @@ impl Drop for Connection {
 /// Sends its replies as one array once the last message has let go of it.
 struct Batch {
     replies: Mutex<Vec<Option<String>>>,
+    bytes: AtomicUsize,
     reply: Mutex<Option<Reply>>,
+}
+
+impl Batch {
+    /// `read` is the request's id, if it only reads. Any other's answer says what was done, and is kept.
+    fn add(&self, index: usize, mut text: Option<String>, read: Option<RequestId>) {
+        let before = self.bytes.fetch_add(text.as_ref().map_or(0, String::len), Ordering::Relaxed);
+        if let Some(id) = read.filter(|_| text.is_some() && before >= MAX_BATCH_BYTES) {
+            let error = "The answers to this batch are too large. Send this request by itself.";
+            text = Some(frame::error_text(
+                &serde_json::json!(id).to_string(),
+                ErrorCode::INVALID_REQUEST,
+                error,
+            ));
+        }
+        self.replies.lock()[index] = text;
+    }
 }
 
 impl Drop for Batch {
@@ -229,9 +265,9 @@ struct Channel {
     waiting: Option<BoxFuture<'static, JsonRpcRequest<ClientRequest>>>,
 }
 
-async fn wait_for_room<T>(caller: Arc<Caller>, is_command: bool, request: T) -> T {
+async fn wait_for_room<T>(caller: Arc<Caller>, only_reads: bool, request: T) -> T {
     let share = caller.share();
-    if !is_command {
+    if only_reads {
         share.open_reads.room().await;
     }
     share.unread.room().await;
@@ -277,8 +313,8 @@ impl Transport<RoleServer> for Channel {
             }
             match self.from_client.recv().await? {
                 JsonRpcMessage::Request(request) if self.must_wait() => {
-                    let is_command = self.engine.is_command(&request.request);
-                    self.waiting = Some(wait_for_room(self.caller.clone(), is_command, request).boxed());
+                    let only_reads = self.engine.only_reads(&request.request);
+                    self.waiting = Some(wait_for_room(self.caller.clone(), only_reads, request).boxed());
                 }
                 message => return Some(message),
             }

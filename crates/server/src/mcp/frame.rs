@@ -16,6 +16,7 @@ use serde::{
 };
 use serde_json::{Map, Value, json, value::RawValue};
 
+use super::extent::Extent;
 use crate::tools::read_arguments;
 
 pub const MAX_MESSAGE_BYTES: usize = 1 << 20;
@@ -56,7 +57,7 @@ pub(crate) fn parse(bytes: &[u8]) -> Frame {
             format!("A message may have at most {MAX_MESSAGE_BYTES} bytes."),
         );
     }
-    if is_too_deep(bytes) {
+    if Extent::of(bytes).depth > MAX_DEPTH {
         return single(
             ErrorCode::INVALID_REQUEST,
             format!("A message may be nested at most {MAX_DEPTH} deep."),
@@ -150,26 +151,6 @@ fn tool_call(params: Option<Value>) -> Result<ClientRequest, &'static str> {
         }
     }
     Ok(ClientRequest::CallToolRequest(request))
-}
-
-fn is_too_deep(bytes: &[u8]) -> bool {
-    let mut depth = 0_usize;
-    let mut in_string = false;
-    let mut is_escaped = false;
-    for byte in bytes {
-        match (in_string, byte) {
-            (true, _) if is_escaped => is_escaped = false,
-            (true, b'\\') => is_escaped = true,
-            (_, b'"') => in_string = !in_string,
-            (false, b'[' | b'{') => depth += 1,
-            (false, b']' | b'}') => depth = depth.saturating_sub(1),
-            _ => {}
-        }
-        if depth > MAX_DEPTH {
-            return true;
-        }
-    }
-    false
 }
 
 /// The id's own text, if it comes before whatever is wrong with the message; else `null`.

@@ -2,6 +2,7 @@
 
 mod completion;
 mod connection;
+pub(crate) mod extent;
 pub(crate) mod frame;
 mod session;
 

@@ -14,7 +14,7 @@ use rmcp::{
 use serde_json::{Value, json};
 use tokio_util::{sync::CancellationToken, task::AbortOnDropHandle};
 
-use super::{completion, frame::BadArguments};
+use super::{completion, extent::Extent, frame::BadArguments};
 use crate::{
     Answer, Caller, Engine, Invocation,
     arrival::{Arrival, Presence},
@@ -92,6 +92,24 @@ fn attached<T: Clone + Send + Sync + 'static>(context: &Context) -> Option<T> {
     context.extensions.get().cloned()
 }
 
+/// A session holds this for as long as it lasts. Of a large one it keeps the names, and what the client can be asked.
+fn worth_keeping(request: InitializeRequestParams) -> InitializeRequestParams {
+    const MOST_WEIGHT: usize = 16 << 10;
+    const MOST_CHARS: usize = 128;
+    if serde_json::to_vec(&request).is_ok_and(|json| Extent::of(&json).weight <= MOST_WEIGHT) {
+        return request;
+    }
+    let offers = &request.capabilities;
+    let mut kept = ClientCapabilities::default();
+    kept.roots = offers.roots.clone();
+    kept.sampling = offers.sampling.as_ref().map(|_| Default::default());
+    let takes_forms = offers.elicitation.as_ref().is_some_and(|it| it.form.is_some() || it.url.is_none());
+    kept.elicitation = takes_forms.then(Default::default);
+    let cut = |text: &str| text.chars().take(MOST_CHARS).collect::<String>();
+    let client = Implementation::new(cut(&request.client_info.name), cut(&request.client_info.version));
+    InitializeRequestParams::new(kept, client).with_protocol_version(request.protocol_version)
+}
+
 fn is_stateless(context: &Context) -> bool {
     context.protocol_version().is_some_and(|version| version >= ProtocolVersion::V_2026_07_28)
 }
@@ -143,7 +161,7 @@ impl ServerHandler for Session {
     ) -> Result<InitializeResult, ErrorData> {
         let result = self.negotiate_initialize(&request)?;
         request.protocol_version = result.protocol_version.clone();
-        context.peer.set_peer_info(request);
+        context.peer.set_peer_info(worth_keeping(request));
         self.watch(self.caller(&context)?, &context.peer);
         Ok(result)
     }

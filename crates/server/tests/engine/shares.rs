@@ -77,13 +77,15 @@ async fn reads_wait_for_their_callers_unread_output_and_commands_do_not() {
 async fn a_caller_is_slowed_by_the_bytes_that_it_has_cost_and_another_is_not() {
     let hub = Hub::lights(2).await;
     let greedy = token("greedy");
-    greedy.share().charge(48 << 20);
+    greedy.share().charge(32 << 20);
+    let reckless = token("reckless");
+    reckless.share().charge(1 << 30);
     let began = Instant::now();
     let list = async |caller| {
         hub.begin(&caller, "get_all_devices", json!({})).await;
         began.elapsed().as_millis() / 100
     };
-    assert_eq!(join_all([list(greedy), list(token("other"))]).await, [25, 0]);
+    assert_eq!(join_all([list(greedy), list(reckless), list(token("other"))]).await, [15, 25, 0]);
 }
 
 #[tokio::test(start_paused = true)]
@@ -102,4 +104,51 @@ async fn a_command_that_is_cancelled_behind_unread_output_never_starts() {
     ping.await;
     pause(1000).await;
     assert!(hub.ran().is_empty());
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_batch_of_large_reads_is_cut_short_and_its_command_is_still_answered() {
+    let hub = Hub::lights(1000).await;
+    let read = |id| json!({ "jsonrpc": "2.0", "id": id, "method": "resources/read", "params": { "uri": "harmony://devices/all" } });
+    let mut batch: Vec<Value> = (0..60).map(read).collect();
+    let params = json!({ "name": "control_device", "arguments": command("l0", "on") });
+    batch.push(json!({ "jsonrpc": "2.0", "id": "last", "method": "tools/call", "params": params }));
+    let text = hub.connect(Caller::local("test")).send(json!(batch).to_string()).await.unwrap();
+    assert!(text.len() < 17 << 20);
+    let replies: Vec<Value> = serde_json::from_str(&text).unwrap();
+    assert!(replies[0]["result"].is_object());
+    assert!(replies[59]["error"]["message"].as_str().unwrap().contains("too large"));
+    assert_eq!(replies[60]["result"]["isError"], false);
+}
+
+#[tokio::test(start_paused = true)]
+async fn large_groups_that_fill_the_room_for_keys_leave_some_for_single_commands() {
+    let hub = Hub::lights(1).await;
+    let caller = Caller::local("test");
+    let names: Vec<String> = (0..4000).map(|number| format!("{number:x<500}")).collect();
+    let mut key = 0;
+    let refused = loop {
+        key += 1;
+        let arguments = json!({ "device_ids": names, "action": "on", "idempotency_key": key.to_string() });
+        let result = hub.begin(&caller, "control_devices", arguments).await;
+        if result["code"] != "unknown_device" || key == 30 {
+            break result;
+        }
+    };
+    assert_eq!(refused["code"], "busy");
+    let single = json!({ "device_id": "l0", "action": "on", "idempotency_key": "one" });
+    assert_eq!(hub.begin(&caller, "control_device", single).await["outcome"], "confirmed");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_large_group_reports_its_progress_sparingly_and_not_at_all_to_a_huge_token() {
+    let hub = Hub::lights(1000).await;
+    let mut client = hub.connect(Caller::local("test"));
+    for (token, reports) in [("short".to_owned(), 250), ("x".repeat(2000), 0)] {
+        let arguments = json!({ "kind": "light", "action": "toggle", "brief": true });
+        let params =
+            json!({ "name": "control_devices", "arguments": arguments, "_meta": { "progressToken": token } });
+        client.request("tools/call", params).await;
+        assert_eq!(client.drain().len(), reports);
+    }
 }
