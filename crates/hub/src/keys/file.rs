@@ -28,11 +28,13 @@ struct Line {
 pub(crate) struct KeyFile {
     path: PathBuf,
     compact_at_bytes: u64,
+    /// Commands wait while the file is compacted, so that is not done again before its lines can have expired.
+    compact_from: Millis,
 }
 
 impl KeyFile {
     pub fn new(folder: &Path) -> Self {
-        Self { path: folder.join("keys.jsonl"), compact_at_bytes: LEAST_WORTH_COMPACTING }
+        Self { path: folder.join("keys.jsonl"), compact_at_bytes: LEAST_WORTH_COMPACTING, compact_from: 0 }
     }
 
     /// The records that still count, oldest first, each with the time that it has left.
@@ -80,7 +82,7 @@ impl KeyFile {
         if must_last {
             file.sync_data()?;
         }
-        if length > self.compact_at_bytes {
+        if length > self.compact_at_bytes && uptime >= self.compact_from {
             self.compact(uptime);
         }
         Ok(())
@@ -95,6 +97,7 @@ impl KeyFile {
         if let Err(error) = compacted {
             tracing::warn!("{} keeps its old lines for now: {error}", path.display());
         }
+        self.compact_from = uptime + KEYS_KEPT_FOR;
         self.compact_at_bytes = LEAST_WORTH_COMPACTING + 2 * path.metadata().map_or(0, |file| file.len());
     }
 }
