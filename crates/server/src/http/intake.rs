@@ -67,8 +67,9 @@ pub(super) async fn read(grant: &Grant, body: Body) -> Result<Posted, Refusal> {
     };
     share.turn_for_request().await;
     drop(counted);
-    let weight = Extent::of(&bytes).weight;
-    if weight > MAX_WEIGHT {
+    let Extent { depth, weight } = Extent::of(&bytes);
+    // One that is too deep is refused for that, and is not parsed either.
+    if weight > MAX_WEIGHT && depth <= frame::MAX_DEPTH {
         let error = "The message has too many parts: about 7,000 objects, or 70,000 values, is the most.";
         return Err(Refusal::new(StatusCode::PAYLOAD_TOO_LARGE, error));
     }

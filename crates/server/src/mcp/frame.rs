@@ -20,7 +20,7 @@ use super::extent::Extent;
 use crate::tools::read_arguments;
 
 pub const MAX_MESSAGE_BYTES: usize = 1 << 20;
-const MAX_DEPTH: usize = 128;
+pub(crate) const MAX_DEPTH: usize = 128;
 const MAX_BATCH: usize = 1024;
 const MAX_ID_BYTES: usize = 1024;
 
