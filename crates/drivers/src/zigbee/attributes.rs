@@ -8,14 +8,24 @@ pub(super) enum Attribute {
     OnOff,
     Level,
     ColorTemperature,
+    /// A colour as x and y. It shows only in that colour mode.
+    ColorXy,
+    /// A colour as hue and saturation. It shows only in that colour mode.
+    ColorHs,
     LockState,
     /// Models differ in which end is zero, and only zigbee2mqtt knows.
     Lift,
+    /// As with the lift, only zigbee2mqtt knows which end is zero.
+    Tilt,
     FanPower,
     FanMode,
     SystemMode,
     HeatingSetPoint,
     CoolingSetPoint,
+    /// It is read along with the rest, and zigbee2mqtt publishes it with the model's calibration.
+    LocalTemperature,
+    /// Every device has it, so an answer shows no more than that earlier frames have gone out.
+    ZclVersion,
 }
 
 /// A cluster or an attribute: zigbee2mqtt's name for it, and its number.
@@ -29,29 +39,42 @@ const fn key(name: &'static str, id: u16) -> Key {
     Key { name, id }
 }
 
+pub(super) const COLOR_MODE: Key = key("colorMode", 0x08);
+pub(super) const CURRENT_Y: Key = key("currentY", 0x04);
+pub(super) const CURRENT_SATURATION: Key = key("currentSaturation", 0x01);
+
 const FAN_MODES: &[&str] = &["off", "low", "medium", "high", "on", "auto", "smart"];
 
 impl Attribute {
     pub fn cluster(self) -> Key {
         match self {
+            Self::ZclVersion => key("genBasic", 0x0000),
             Self::OnOff => key("genOnOff", 0x0006),
             Self::Level => key("genLevelCtrl", 0x0008),
             Self::LockState => key("closuresDoorLock", 0x0101),
-            Self::Lift => key("closuresWindowCovering", 0x0102),
-            Self::SystemMode | Self::HeatingSetPoint | Self::CoolingSetPoint => key("hvacThermostat", 0x0201),
+            Self::Lift | Self::Tilt => key("closuresWindowCovering", 0x0102),
+            Self::SystemMode | Self::HeatingSetPoint | Self::CoolingSetPoint | Self::LocalTemperature => {
+                key("hvacThermostat", 0x0201)
+            }
             Self::FanPower | Self::FanMode => key("hvacFanCtrl", 0x0202),
-            Self::ColorTemperature => key("lightingColorCtrl", 0x0300),
+            Self::ColorTemperature | Self::ColorXy | Self::ColorHs => key("lightingColorCtrl", 0x0300),
         }
     }
 
+    /// For a colour, the first of its two.
     pub fn key(self) -> Key {
         match self {
+            Self::ZclVersion => key("zclVersion", 0x00),
             Self::OnOff => key("onOff", 0x00),
             Self::Level => key("currentLevel", 0x00),
             Self::ColorTemperature => key("colorTemperature", 0x07),
+            Self::ColorXy => key("currentX", 0x03),
+            Self::ColorHs => key("currentHue", 0x00),
             Self::LockState => key("lockState", 0x00),
             Self::Lift => key("currentPositionLiftPercentage", 0x08),
+            Self::Tilt => key("currentPositionTiltPercentage", 0x09),
             Self::FanPower | Self::FanMode => key("fanMode", 0x00),
+            Self::LocalTemperature => key("localTemp", 0x00),
             Self::CoolingSetPoint => key("occupiedCoolingSetpoint", 0x11),
             Self::HeatingSetPoint => key("occupiedHeatingSetpoint", 0x12),
             Self::SystemMode => key("systemMode", 0x1c),
@@ -63,9 +86,8 @@ impl Attribute {
         Some(match (self, raw) {
             (Self::OnOff | Self::FanPower, 0) => "OFF".into(),
             (Self::OnOff, 1) | (Self::FanPower, 1..=6) => "ON".into(),
-            (Self::Level, 0..=254) | (Self::ColorTemperature, 1..=0xfeff) | (Self::Lift, 0..=100) => {
-                raw.into()
-            }
+            (Self::Level, 0..=254) | (Self::ColorTemperature, 1..=0xfeff) => raw.into(),
+            (Self::Lift | Self::Tilt, 0..=100) => raw.into(),
             (Self::LockState, 0) => NOT_FULLY_LOCKED.into(),
             (Self::LockState, 1) => "LOCK".into(),
             (Self::LockState, 2) => "UNLOCK".into(),
