@@ -4,17 +4,15 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::{
-    Code, Device, Failure, Range, action_named,
-    fold::{fold, fold_simplified},
-    kind::{Effect, MODE_WORDS, Property, Role},
+    Access, Code, Device, Failure, GET_STATUS, Property, State,
+    action::Effect,
+    property::Role,
     quantity::{Quantity, place_in},
-    quoted,
+    quoted, settings,
+    value::{bad_value, read_change, read_number},
 };
 
-/// The one action of every device. It changes nothing.
-pub const GET_STATUS: &str = "get_status";
-
-/// An action with its argument, checked against one device's description.
+/// An action with its arguments, checked against one device's description.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Command {
     pub action: String,
@@ -22,13 +20,23 @@ pub struct Command {
     pub value: Option<f64>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub mode: Option<String>,
+    /// The values of a `set`, or the one value of a `set_NAME` that is neither a number nor a mode.
+    #[serde(default, skip_serializing_if = "State::is_empty")]
+    pub settings: State,
 }
 
-fn plain_number<S: serde::Serializer>(value: &Option<f64>, serializer: S) -> Result<S::Ok, S::Error> {
+pub(crate) fn plain_number<S: serde::Serializer>(
+    value: &Option<f64>,
+    serializer: S,
+) -> Result<S::Ok, S::Error> {
     value.map(crate::number).serialize(serializer)
 }
 
 impl Command {
+    pub fn new(action: impl Into<String>) -> Self {
+        Self { action: action.into(), value: None, mode: None, settings: State::new() }
+    }
+
     pub fn is_query(&self) -> bool {
         self.action == GET_STATUS
     }
@@ -36,155 +44,142 @@ impl Command {
 
 impl std::fmt::Display for Command {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        match (&self.value, &self.mode) {
-            (Some(value), _) => write!(f, "{} {value}", self.action),
-            (_, Some(mode)) => write!(f, "{} {mode}", self.action),
-            _ => f.write_str(&self.action),
+        f.write_str(&self.action)?;
+        if let Some(value) = self.value {
+            write!(f, " {value}")?;
         }
+        if let Some(mode) = &self.mode {
+            write!(f, " {mode}")?;
+        }
+        for (name, value) in &self.settings {
+            write!(f, " {name}={value}")?;
+        }
+        Ok(())
     }
 }
 
+/// A command as a caller put it, before it has met a device.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Wish<'a> {
+    pub action: &'a str,
+    /// A blank counts as none, except that it empties a text.
+    pub value: Option<&'a Value>,
+    pub mode: Option<&'a str>,
+    /// A list of `{name, value}`, an object, or the JSON text of either.
+    pub settings: Option<&'a Value>,
+}
+
+pub(crate) fn says_something(value: &Value) -> bool {
+    !value.is_null() && value.as_str().is_none_or(|text| !text.trim().is_empty())
+}
+
 impl Device {
-    fn find_action(&self, spoken: &str) -> Option<&'static str> {
-        self.actions().find(|action| *action == spoken).or_else(|| {
-            let meant = action_named(spoken)?;
-            self.actions().find(|action| *action == meant)
-        })
+    /// Whether a command to a room or a kind is meant for it: it has the action and every property that is named.
+    pub fn could_take(&self, wish: Wish) -> bool {
+        let is_everyday =
+            |property: Option<Property>| property.is_some_and(|it| it.access == Access::Writable);
+        let named = wish.settings.and_then(|given| settings::named_values(given).ok()).unwrap_or_default();
+        let has_every_property = named.iter().all(|(name, _)| {
+            (settings::is_status(name) && self.status_words().is_some())
+                || is_everyday(self.property_called(name))
+        });
+        match self.find_action(wish.action) {
+            Some((_, Effect::Set(name))) => has_every_property && is_everyday(self.property(name)),
+            Some(_) => has_every_property,
+            None => false,
+        }
     }
 
-    pub fn supports(&self, action: &str) -> bool {
-        self.find_action(action).is_some()
-    }
-
-    pub(crate) fn effect(&self, action: &str) -> Option<Effect> {
-        self.effects().find(|(name, _)| *name == action).map(|(_, effect)| effect)
-    }
-
-    /// Reads a caller's loose arguments. Whatever is in doubt is refused.
+    /// [`Self::grant`] for a wish with no `settings`.
     pub fn command(
         &self,
         action: &str,
         value: Option<&Value>,
         mode: Option<&str>,
     ) -> Result<Command, Failure> {
-        let Some(action) = self.find_action(action) else {
-            let known: Vec<&str> = self.actions().collect();
-            let error =
-                format!("{} cannot do {}. Use one of: {}.", self.id, quoted(action), known.join(", "));
-            return Err(Failure::new(Code::UnsupportedAction, error));
+        self.grant(Wish { action, value, mode, settings: None })
+    }
+
+    /// Reads a caller's loose arguments. Whatever is in doubt is refused.
+    pub fn grant(&self, mut wish: Wish) -> Result<Command, Failure> {
+        wish.mode = wish.mode.filter(|mode| !mode.trim().is_empty());
+        let named = wish.settings.map(settings::named_values).transpose()?.unwrap_or_default();
+        let (action, effect) = match self.find_action(wish.action) {
+            Some(found) => found,
+            // Even a device with nothing else to set has a status.
+            None if wish.action == crate::SET && !named.is_empty() => {
+                (wish.action.into(), Effect::SetSeveral)
+            }
+            None => return Err(self.cannot_do(wish.action)),
         };
-        let value =
-            value.filter(|value| !value.is_null() && value.as_str().is_none_or(|s| !s.trim().is_empty()));
-        let mode = mode.filter(|mode| !mode.trim().is_empty());
-        let effect = self.effect(action);
-        let mut command = Command { action: action.to_owned(), value: None, mode: None };
-        if effect == Some(Effect::SetMode) {
-            command.mode = Some(self.find_mode(mode)?);
-        } else if mode.is_some() {
+        let is_switch_with_settings = matches!(effect, Effect::On | Effect::Off) && !named.is_empty();
+        if is_switch_with_settings || matches!(effect, Effect::Set(_) | Effect::SetSeveral) {
+            return self.grant_settings(&action, effect, wish, &named);
+        }
+        if wish.mode.is_some() {
             return Err(bad_value(format!("{action} takes no mode. Leave it out, or use set_mode.")));
         }
-        let property = match effect {
-            Some(Effect::Set(name) | Effect::Adjust(name)) => self.property(name),
-            Some(Effect::On) if value.is_some() => {
-                self.level().filter(|(level, _)| level.role == Role::Level)
-            }
-            _ => None,
-        };
-        match (property, value) {
-            (Some((property, range)), _) => {
-                let is_change = matches!(effect, Some(Effect::Adjust(_)));
-                command.value = Some(self.read_value(action, property, range, is_change, value)?);
-            }
-            (None, Some(value)) if !self.only_repeats(effect, value) => {
-                return Err(bad_value(format!("{action} on {} takes no value. Leave it out.", self.id)));
-            }
-            (None, _) => {}
+        if !named.is_empty() {
+            return Err(bad_value(format!("{action} takes no settings. Leave them out, or use set.")));
         }
-        Ok(command)
+        let value = self.number_for(&action, effect, wish.value.filter(|value| says_something(value)))?;
+        Ok(Command { value, ..Command::new(action) })
     }
 
     /// Checks a command that was made from another board's copy of this description.
     pub fn recheck(&self, command: &Command) -> Result<Command, Failure> {
-        self.command(&command.action, command.value.map(Value::from).as_ref(), command.mode.as_deref())
+        let Command { action, value, mode, settings } = command;
+        let value = value.map(Value::from);
+        let settings = (!settings.is_empty()).then(|| settings.clone().into());
+        self.grant(Wish { action, value: value.as_ref(), mode: mode.as_deref(), settings: settings.as_ref() })
+    }
+
+    fn cannot_do(&self, action: &str) -> Failure {
+        let known: Vec<_> = self.actions().collect();
+        let error = format!("{} cannot do {}. Use one of: {}.", self.id, quoted(action), known.join(", "));
+        Failure::new(Code::UnsupportedAction, error)
+    }
+
+    /// The change of an `adjust_*`, or the level of an `on`.
+    pub(crate) fn number_for(
+        &self,
+        action: &str,
+        effect: Effect,
+        value: Option<&Value>,
+    ) -> Result<Option<f64>, Failure> {
+        let subject = || format!("{action} on {}", self.id);
+        if let Effect::Adjust(name) = effect
+            && let Some(property) = self.property(name)
+        {
+            return read_change(property, value)
+                .map(Some)
+                .map_err(|wanted| wanted.failure(&subject(), value));
+        }
+        let Some(given) = value else { return Ok(None) };
+        match self
+            .level()
+            .filter(|level| effect == Effect::On && level.role == Role::Level && level.is_writable())
+        {
+            Some(level) => {
+                read_number(level, value).map(Some).map_err(|wanted| wanted.failure(&subject(), value))
+            }
+            None if self.only_repeats(effect, given) => Ok(None),
+            None => Err(bad_value(format!("{} takes no value. Leave it out.", subject()))),
+        }
     }
 
     /// Models send `off` with 0 and `open` with 100, which say the same thing twice.
-    fn only_repeats(&self, effect: Option<Effect>, value: &Value) -> bool {
+    fn only_repeats(&self, effect: Effect, value: &Value) -> bool {
+        let level = self.level();
         let implied = match effect {
-            Some(Effect::Off) => Some(0.0),
-            Some(Effect::On) => self.level().map(|(_, range)| range.max),
+            Effect::Off => Some(0.0),
+            Effect::On => level.and_then(Property::range).map(|range| range.max),
             _ => None,
         };
-        let unit = self.level().map(|(level, _)| level.unit);
-        let place = self.level().and_then(|(level, range)| place_in(range, level, value));
-        match Quantity::read(value) {
-            Some(given) => Some(given.amount) == implied && (given.unit.is_none() || given.unit == unit),
-            None => place.is_some() && place == implied,
-        }
-    }
-
-    fn read_value(
-        &self,
-        action: &str,
-        property: &Property,
-        range: Range,
-        is_change: bool,
-        value: Option<&Value>,
-    ) -> Result<f64, Failure> {
-        let amount = value.and_then(|value| match Quantity::read(value) {
-            Some(quantity) => quantity.in_unit(property.unit),
-            // "By half" may be of the range, or of the present value.
-            None if is_change => None,
-            None => place_in(range, property, value),
-        });
-        match amount {
-            Some(amount) if is_change => return Ok(amount),
-            Some(amount) if amount == 0.0 && property.role != Role::Setting => return Ok(0.0),
-            Some(amount) if range.holds(amount) => return Ok(range.nearest(amount)),
-            _ => {}
-        }
-        let Range { min, max, step } = range;
-        let unit = property.unit.symbol();
-        let wanted = if is_change {
-            format!("a signed number in {unit}, such as {step} or -{step}")
-        } else {
-            format!("a number from {min} to {max} {unit} in steps of {step}")
+        let amount = match Quantity::read(value) {
+            Some(given) => given.in_unit(level.map_or("", Property::unit)),
+            None => level.and_then(|level| place_in(level, value)),
         };
-        let given = match value {
-            None => "none".to_owned(),
-            Some(Value::String(text)) => quoted(text),
-            Some(Value::Array(_) | Value::Object(_)) => "a list or an object".to_owned(),
-            Some(scalar) => scalar.to_string(),
-        };
-        Err(bad_value(format!("{action} on {} needs a value that is {wanted}, but got {given}.", self.id)))
+        amount.is_some() && amount == implied
     }
-
-    pub(crate) fn find_mode(&self, spoken: Option<&str>) -> Result<String, Failure> {
-        let modes = self.mode_names();
-        let spoken = spoken.unwrap_or_default();
-        let exact = modes.iter().copied().find(|mode| *mode == spoken);
-        let close = || modes_meant(&modes, spoken, fold).first().copied();
-        let loose = || match modes_meant(&modes, spoken, fold_simplified)[..] {
-            [only] => Some(only),
-            _ => None,
-        };
-        exact.or_else(close).or_else(loose).map(str::to_owned).ok_or_else(|| {
-            let known = modes.join(", ");
-            bad_value(format!("set_mode on {} needs the argument mode, one of: {known}.", self.id))
-        })
-    }
-}
-
-fn modes_meant<'a>(modes: &[&'a str], spoken: &str, fold: fn(&str) -> String) -> Vec<&'a str> {
-    let folded = fold(spoken);
-    let bare = folded.trim_end_matches("模式").trim_end_matches("mode");
-    let means = |mode: &&str| {
-        let mut synonyms = MODE_WORDS.iter().filter(|(name, _)| name == mode).flat_map(|(_, words)| *words);
-        fold(mode) == folded || fold(mode) == bare || synonyms.any(|word| fold(word) == bare)
-    };
-    modes.iter().copied().filter(means).collect()
-}
-
-fn bad_value(error: String) -> Failure {
-    Failure::new(Code::BadValue, error)
 }

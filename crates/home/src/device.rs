@@ -2,55 +2,15 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
-use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value, json};
 
 use crate::{
-    GET_STATUS, Kind, LabelError,
-    kind::{Effect, Property, Role},
-    number, quoted,
+    Choices, Declaration, Kind, Property, Range, State, Values,
+    presets::{Presence, PresetProperty},
 };
 
-/// The longest id, name, alias, room, mode or unit, in bytes.
-pub(crate) const MAX_LABEL_BYTES: usize = 128;
-/// The most aliases, modes or readings of one device.
-pub(crate) const MAX_LABELS: usize = 32;
-
-/// The values that a property takes: `min`, `min + step`, and so on up to `max`.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct Range {
-    pub min: f64,
-    pub max: f64,
-    #[serde(default = "one")]
-    pub step: f64,
-}
-
-fn one() -> f64 {
-    1.0
-}
-
-impl Range {
-    /// The allowed value that is closest to `value`.
-    pub fn nearest(self, value: f64) -> f64 {
-        let last = ((self.max - self.min) / self.step + 1e-6).floor();
-        let steps = ((value - self.min) / self.step).round().clamp(0.0, last);
-        // Rounding removes binary noise, so that 16 + 3 × 0.1 is shown as 16.3.
-        ((self.min + steps * self.step) * 1e6).round() / 1e6
-    }
-
-    pub(crate) fn holds(self, value: f64) -> bool {
-        (self.nearest(value) - value).abs() < 1e-6
-    }
-
-    fn is_sound(self) -> bool {
-        self.min >= -1e9
-            && self.min < self.max
-            && self.max <= 1e9
-            && (0.001..=self.max - self.min).contains(&self.step)
-    }
-}
+/// Release 0.1 cannot use a description whose `without` has any other name.
+const FIRST_PROPERTIES: [&str; 5] = ["brightness", "color_temperature", "position", "speed", "temperature"];
 
 /// What a board announces about one device. It never holds a driver's settings.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -65,14 +25,34 @@ pub struct Device {
     pub aliases: Vec<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub approval: Option<bool>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub in_groups: Option<bool>,
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub ranges: BTreeMap<String, Range>,
+    /// The optional properties and actions of its kind that it has.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub with: Vec<String>,
+    /// This and `lacks` are filled by [`Self::leave_out`].
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub without: Vec<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub lacks: Vec<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub modes: Option<Vec<String>>,
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub units: BTreeMap<String, String>,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub properties: BTreeMap<String, Declaration>,
+    #[serde(default, rename = "actions", skip_serializing_if = "Vec::is_empty")]
+    pub own_actions: Vec<String>,
+    #[serde(default, rename = "events", skip_serializing_if = "Vec::is_empty")]
+    pub own_events: Vec<String>,
+    /// Ids that an earlier release gave this same device.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub former_ids: Vec<String>,
+    /// It is another device's setting, to which an earlier release gave an id. That id still works, but is never listed.
+    #[serde(default, rename = "setting", skip_serializing_if = "std::ops::Not::not")]
+    pub is_setting: bool,
     #[serde(default, rename = "virtual", skip_serializing_if = "std::ops::Not::not")]
     pub is_virtual: bool,
     /// Something that we do not control stands before it, and may keep a command past its deadline.
@@ -89,16 +69,24 @@ impl Device {
             room: None,
             aliases: Vec::new(),
             approval: None,
+            in_groups: None,
             ranges: BTreeMap::new(),
+            with: Vec::new(),
             without: Vec::new(),
+            lacks: Vec::new(),
             modes: None,
             units: BTreeMap::new(),
+            properties: BTreeMap::new(),
+            own_actions: Vec::new(),
+            own_events: Vec::new(),
+            former_ids: Vec::new(),
+            is_setting: false,
             is_virtual: false,
             is_behind_gateway: false,
         }
     }
 
-    /// Its driver knows what it can do; a home file may rename it, and ask for approval.
+    /// Its driver knows what it can do; a home file may rename it, ask for approval and keep it out of groups.
     pub fn overlaid_with(&self, written: &Arc<Device>) -> Arc<Device> {
         if *self == **written {
             return written.clone();
@@ -108,7 +96,13 @@ impl Device {
         device.room = written.room.clone().or(device.room);
         device.aliases.extend(written.aliases.iter().filter(|alias| !self.aliases.contains(alias)).cloned());
         device.approval = written.approval.max(device.approval);
+        device.in_groups = written.in_groups.or(device.in_groups);
         device.is_behind_gateway |= written.is_behind_gateway;
+        // The file may know that a plain switch works a valve.
+        if written.kind.is_guarded() && !self.kind.is_guarded() {
+            device.approval.get_or_insert(true);
+            device.in_groups = Some(false);
+        }
         Arc::new(device)
     }
 
@@ -116,122 +110,109 @@ impl Device {
         self.name.as_deref().unwrap_or(&self.id)
     }
 
-    /// The properties of its kind that this device has, each with its own range.
-    pub(crate) fn properties(&self) -> impl Iterator<Item = (&'static Property, Range)> {
-        let kept = self.kind.0.properties.iter().filter(|p| !self.without.iter().any(|name| name == p.name));
-        kept.filter_map(|p| Some((p, self.ranges.get(p.name).copied().or(p.range)?)))
+    /// Drops a property, an action or an event of its kind, or `status`.
+    pub fn leave_out(&mut self, name: &str) {
+        if !self.is_without(name) {
+            let list = if FIRST_PROPERTIES.contains(&name) { &mut self.without } else { &mut self.lacks };
+            list.push(name.to_owned());
+        }
     }
 
-    pub(crate) fn property(&self, name: &str) -> Option<(&'static Property, Range)> {
-        self.properties().find(|(property, _)| property.name == name)
+    pub(crate) fn is_without(&self, name: &str) -> bool {
+        self.without.iter().chain(&self.lacks).any(|dropped| dropped == name)
+    }
+
+    pub(crate) fn is_with(&self, name: &str) -> bool {
+        self.with.iter().any(|taken| taken == name)
+    }
+
+    /// Takes the optional properties that a written state gives a value for. A sensor's readings need no declaring.
+    pub(crate) fn take_properties_of(&mut self, state: &State) {
+        if self.has_only_readings() {
+            return;
+        }
+        for field in state.keys() {
+            if self.property(field).is_none()
+                && self.kind.property(field).is_some()
+                && !self.is_without(field)
+            {
+                self.with.push(field.clone());
+            }
+        }
+    }
+
+    /// Those of its kind, and then its own in order of name.
+    pub fn properties(&self) -> impl Iterator<Item = Property<'_>> {
+        let own = self.properties.iter().filter(|(name, _)| self.kind.property(name).is_none());
+        self.preset_properties().chain(own.map(|(name, declared)| declared.over(name, None)))
+    }
+
+    fn preset_properties(&self) -> impl Iterator<Item = Property<'_>> {
+        self.kind.properties().filter_map(|preset| self.version_of(preset))
+    }
+
+    pub fn property(&self, name: &str) -> Option<Property<'_>> {
+        match self.kind.property(name) {
+            Some(preset) => self.version_of(preset),
+            None => self.properties.get_key_value(name).map(|(name, declared)| declared.over(name, None)),
+        }
+    }
+
+    fn version_of(&self, preset: &'static PresetProperty) -> Option<Property<'_>> {
+        let mut property: Property = preset.property;
+        let name = property.name;
+        if self.is_without(name) {
+            return None;
+        }
+        let mut is_taken = preset.presence == Presence::Usual || self.is_with(name);
+        if let (Some(own), Values::Number { range, .. }) = (self.ranges.get(name), &mut property.values) {
+            *range = Some(*own);
+            is_taken = true;
+        }
+        if let Some(modes) = self.modes.as_ref().filter(|_| name == "mode") {
+            property.values = Values::Choice(Choices::own(modes));
+            is_taken = !modes.is_empty();
+        }
+        match self.properties.get(name) {
+            Some(declared) => Some(declared.over(name, Some(property))),
+            None => is_taken.then_some(property),
+        }
     }
 
     pub fn range(&self, property: &str) -> Option<Range> {
-        self.property(property).map(|(_, range)| range)
+        self.property(property)?.range()
     }
 
-    /// The property that is zero when the device is off.
-    pub(crate) fn level(&self) -> Option<(&'static Property, Range)> {
-        self.properties().find(|(property, _)| property.role != Role::Setting)
+    /// The property that is zero exactly when the device is off.
+    pub(crate) fn level(&self) -> Option<Property<'_>> {
+        let preset = self.kind.0.properties.iter().find(|preset| preset.property.is_level())?;
+        self.version_of(preset).filter(|property| property.is_level())
+    }
+
+    pub fn level_name(&self) -> Option<&str> {
+        self.level().map(|level| level.name)
     }
 
     pub fn mode_names(&self) -> Vec<&str> {
-        match &self.modes {
-            Some(own) => own.iter().map(String::as_str).collect(),
-            None => self.kind.0.modes.to_vec(),
+        match self.property("mode").map(|mode| mode.values) {
+            Some(Values::Choice(modes)) => modes.iter().collect(),
+            _ => Vec::new(),
         }
     }
 
-    pub(crate) fn effects(&self) -> impl Iterator<Item = (&'static str, Effect)> {
-        self.kind.0.actions.iter().copied().filter(|(_, effect)| match effect {
-            Effect::Set(name) | Effect::Adjust(name) => self.property(name).is_some(),
-            Effect::SetMode => !self.mode_names().is_empty(),
-            Effect::On | Effect::Off | Effect::Toggle => true,
-        })
+    /// The two values of its `status`, the resting one first, if it is switched or opened at all.
+    pub fn status_words(&self) -> Option<[&'static str; 2]> {
+        self.kind.0.statuses.filter(|_| !self.is_without("status"))
     }
 
-    pub fn actions(&self) -> impl Iterator<Item = &'static str> {
-        self.effects().map(|(name, _)| name).chain([GET_STATUS])
+    pub fn events(&self) -> impl Iterator<Item = &str> {
+        let usual = if self.own_events.is_empty() { self.kind.0.events } else { &[] };
+        let usual = usual.iter().copied().filter(|event| !self.is_without(event));
+        usual.chain(self.own_events.iter().map(String::as_str))
     }
 
-    pub fn needs_approval(&self, action: &str) -> bool {
-        action != GET_STATUS && self.approval.unwrap_or_else(|| self.kind.0.guarded.contains(&action))
+    /// Whether it is a sensor, whose readings need not be declared.
+    pub fn has_only_readings(&self) -> bool {
+        self.kind.0.takes_any_reading
     }
-
-    /// The actions, ranges, modes and units that it takes, as callers are shown them.
-    pub fn capabilities(&self) -> Map<String, Value> {
-        let ranges = self.properties().map(|(property, Range { min, max, step })| {
-            let unit = property.unit.symbol();
-            (
-                property.name,
-                json!({ "min": number(min), "max": number(max), "step": number(step), "unit": unit }),
-            )
-        });
-        let guarded: Vec<&str> = self.actions().filter(|action| self.needs_approval(action)).collect();
-        let mut shown = Map::new();
-        shown.insert("actions".into(), self.actions().collect());
-        shown.insert("ranges".into(), ranges.collect());
-        for (key, list) in [("modes", self.mode_names()), ("needs_approval", guarded)] {
-            if !list.is_empty() {
-                shown.insert(key.into(), list.into());
-            }
-        }
-        shown
-    }
-
-    /// The first mistake in the description: the field that holds it, and its cause.
-    pub fn validate(&self) -> Result<(), (&'static str, String)> {
-        let modes = self.modes.as_deref().unwrap_or_default();
-        check_labels([&self.id]).map_err(in_field("id"))?;
-        check_labels(&self.name).map_err(in_field("name"))?;
-        check_labels(&self.room).map_err(in_field("room"))?;
-        check_labels(&self.aliases).map_err(in_field("aliases"))?;
-        check_labels(modes).map_err(in_field("modes"))?;
-        check_labels(self.units.keys()).and(check_labels(self.units.values())).map_err(in_field("units"))?;
-        let kind = self.kind.name();
-        if !modes.is_empty() && self.kind.0.modes.is_empty() {
-            return Err(("modes", format!("a {kind} has no modes")));
-        }
-        let of_kind = |field: &'static str, name: &str| {
-            let properties = self.kind.0.properties;
-            properties.iter().find(|property| property.name == name).ok_or_else(|| {
-                let known: Vec<&str> = properties.iter().map(|property| property.name).collect();
-                (field, format!("a {kind} has no {}; it has [{}]", quoted(name), known.join(", ")))
-            })
-        };
-        for name in &self.without {
-            of_kind("without", name)?;
-        }
-        for (name, range) in &self.ranges {
-            let is_level = of_kind("ranges", name)?.role != Role::Setting;
-            if !range.is_sound() || (is_level && range.min < 0.0) {
-                let cause = "needs min below max, a step from 0.001 up to max - min, and no negative level";
-                return Err(("ranges", format!("{name} {cause}")));
-            }
-        }
-        Ok(())
-    }
-}
-
-pub(crate) fn in_field<E: ToString>(field: &'static str) -> impl Fn(E) -> (&'static str, String) {
-    move |cause| (field, cause.to_string())
-}
-
-/// Labels end up in keys, logs and sentences, so they are short, visible and on one line.
-pub(crate) fn check_labels<'a>(labels: impl IntoIterator<Item = &'a String>) -> Result<(), LabelError> {
-    for (index, label) in labels.into_iter().enumerate() {
-        let fault = if index == MAX_LABELS {
-            LabelError::OneTooMany
-        } else if label.trim().is_empty() {
-            LabelError::Blank
-        } else if label.len() > MAX_LABEL_BYTES {
-            LabelError::TooLong
-        } else if label.trim() != label || label.contains(char::is_control) {
-            LabelError::NotPlain
-        } else {
-            continue;
-        };
-        return Err(fault(label.clone()));
-    }
-    Ok(())
 }

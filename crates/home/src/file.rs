@@ -1,6 +1,4 @@
 //! The shape of the home file. Comments on these types become the published JSON Schema's text.
-//!
-//! No type here nests without limit, so a deeply nested file cannot exhaust the stack.
 
 use std::{borrow::Cow, collections::BTreeMap, fmt, marker::PhantomData};
 
@@ -8,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize, de};
 use serde_json::Value;
 
-use crate::{Device, Kind, Range, Scene, State, number, quoted};
+use crate::{Declaration, Device, Kind, Range, Scene, State, number, quoted};
 
 pub(crate) const VERSION: u32 = 1;
 
@@ -62,15 +60,29 @@ pub struct DeviceEntry {
     room: Option<String>,
     #[serde(default)]
     aliases: Vec<String>,
-    /// true: a person approves every command. false: none. Default: only `unlock`.
+    /// true: a person approves every command. false: none. Default: what opens a lock, a valve or a door, or sounds a siren.
     approval: Option<bool>,
+    /// false keeps it out of commands to a room or a kind.
+    in_groups: Option<bool>,
     /// The device's own range for a property, such as `temperature` or `color_temperature`.
     #[serde(default, deserialize_with = "unique_keys")]
     ranges: BTreeMap<String, Range>,
-    /// Properties of its kind that it lacks, such as `brightness` on a light that cannot dim.
+    /// Optional properties and actions of its kind that it has, such as `color` or `battery`.
+    #[serde(default)]
+    with: Vec<String>,
+    /// Properties and actions of its kind that it lacks, such as `brightness` on a light that cannot dim.
     #[serde(default)]
     without: Vec<String>,
-    /// The modes of an air conditioner, where they differ from the usual ones.
+    /// Properties of its own. One that is named as a property of its kind replaces that one's values.
+    #[serde(default, deserialize_with = "unique_keys")]
+    properties: BTreeMap<String, Declaration>,
+    /// Actions of its own, which take no value.
+    #[serde(default)]
+    actions: Vec<String>,
+    /// What it can tell of, such as a press.
+    #[serde(default)]
+    events: Vec<String>,
+    /// Its modes, where they differ from the usual ones.
     modes: Option<Vec<String>>,
     /// The unit of each of a sensor's readings.
     #[serde(default, deserialize_with = "unique_keys")]
@@ -90,22 +102,27 @@ fn kind_in_any_case<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Kind, 
 impl DeviceEntry {
     /// The description and the declared state. Neither has been validated.
     pub fn into_parts(self) -> (Device, State) {
-        let Self { id, kind, name, room, aliases, approval, ranges, without, modes, units, state, .. } = self;
-        let device = Device {
-            id,
-            kind,
-            name,
-            room,
-            aliases,
-            approval,
-            ranges,
-            without,
-            modes,
-            units,
-            is_virtual: false,
-            is_behind_gateway: false,
+        let mut device = Device {
+            name: self.name,
+            room: self.room,
+            aliases: self.aliases,
+            approval: self.approval,
+            in_groups: self.in_groups,
+            ranges: self.ranges,
+            with: self.with,
+            modes: self.modes,
+            units: self.units,
+            properties: self.properties,
+            own_actions: self.actions,
+            own_events: self.events,
+            ..Device::new(self.id, self.kind)
         };
-        (device, state.into_iter().map(|(field, value)| (field, value.0)).collect())
+        for name in &self.without {
+            device.leave_out(name);
+        }
+        let state = self.state.into_iter().map(|(field, value)| (field, value.0)).collect();
+        device.take_properties_of(&state);
+        (device, state)
     }
 }
 

@@ -8,15 +8,16 @@ use std::{
 use percent_encoding::percent_decode_str;
 
 use crate::{
-    Broker, Catalog, Code, Device, DeviceEntry, Document, FileError, Kind, Room, Scene, SceneAction, Scenes,
-    Secret, State, action_named,
-    device::{check_labels, in_field},
+    Broker, Catalog, Code, Device, DeviceEntry, Document, FileError, Room, Scene, SceneAction, Scenes,
+    Secret, State, Values, action_named,
     file::{BoardEntry, DriverEntry, DriverType, HomeFile, VERSION},
     fold::fold_filler,
     mistakes::DriverError,
     number,
-    quantity::Quantity,
+    quantity::amount_of,
     quoted,
+    validation::{Mistake, check_labels, in_field},
+    value::read_value,
 };
 
 const MAX_DEVICES: usize = 10_000;
@@ -49,9 +50,6 @@ pub enum Driver {
     App,
     Zigbee2Mqtt { broker: Box<Broker>, topic: String },
 }
-
-/// A mistake: the field that holds it, and its cause.
-type Mistake = (&'static str, String);
 
 impl Home {
     /// The home that runs when no file is given.
@@ -103,14 +101,14 @@ impl Home {
         let mut hosted = self.boards.iter().flat_map(|board| &board.devices);
         let is_zigbee =
             hosted.any(|it| it.device.id == device.id && matches!(it.driver, Driver::Zigbee2Mqtt { .. }));
-        (is_zigbee && takes(device.kind, step)).then(|| device.id.clone())
+        (is_zigbee && may_be_action(step)).then(|| device.id.clone())
     }
 
     /// Whether the step may be for an imported device, which the file's own must not catch by a loose spelling.
     fn may_be_imported(&self, catalog: &Catalog, step: &SceneAction) -> bool {
         self.boards.iter().any(|board| board.import.is_some())
             && !catalog.knows_closely(&step.device_id)
-            && Kind::all().any(|kind| takes(kind, step))
+            && may_be_action(step)
     }
 
     /// Checks each action and pins its name to an id, so that a new device cannot change its meaning.
@@ -125,14 +123,14 @@ impl Home {
             if self.may_be_imported(catalog, step) {
                 continue;
             }
-            let checked = catalog.resolve(&step.device_id, &|_| true).and_then(|device| {
-                device.command(&step.action, step.value(), step.mode.as_deref()).map(|_| device.id.clone())
-            });
+            let checked = catalog
+                .resolve(&step.device_id, &|_| true)
+                .and_then(|device| device.grant(step.wish()).map(|_| device.id.clone()));
             match checked.or_else(|failure| self.left_to_broker(catalog, step).ok_or(failure)) {
                 Ok(id) => step.device_id = id,
                 Err(failure) => {
                     let cause = match (failure.code, failure.candidates.as_deref()) {
-                        (Code::UnknownDevice, _) if !Kind::all().any(|kind| takes(kind, step)) => {
+                        (Code::UnknownDevice, _) if !may_be_action(step) => {
                             format!("no kind of device can do {}", quoted(&step.action))
                         }
                         (Code::UnknownDevice, Some([near, ..])) => {
@@ -151,9 +149,9 @@ impl Home {
     }
 }
 
-fn takes(kind: Kind, step: &SceneAction) -> bool {
-    let meant = action_named(&step.action);
-    kind.actions().chain([crate::GET_STATUS]).any(|action| Some(action) == meant)
+/// Whether some device could do it, with a property of its own if need be.
+fn may_be_action(step: &SceneAction) -> bool {
+    action_named(&step.action).is_some() || step.action.starts_with("set_")
 }
 
 fn check_rooms(document: &Document, rooms: &[Room]) -> Result<(), FileError> {
@@ -196,13 +194,16 @@ fn read_boards(document: &Document, entries: Vec<BoardEntry>) -> Result<Vec<Boar
         for (d, device) in entry.devices.into_iter().enumerate() {
             let hosted = match device_ids.insert(device.id.clone(), (b, d)) {
                 Some((b, d)) => Err((
-                    "id",
+                    "id".to_owned(),
                     format!("the device id {} is repeated from boards[{b}].devices[{d}]", quoted(&device.id)),
                 )),
                 None => read_device(device, import.as_ref()),
             };
             devices.push(hosted.map_err(|(field, cause)| {
-                document.error_at(&["boards", &b.to_string(), "devices", &d.to_string(), field], cause)
+                let (board, device) = (b.to_string(), d.to_string());
+                let mut path = vec!["boards", &board, "devices", &device];
+                path.extend(field.splitn(2, '.'));
+                document.error_at(&path, cause)
             })?);
         }
         boards.push(Board { id: entry.id, devices, import });
@@ -218,7 +219,7 @@ fn read_device(mut entry: DeviceEntry, import: Option<&(Broker, String)>) -> Res
     let driver = match driver {
         None => Driver::Virtual(device.initial_state(&as_meant(&device, state)).map_err(in_field("state"))?),
         Some(_) if !state.is_empty() => {
-            return Err(("state", "a device with a driver reports its own state".to_owned()));
+            return Err(in_field("state")("a device with a driver reports its own state"));
         }
         Some(driver) => read_driver(driver, &device.id, import).map_err(in_field("driver"))?,
     };
@@ -226,13 +227,16 @@ fn read_device(mut entry: DeviceEntry, import: Option<&(Broker, String)>) -> Res
     Ok(Hosted { device: Arc::new(device), driver })
 }
 
-/// A state with `"80%"` as the number and `" On "` as the word. A sensor's readings stay as they are written.
+/// A state with `"80%"` as the number and `" On "` as the word. A sensor's undeclared readings stay as they are written.
 fn as_meant(device: &Device, mut state: State) -> State {
-    for (field, value) in state.iter_mut().filter(|_| !device.has_only_readings()) {
+    for (field, value) in &mut state {
         let Some(text) = value.as_str() else { continue };
         let meant = match device.property(field) {
-            Some((property, _)) => Quantity::read(value).and_then(|it| it.in_unit(property.unit)).map(number),
-            None if field == "mode" => device.find_mode(Some(text)).ok().map(Into::into),
+            Some(property) if matches!(property.values, Values::Number { .. }) => {
+                amount_of(value, property.unit()).map(number)
+            }
+            Some(property) => read_value(property, Some(value)).ok(),
+            None if device.has_only_readings() => None,
             None => Some(text.trim().to_lowercase().into()),
         };
         if let Some(meant) = meant {

@@ -1,27 +1,31 @@
 //! What a command means, for a driver that must put it in a device's own terms.
 
-use crate::{Command, Device, kind::Effect};
+use crate::{Command, Device, State, action::Effect};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Intent {
     /// Say how it is, and change nothing.
     Query,
-    /// Turn it on or off, open or close it, lock or unlock it.
-    Switch,
+    /// Turn it on or off, open or close it, unlock or lock it.
+    Switch(bool),
     Toggle,
-    /// Give this property a value.
-    Set(&'static str),
+    /// Give these properties these values. `status` is among them only where none of the others implies it.
+    Set(State),
     /// Move this property from where it is.
-    Adjust(&'static str),
-    SetMode,
+    Adjust(String),
+    /// Stand still, wherever it is.
+    Stop,
+    /// Do the action of this name, which takes no value.
+    Act(String),
 }
 
 impl Intent {
-    /// The property that the command names a value for.
-    pub fn property(self) -> Option<&'static str> {
+    /// Whether the command names a value for this property.
+    pub fn sets(&self, property: &str) -> bool {
         match self {
-            Self::Set(name) | Self::Adjust(name) => Some(name),
-            Self::Query | Self::Switch | Self::Toggle | Self::SetMode => None,
+            Self::Set(values) => values.contains_key(property),
+            Self::Adjust(name) => name == property,
+            Self::Query | Self::Switch(_) | Self::Toggle | Self::Stop | Self::Act(_) => false,
         }
     }
 }
@@ -30,26 +34,27 @@ impl Device {
     /// The meaning of a command that was checked against this device.
     pub fn intent(&self, command: &Command) -> Intent {
         match self.effect(&command.action) {
-            None => Intent::Query,
-            Some(Effect::On) => match self.level() {
-                Some((level, _)) if command.value.is_some() => Intent::Set(level.name),
-                _ => Intent::Switch,
-            },
-            Some(Effect::Off) => Intent::Switch,
+            None | Some(Effect::Query) => Intent::Query,
+            Some(Effect::On) if command.value.is_none() => Intent::Switch(true),
+            Some(Effect::On | Effect::Set(_) | Effect::SetSeveral) => Intent::Set(self.settings_of(command)),
+            Some(Effect::Off) => Intent::Switch(false),
             Some(Effect::Toggle) => Intent::Toggle,
-            Some(Effect::Set(name)) => Intent::Set(name),
-            Some(Effect::Adjust(name)) => Intent::Adjust(name),
-            Some(Effect::SetMode) => Intent::SetMode,
+            Some(Effect::Adjust(name)) => Intent::Adjust(name.to_owned()),
+            Some(Effect::Stop) => Intent::Stop,
+            Some(Effect::Leave(..) | Effect::Act) => Intent::Act(command.action.clone()),
         }
     }
 
-    /// The property that is zero exactly when the device is off.
-    pub fn level_name(&self) -> Option<&'static str> {
-        self.level().map(|(level, _)| level.name)
-    }
-
-    /// Whether it has readings in place of a status, and takes no commands.
-    pub fn has_only_readings(&self) -> bool {
-        self.kind.0.statuses.is_none()
+    /// Whether the command moves or stops something that travels, and does nothing else. Such commands may
+    /// interrupt each other.
+    pub fn is_motion(&self, command: &Command) -> bool {
+        let moves = |field: &str| matches!(field, "status" | "position" | "tilt");
+        self.kind.travels()
+            && match self.effect(&command.action) {
+                Some(Effect::On | Effect::Off | Effect::Toggle | Effect::Stop) => true,
+                Some(Effect::Set(name) | Effect::Adjust(name)) => moves(name),
+                Some(Effect::SetSeveral) => command.settings.keys().all(|name| moves(name)),
+                _ => false,
+            }
     }
 }

@@ -2,10 +2,9 @@
 //! sentence, after the place that holds it.
 
 use crate::{
-    Range,
-    device::{MAX_LABEL_BYTES, MAX_LABELS},
-    quoted,
+    Range, quoted,
     scene::{MAX_ACTIONS, MAX_DESCRIPTION_BYTES},
+    validation::{MAX_LABEL_BYTES, MAX_LABELS},
 };
 
 #[derive(Debug, PartialEq, thiserror::Error)]
@@ -22,14 +21,14 @@ pub enum LabelError {
 
 #[derive(Debug, PartialEq, thiserror::Error)]
 pub enum StateError {
-    #[error("a state has at most {MAX_LABELS} fields")]
+    #[error("a state has at most {MAX_LABELS} fields that are not declared")]
     TooManyFields,
     #[error("this {kind} has no state named {}", quoted(.field))]
     NoSuchField { kind: &'static str, field: String },
     #[error("{field} must be {wanted}")]
     WrongValue { field: String, wanted: String },
     #[error("{field} must be from {} to {} in steps of {}", .range.min, .range.max, .range.step)]
-    OutOfRange { field: &'static str, range: Range },
+    OutOfRange { field: String, range: Range },
 }
 
 #[derive(Debug, PartialEq, thiserror::Error)]

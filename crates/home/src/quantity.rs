@@ -3,23 +3,23 @@
 use serde_json::Value;
 
 use crate::{
-    Range,
+    Property,
     fold::lower_simplified,
-    kind::{Property, Role},
     numerals::{chinese_integer, decimal, digit},
+    property::Role,
 };
 
 const MAX_BYTES: usize = 96;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Unit {
+enum Unit {
     Percent,
     Celsius,
     Kelvin,
 }
 
 impl Unit {
-    pub fn symbol(self) -> &'static str {
+    fn symbol(self) -> &'static str {
         match self {
             Self::Percent => "%",
             Self::Celsius => "°C",
@@ -38,6 +38,7 @@ const SUFFIXES: &[(Unit, &[&str])] = &[
     ),
     (Unit::Celsius, &["°c", "° c", "°", "度c", "c", "摄氏度", "度"]),
 ];
+const ANGLE_WORDS: &[&str] = &["度", "degrees", "degree", "deg"];
 const PREFIXES: &[(Unit, &str)] = &[(Unit::Percent, "百分之"), (Unit::Celsius, "摄氏")];
 const SIGNS: &[(f64, &[&str])] =
     &[(-1.0, &["-", "−", "负", "零下", "minus ", "negative "]), (1.0, &["+", "正", "plus "])];
@@ -68,7 +69,8 @@ const PLACES: &[(Place, Option<&str>, &[&str])] = &[
 ];
 
 /// The value that a word such as 最亮 or "half" sets a property to.
-pub(crate) fn place_in(range: Range, property: &Property, value: &Value) -> Option<f64> {
+pub(crate) fn place_in(property: Property, value: &Value) -> Option<f64> {
+    let range = property.range()?;
     let text = plain(value.as_str()?)?.replace('-', " ");
     let named = PLACES.iter().find(|(_, only, words)| {
         words.contains(&text.as_str()) && only.is_none_or(|name| name == property.name)
@@ -80,9 +82,20 @@ pub(crate) fn place_in(range: Range, property: &Property, value: &Value) -> Opti
         Place::Bottom => Some(range.min),
         Place::Share(share) => {
             let amount = share * range.max;
-            (property.unit == Unit::Percent && amount >= range.min).then(|| range.nearest(amount))
+            (property.unit() == Unit::Percent.symbol() && amount >= range.min).then(|| range.nearest(amount))
         }
     }
+}
+
+/// The number that a value gives in this unit, which may be a device's own.
+pub(crate) fn amount_of(value: &Value, unit: &str) -> Option<f64> {
+    let in_known_unit = Quantity::read(value).and_then(|quantity| quantity.in_unit(unit));
+    in_known_unit.or_else(|| {
+        let text = value.as_str()?.trim();
+        let words = if unit == "°" { ANGLE_WORDS } else { &[] };
+        let bare = words.iter().chain([&unit]).find_map(|word| text.strip_suffix(word))?;
+        Quantity::parse(bare)?.in_unit("")
+    })
 }
 
 /// 四分之三, from above nothing up to the whole.
@@ -108,8 +121,8 @@ fn plain(text: &str) -> Option<String> {
 
 #[derive(Debug, PartialEq)]
 pub(crate) struct Quantity {
-    pub amount: f64,
-    pub unit: Option<Unit>,
+    amount: f64,
+    unit: Option<Unit>,
 }
 
 impl Quantity {
@@ -121,8 +134,8 @@ impl Quantity {
         }
     }
 
-    pub fn in_unit(self, unit: Unit) -> Option<f64> {
-        self.unit.is_none_or(|own| own == unit).then_some(self.amount)
+    pub fn in_unit(self, unit: &str) -> Option<f64> {
+        self.unit.is_none_or(|own| own.symbol() == unit).then_some(self.amount)
     }
 
     fn parse(text: &str) -> Option<Self> {

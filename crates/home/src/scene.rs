@@ -7,14 +7,15 @@ use std::{
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use crate::{
-    Code, Command, Failure, SceneError,
-    device::{MAX_LABEL_BYTES, check_labels},
+    Code, Command, Failure, SceneError, Wish,
     file::Scalar,
     fold::fold_filler,
     quoted,
     suggest::Sounds,
+    validation::{MAX_LABEL_BYTES, check_labels},
 };
 
 /// As many commands as may be in flight.
@@ -41,16 +42,27 @@ pub struct SceneAction {
     value: Option<Scalar>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub mode: Option<String>,
+    /// For the action `set`: an object, or a list of `{name, value}`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(extend("type" = ["object", "array"]))]
+    settings: Option<Box<Value>>,
 }
 
 impl SceneAction {
     pub fn new(device_id: &str, command: Command) -> Self {
-        let value = command.value.map(|value| Scalar(crate::number(value)));
-        Self { device_id: device_id.to_owned(), action: command.action, value, mode: command.mode }
+        let Command { action, value, mode, settings } = command;
+        let value = value.map(|value| Scalar(crate::number(value)));
+        let settings = (!settings.is_empty()).then(|| Box::new(settings.into()));
+        Self { device_id: device_id.to_owned(), action, value, mode, settings }
     }
 
-    pub fn value(&self) -> Option<&serde_json::Value> {
-        self.value.as_ref().map(|scalar| &scalar.0)
+    pub fn wish(&self) -> Wish<'_> {
+        Wish {
+            action: &self.action,
+            value: self.value.as_ref().map(|scalar| &scalar.0),
+            mode: self.mode.as_deref(),
+            settings: self.settings.as_deref(),
+        }
     }
 }
 

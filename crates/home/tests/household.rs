@@ -327,7 +327,7 @@ proptest! {
         let mut state = initial.clone();
         let mut restored = initial;
         for (action, value) in steps {
-            let action = actions[action % actions.len()];
+            let action = &actions[action % actions.len()];
             if let Ok(command) = device.command(action, Some(&json!(value)), None).or_else(|_| device.command(action, None, None)) {
                 device.apply(&mut state, &command, None);
             }

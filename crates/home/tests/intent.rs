@@ -11,12 +11,12 @@ fn device(kind: &str) -> Device {
 fn a_command_has_one_meaning_whatever_it_is_called() {
     for (kind, action, value, intent) in [
         ("light", "get_status", None, Intent::Query),
-        ("light", "on", None, Intent::Switch),
-        ("light", "on", Some(30), Intent::Set("brightness")),
+        ("light", "on", None, Intent::Switch(true)),
+        ("light", "on", Some(30), Intent::Set(State::from_iter([("brightness".to_owned(), 30.into())]))),
         ("light", "toggle", None, Intent::Toggle),
-        ("ac", "adjust_temperature", Some(-1), Intent::Adjust("temperature")),
-        ("curtain", "open", Some(100), Intent::Switch),
-        ("lock", "lock", None, Intent::Switch),
+        ("ac", "adjust_temperature", Some(-1), Intent::Adjust("temperature".to_owned())),
+        ("curtain", "open", Some(100), Intent::Switch(true)),
+        ("lock", "lock", None, Intent::Switch(false)),
     ] {
         let device = device(kind);
         let command = device.command(action, value.map(Value::from).as_ref(), None).unwrap();

@@ -34,7 +34,7 @@ pub use dispatcher::{
 pub use keys::{KEYS_KEPT_FOR, Key, KeyRecord};
 pub use meter::{Counted, Meter};
 pub use pending_approvals::{Approver, OpenPage, PendingApprovals};
-pub use plan::{Plan, Planner, Shape, Step, Wish};
+pub use plan::{Plan, Planner, Shape, Step};
 pub use report::{Reply, Report, StepReport};
 pub use scene_book::SceneBook;
 pub use service::CommandService;

@@ -2,9 +2,8 @@
 
 use std::sync::Arc;
 
-use harmony_home::{Catalog, Code, Command, Device, Failure, Scene};
+use harmony_home::{Catalog, Code, Command, Device, Failure, Scene, Wish};
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 
 use crate::Caller;
 
@@ -43,17 +42,9 @@ pub struct Step {
     pub checked: Result<(Arc<Device>, Command), Failure>,
 }
 
-/// A command as a caller put it, before it has met a device.
-#[derive(Clone, Copy)]
-pub struct Wish<'a> {
-    pub action: &'a str,
-    pub value: Option<&'a Value>,
-    pub mode: Option<&'a str>,
-}
-
 impl Step {
     pub fn new(device: &Arc<Device>, wish: Wish) -> Self {
-        let command = device.command(wish.action, wish.value, wish.mode);
+        let command = device.grant(wish);
         Self {
             device_id: device.id.clone(),
             device_name: device.name.clone(),
@@ -67,7 +58,7 @@ impl Step {
     }
 
     pub fn needs_approval(&self) -> bool {
-        self.checked.as_ref().is_ok_and(|(device, command)| device.needs_approval(&command.action))
+        self.checked.as_ref().is_ok_and(|(device, command)| device.needs_approval(command))
     }
 }
 
@@ -92,10 +83,9 @@ impl<'a> Planner<'a> {
     pub fn scene(&self, name: &str, scene: &Scene) -> Plan {
         let mut steps = Vec::with_capacity(scene.actions.len());
         for action in &scene.actions {
-            let wish = Wish { action: &action.action, value: action.value(), mode: action.mode.as_deref() };
             // A scene holds ids. Were a vanished one read as a name, it could land on another device.
             steps.push(match self.catalog.get(&action.device_id).filter(|device| (self.visible)(device)) {
-                Some(device) => Step::new(device, wish),
+                Some(device) => Step::new(device, action.wish()),
                 None => Step::without_device(&action.device_id, vanished(&action.device_id)),
             });
         }

@@ -36,7 +36,13 @@ pub struct StepReport {
 }
 
 impl StepReport {
-    pub(crate) fn new(step: Step, outcome: Outcome) -> Self {
+    pub(crate) fn new(step: Step, mut outcome: Outcome) -> Self {
+        // A device may have dozens of settings, and only those that the command set are news.
+        if let (Ok((device, command)), Outcome::Confirmed(confirmation)) = (&step.checked, &mut outcome) {
+            confirmation
+                .state
+                .retain(|field, _| !device.is_configuration(field) || device.decides(command, field));
+        }
         Self {
             device_id: step.device_id,
             device_name: step.device_name,

@@ -38,7 +38,7 @@ impl Running {
     }
 
     async fn ask(&self, device_id: &str, action: &str) -> Outcome {
-        let command = Command { action: action.to_owned(), value: None, mode: None };
+        let command = Command::new(action);
         let request = Request {
             device_id: device_id.to_owned(),
             command,

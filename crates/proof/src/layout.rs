@@ -61,7 +61,7 @@ pub(crate) fn dial(id: &str, is_behind_gateway: bool) -> Device {
 }
 
 pub(crate) fn set_dial(position: usize) -> Command {
-    Command { action: format!("set_{DIAL}"), value: Some(position as f64), mode: None }
+    Command { value: Some(position as f64), ..Command::new(format!("set_{DIAL}")) }
 }
 
 pub(crate) fn dial_state(position: usize) -> State {

@@ -15,7 +15,7 @@ use crate::{
     Caller, Invocation, Registry, Resource, Role,
     listing::{each_device, json_array, json_object, visible_devices},
     registry::nobody_waits,
-    tools::{is_shown, status_of},
+    tools::{is_shown, status_of, whole_status_of},
 };
 
 pub(crate) const ALL_URI: &str = "harmony://devices/all";
@@ -104,7 +104,7 @@ fn device(call: &Invocation) -> Result<String, ErrorData> {
             Some(json!({ "uri": DEVICE_TEMPLATE.replace("{id}", id) })),
         )
     })?;
-    Ok(call.engine.hub(|hub, now| status_of(hub, now, device)).to_string())
+    Ok(call.engine.hub(|hub, now| whole_status_of(hub, now, device)).to_string())
 }
 
 pub(crate) fn boards(call: &Invocation) -> Vec<BoardView> {

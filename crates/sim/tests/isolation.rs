@@ -28,7 +28,7 @@ async fn start() -> SimulatedHome {
 }
 
 fn toggle(boards: &SimulatedHome, device_id: &str) -> oneshot::Receiver<Outcome> {
-    let command = Command { action: "toggle".to_owned(), value: None, mode: None };
+    let command = Command::new("toggle");
     let request =
         Request { device_id: device_id.to_owned(), command, is_in_scene: false, is_behind_gateway: false };
     let (sender, outcome) = oneshot::channel();

@@ -55,7 +55,7 @@ impl EndedCall {
         if !as_written.is_empty() {
             return as_written;
         }
-        Kind::all().filter(|kind| kind.actions().any(|action| self.intent.spells(action))).collect()
+        Kind::all().filter(|kind| kind.actions().any(|action| self.intent.spells(&action))).collect()
     }
 
     /// The hub takes the devices that have the action, and never a lock.
@@ -69,7 +69,7 @@ impl EndedCall {
 
     fn is_action_of(&self, kind: Kind) -> bool {
         let Some(ours) = self.arguments.action.as_deref().and_then(action_named) else { return false };
-        kind.actions().chain([GET_STATUS]).any(|action| action == ours)
+        kind.actions().chain([GET_STATUS.into()]).any(|action| action == ours)
     }
 }
 

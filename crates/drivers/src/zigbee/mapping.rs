@@ -212,7 +212,7 @@ impl Mapping {
     pub fn write(
         &self,
         device: &Device,
-        intent: Intent,
+        intent: &Intent,
         state: &State,
         target: &State,
     ) -> Result<State, Unwritable> {
@@ -228,7 +228,7 @@ impl Mapping {
         }
         let is_set = |dial: &&Dial| {
             device.range(dial.field).is_some()
-                && (dial.field == "position" || (is_on && intent.property() == Some(dial.field)))
+                && (dial.field == "position" || (is_on && intent.sets(dial.field)))
         };
         let dial =
             self.dials.iter().filter(is_set).max_by_key(|dial| dial.is_for_cooling == is_cooling(mode));
@@ -236,7 +236,9 @@ impl Mapping {
             Some((dial, amount)) => {
                 payload.insert(dial.property.clone(), dial.scale.write(amount));
             }
-            None if is_on && intent.property().is_some() => return Err(Unwritable::NoSuchSetting),
+            None if is_on && matches!(intent, Intent::Set(_) | Intent::Adjust(_)) && !intent.sets("mode") => {
+                return Err(Unwritable::NoSuchSetting);
+            }
             None => {}
         }
         if let Some(power) = &self.power
@@ -252,19 +254,19 @@ impl Mapping {
         &self,
         switch: &ModeSwitch,
         device: &'a Device,
-        intent: Intent,
+        intent: &Intent,
         state: &'a State,
         target: &'a State,
     ) -> Result<Option<&'a str>, Unwritable> {
         if !device.is_on(target) {
             return Ok((switch.has_off && self.power.is_none()).then_some("off"));
         }
-        if intent == Intent::SetMode {
+        if intent.sets("mode") {
             return Ok(target.get("mode").and_then(Value::as_str));
         }
         let modes = device.mode_names();
         let last = state.get("mode").and_then(Value::as_str);
-        if intent.property().is_none() {
+        if matches!(intent, Intent::Switch(_) | Intent::Toggle) {
             let is_switched_by_mode = switch.has_off || self.power.is_none();
             return Ok(last.or(modes.first().copied()).filter(|_| is_switched_by_mode));
         }

@@ -43,10 +43,10 @@ impl Description {
     }
 
     /// What must be learnt before a command can be put as the state that it leads to.
-    pub fn basis(&self, intent: Intent, known: &State) -> Basis {
+    pub fn basis(&self, intent: &Intent, known: &State) -> Basis {
         let mut fields = Fields::new();
         let is_relative = matches!(intent, Intent::Toggle | Intent::Adjust(_));
-        if is_relative || (self.mapping.mode.is_some() && intent != Intent::SetMode) {
+        if is_relative || (self.mapping.mode.is_some() && !intent.sets("mode")) {
             fields.insert("status".to_owned());
         }
         if let Intent::Adjust(property) = intent {
@@ -149,17 +149,17 @@ impl Description {
         let intent = self.device.intent(command);
         let mut state = State::new();
         self.device.merge(&mut state, known.clone());
-        let lacks_basis = match intent {
+        let lacks_basis = match &intent {
             Intent::Toggle => !state.contains_key("status"),
             Intent::Adjust(property) => !state.contains_key(property),
-            Intent::Query | Intent::Switch | Intent::Set(_) | Intent::SetMode => false,
+            _ => false,
         };
         if lacks_basis {
             return Err(Unwritable::StateUnknown);
         }
         let mut target = state.clone();
         self.device.apply(&mut target, command, None);
-        self.mapping.write(&self.device, intent, &state, &target)
+        self.mapping.write(&self.device, &intent, &state, &target)
     }
 
     /// Whether zigbee2mqtt could show all that this payload asks for without a word from the device.

@@ -270,7 +270,12 @@ impl Unit {
             }
             self.confirmer.start_query(now, deadline, askable, fields);
         } else {
-            self.confirmer.start_command(now, deadline, askable, self.description.basis(intent, &self.known));
+            self.confirmer.start_command(
+                now,
+                deadline,
+                askable,
+                self.description.basis(&intent, &self.known),
+            );
         }
         self.task = Some(task);
     }

@@ -122,6 +122,9 @@ impl Hardware {
             if let Some(mode) = &command.mode {
                 line["mode"] = mode.as_str().into();
             }
+            if !command.settings.is_empty() {
+                line["settings"] = command.settings.clone().into();
+            }
             if let Err(error) = trace.write_all(format!("{line}\n").as_bytes()) {
                 return JobEnd::Failed(format!("the trace cannot be written: {error}"));
             }

@@ -15,7 +15,7 @@ pub enum HostError {
         device_id: String,
     },
     BadDescription {
-        field: &'static str,
+        field: String,
         cause: String,
     },
     BadState {

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::{OrderType, lenient};
 
 /// The fields of an order beside `seq`, `type`, `device`, `action` and `deadline`.
-const ARGUMENTS: [&str; 2] = ["mode", "value"];
+const ARGUMENTS: [&str; 3] = ["mode", "settings", "value"];
 
 /// Release 0.1, which is frozen: nothing is ever added here.
 static FIRST_RELEASE: LazyLock<Vocabulary> = LazyLock::new(|| Vocabulary {
@@ -62,8 +62,8 @@ impl fmt::Display for UnknownWord<'_> {
     }
 }
 
-fn words<'a>(all: impl IntoIterator<Item = &'a str>) -> Vec<String> {
-    all.into_iter().collect::<BTreeSet<_>>().into_iter().map(str::to_owned).collect()
+fn words(all: impl IntoIterator<Item = impl Ord + Into<String>>) -> Vec<String> {
+    all.into_iter().collect::<BTreeSet<_>>().into_iter().map(Into::into).collect()
 }
 
 impl Vocabulary {
@@ -76,15 +76,19 @@ impl Vocabulary {
     pub fn for_devices<'a>(devices: impl Iterator<Item = &'a Device>) -> Self {
         Self {
             types: words(OrderType::ALL.map(<&str>::from)),
-            actions: words(devices.flat_map(Device::actions)),
+            actions: words(devices.flat_map(Device::all_actions)),
             arguments: words(ARGUMENTS),
         }
     }
 
     pub fn first_unknown<'a>(&self, order_type: OrderType, command: &'a Command) -> Option<UnknownWord<'a>> {
         // Taken apart in full, so that a new field of a command cannot travel without a word for it.
-        let Command { action, value, mode } = command;
-        let arguments = [mode.as_ref().and(Some("mode")), value.and(Some("value"))];
+        let Command { action, value, mode, settings } = command;
+        let arguments = [
+            mode.as_ref().and(Some("mode")),
+            value.and(Some("value")),
+            (!settings.is_empty()).then_some("settings"),
+        ];
         let lacks = |known: &[String], word: &str| !known.iter().any(|it| it == word);
         let order_type = order_type.into();
         if lacks(&self.types, order_type) {

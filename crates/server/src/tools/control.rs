@@ -2,8 +2,8 @@
 
 use std::collections::HashSet;
 
-use harmony_home::{Code, Failure, quoted};
-use harmony_hub::{Plan, Planner, Shape, Step, Wish};
+use harmony_home::{Code, Failure, Wish, quoted};
+use harmony_hub::{Plan, Planner, Shape, Step};
 use serde_json::Value;
 
 use super::{
@@ -31,14 +31,19 @@ pub(super) fn read_step(arguments: Arguments, planner: &Planner) -> Result<Step,
     let name = arguments.required("device_id")?;
     let action = arguments.required("action")?;
     let mode = arguments.text("mode")?;
-    Ok(planner
-        .named(&name, Wish { action: &action, value: arguments.single("value"), mode: mode.as_deref() }))
+    Ok(planner.named(&name, wish(arguments, &action, mode.as_deref())))
+}
+
+fn wish<'a>(arguments: Arguments<'a>, action: &'a str, mode: Option<&'a str>) -> Wish<'a> {
+    // A blank is kept, since it empties a text.
+    let value = arguments.single("value").or(arguments.0.get("value"));
+    Wish { action, value, mode, settings: arguments.get("settings") }
 }
 
 fn plan_single(call: &Invocation, planner: &Planner) -> Result<Plan, Failure> {
     let arguments = Arguments(&call.arguments);
     let mut step = read_step(arguments, planner)?;
-    if let Err(stray) = arguments.allow_only(&["device_id", "action", "value", "mode", KEY]) {
+    if let Err(stray) = arguments.allow_only(&["device_id", "action", "value", "mode", "settings", KEY]) {
         step.checked = Err(if step.needs_approval() {
             Failure::new(Code::ApprovalRequired, format!("Only a person can approve this. {stray}"))
         } else {
@@ -50,11 +55,21 @@ fn plan_single(call: &Invocation, planner: &Planner) -> Result<Plan, Failure> {
 
 fn plan_group(call: &Invocation, planner: &Planner) -> Result<Plan, Failure> {
     let arguments = Arguments(&call.arguments);
-    arguments.allow_only(&["action", "value", "mode", "device_ids", "room", "kind", BRIEF, KEY])?;
+    arguments.allow_only(&[
+        "action",
+        "value",
+        "mode",
+        "settings",
+        "device_ids",
+        "room",
+        "kind",
+        BRIEF,
+        KEY,
+    ])?;
     arguments.flag(BRIEF)?;
     let action = arguments.required("action")?;
     let mode = arguments.text("mode")?;
-    let wish = Wish { action: &action, value: arguments.single("value"), mode: mode.as_deref() };
+    let wish = wish(arguments, &action, mode.as_deref());
     let names = arguments.texts("device_ids")?;
     let has_filter = arguments.get("room").is_some() || arguments.get("kind").is_some();
     let steps = match (names.is_empty(), has_filter) {
@@ -90,7 +105,7 @@ fn steps_by_filter(arguments: Arguments, wish: Wish, planner: &Planner) -> Resul
         }
     }
     let mut devices = arguments.filtered(planner.catalog, &planner.visible)?;
-    devices.retain(|device| !device.kind.is_guarded() && device.supports(wish.action));
+    devices.retain(|device| device.joins_groups() && device.could_take(wish));
     if devices.is_empty() {
         let error = format!(
             "No device of that room and kind can do {}. See get_all_devices, and give device_ids; a lock always needs them.",

@@ -8,8 +8,8 @@ mod results;
 mod scenes;
 
 pub(crate) use arguments::{Arguments, read_arguments};
-use harmony_home::{Failure, GET_STATUS, Kind};
-pub(crate) use query::{listing_entry, status_of};
+use harmony_home::{Failure, Kind};
+pub(crate) use query::{listing_entry, status_of, whole_status_of};
 pub(crate) use results::{WHOLE_DETAILS, of_refusal};
 pub(crate) use scenes::is_shown;
 use serde_json::{Value, json};
@@ -79,10 +79,7 @@ fn texts(description: &str) -> Value {
 }
 
 pub(crate) fn register(registry: &Registry) -> Result<(), String> {
-    let mut actions: Vec<&str> = Kind::all().flat_map(Kind::actions).chain([GET_STATUS]).collect();
-    actions.sort_unstable();
-    actions.dedup();
-    let action = json!({ "type": "string", "enum": actions });
+    let action = text("Such as on, off, set_brightness or set. query_device_status lists those of a device.");
     let kind = json!({ "type": "string", "enum": Kind::all().map(Kind::name).collect::<Vec<_>>() });
     let value = json!({
         "type": "number",

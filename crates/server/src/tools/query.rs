@@ -20,6 +20,7 @@ const CURSOR_SEPARATOR: char = '\n';
 
 fn entry(device: &Device, view: &DeviceView) -> Map<String, Value> {
     let mut entry = view.state.cloned().unwrap_or_default();
+    entry.retain(|field, _| !device.is_configuration(field));
     entry.insert("device_id".into(), device.id.as_str().into());
     entry.insert("device_name".into(), device.display_name().into());
     entry.insert("device_type".into(), device.kind.name().into());
@@ -46,6 +47,17 @@ pub(crate) fn status_of(hub: &Hub, now: Millis, device: &Device) -> Value {
     status.into()
 }
 
+/// The same, with its settings, properties and events.
+pub(crate) fn whole_status_of(hub: &Hub, now: Millis, device: &Device) -> Value {
+    let view = hub.device(now, &device.id);
+    let mut status = device.whole_description(view.state);
+    // A sensor's reading keeps its name, even if that is `events`.
+    status.extend(view.state.cloned().unwrap_or_default());
+    status.extend(entry(device, &view));
+    status.insert("age_ms".into(), view.age_ms.into());
+    status.into()
+}
+
 pub(super) async fn query_device_status(call: Invocation) -> Result<Answer, Failure> {
     if call.knows_device(&Arguments(&call.arguments).required("device_id")?) {
         return status(&call);
@@ -57,7 +69,7 @@ fn status(call: &Invocation) -> Result<Answer, Failure> {
     let catalog = call.engine.catalog();
     let device = catalog
         .resolve(&Arguments(&call.arguments).required("device_id")?, &call.caller.scope.filter(&catalog))?;
-    let mut status = call.engine.hub(|hub, now| status_of(hub, now, device));
+    let mut status = call.engine.hub(|hub, now| whole_status_of(hub, now, device));
     status["success"] = true.into();
     Ok(status.into())
 }

@@ -93,7 +93,7 @@ fn read_actions(arguments: Arguments, planner: &Planner) -> Result<Vec<SceneActi
 
 fn read_action(item: Value, planner: &Planner) -> Result<SceneAction, Failure> {
     let item = read_arguments(item)?;
-    Arguments(&item).allow_only(&["device_id", "action", "value", "mode"])?;
+    Arguments(&item).allow_only(&["device_id", "action", "value", "mode", "settings"])?;
     let (device, command) = read_step(Arguments(&item), planner)?.checked?;
     Ok(SceneAction::new(&device.id, command))
 }
@@ -126,7 +126,7 @@ fn devices_to_capture<'a>(call: &Invocation, catalog: &'a Catalog) -> Result<Vec
     let visible = call.caller.scope.filter(catalog);
     if names.is_empty() {
         let mut devices = arguments.filtered(catalog, &visible)?;
-        devices.retain(|device| !device.kind.is_guarded());
+        devices.retain(|device| device.joins_groups());
         return Ok(devices);
     }
     if arguments.get("room").or(arguments.get("kind")).is_some() {
