@@ -3,7 +3,7 @@
 use std::{path::PathBuf, sync::Arc};
 
 use harmony_home::{Board, Home, quoted};
-use harmony_link::{Config, DEFAULT_TIMEOUT_MS, MAX_TIMEOUT_MS, drivers::VirtualDevices};
+use harmony_link::{Config, MAX_TIMEOUT_MS, drivers::VirtualDevices};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
@@ -88,8 +88,8 @@ impl Setup {
         let options: Options = serde_json::from_str(&self.options)
             .map_err(|error| Error::bad_config(format!("options: {error}")))?;
         let home = Arc::new(read_home(self.home.as_deref(), options.home_name.as_deref())?);
-        let timeout_ms = options.timeout_ms.unwrap_or(DEFAULT_TIMEOUT_MS);
-        if !(1..=MAX_TIMEOUT_MS).contains(&timeout_ms) {
+        let timeout_ms = options.timeout_ms;
+        if timeout_ms.is_some_and(|given| !(1..=MAX_TIMEOUT_MS).contains(&given)) {
             return Err(Error::bad_config(format!("timeoutMs must be from 1 to {MAX_TIMEOUT_MS}")));
         }
         let board_id = options.board_id()?;

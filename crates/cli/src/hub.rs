@@ -11,7 +11,7 @@ use std::{
 use anyhow::{Context, Error, Result};
 use harmony_drivers::host_board;
 use harmony_home::{Home, MAX_FILE_BYTES};
-use harmony_link::{Config, DEFAULT_TIMEOUT_MS, Link, MAX_TIMEOUT_MS, Millis, drivers::VirtualDevices};
+use harmony_link::{Config, Link, MAX_TIMEOUT_MS, Millis, drivers::VirtualDevices};
 use harmony_platforms::LocalNetwork;
 use harmony_server::{Engine, Settings};
 use harmony_sim::{Scenario, SimulatedHome};
@@ -28,9 +28,9 @@ pub struct Options {
     /// Append a line to this file each time a virtual device carries out a command
     #[arg(long, value_name = "FILE")]
     trace: Option<PathBuf>,
-    /// How long a command waits for its confirmation
-    #[arg(long, value_name = "N", default_value_t = DEFAULT_TIMEOUT_MS, value_parser = clap::value_parser!(u64).range(1..=MAX_TIMEOUT_MS))]
-    timeout_ms: u64,
+    /// How long a command waits for its confirmation [default: 2000, and 10000 for a lock]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..=MAX_TIMEOUT_MS))]
+    timeout_ms: Option<u64>,
     /// Where tokens, saved scenes and audit.jsonl live [default: nothing is stored]
     #[arg(long, value_name = "DIR")]
     data_dir: Option<PathBuf>,
@@ -57,7 +57,11 @@ fn read_scenario(path: &Path, home: &Home) -> Result<Scenario> {
 }
 
 /// Runs the hub and every board of the home in this process, and gives the hub.
-async fn start_locally(home: &Arc<Home>, devices: &VirtualDevices, timeout_ms: Millis) -> Result<Link> {
+async fn start_locally(
+    home: &Arc<Home>,
+    devices: &VirtualDevices,
+    timeout_ms: Option<Millis>,
+) -> Result<Link> {
     let network = LocalNetwork::default();
     let start = |name: &str, config: Config| {
         let (platform, mailbox) = network.join(name);

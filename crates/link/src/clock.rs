@@ -2,6 +2,9 @@
 
 use crate::Millis;
 
+/// Two monotonic clocks are assumed to differ by less than one part in this many.
+pub(crate) const DRIFT_DIVISOR: Millis = 1000;
+
 #[derive(Clone, Copy, Debug)]
 pub struct Clock(Origin);
 

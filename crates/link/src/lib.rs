@@ -17,11 +17,12 @@ mod store;
 
 pub use clock::{Clock, system_uptime};
 pub use hub::{
-    BoardView, Change, Confirmation, DeviceView, Evidence, Hub, MAX_IN_FLIGHT, Outcome, Request, Ticket,
+    BoardView, Change, Confirmation, DeviceView, Evidence, Happening, Hub, MAX_IN_FLIGHT, MOST_HAPPENINGS,
+    Outcome, Request, Ticket, What,
 };
 pub use link::{Inbox, Link, Mailbox};
-pub use node::{HostError, Job, JobEnd, JobId, Report};
-pub use peer::{Config, DEFAULT_TIMEOUT_MS, MAX_TIMEOUT_MS, Output, Peer};
+pub use node::{HostError, Interrupters, Job, JobEnd, JobId, Report};
+pub use peer::{Config, DEFAULT_TIMEOUT_MS, LOCK_TIMEOUT_MS, MAX_TIMEOUT_MS, Output, Peer};
 pub use platform::{Call, CallId, Event, Neighbour, Platform, Push, Row, STORE_ID};
 pub use rows::Id;
 pub use safeguards::{Safeguard, Safeguards};

@@ -8,8 +8,8 @@ use tokio::sync::{Notify, broadcast, mpsc, watch};
 use tokio_util::sync::CancellationToken;
 
 use crate::{
-    Change, Clock, Config, Event, HostError, Hub, JobEnd, JobId, Millis, Outcome, Output, Peer, Platform,
-    Report, Request, Ticket,
+    Change, Clock, Config, Event, HostError, Hub, Interrupters, JobEnd, JobId, Millis, Outcome, Output, Peer,
+    Platform, Report, Request, Ticket,
     drivers::{Driver, Task},
 };
 
@@ -20,6 +20,8 @@ const LIGHT_STEP: usize = 64;
 #[derive(Debug)]
 pub(crate) enum Input {
     Event(Event),
+    Yielded(JobId, Interrupters),
+    UnderWay(JobId, State),
     Finished(JobId, JobEnd),
 }
 
@@ -219,6 +221,11 @@ impl Link {
         self.change(|core, now| core.peer.report(now, device_id, Report::Recalled { state, age_ms }))
     }
 
+    /// Takes one of a hosted device's events, such as a press.
+    pub fn report_event(&self, device_id: &str, name: &str) -> Result<(), HostError> {
+        self.change(|core, now| core.peer.report_event(now, device_id, name))
+    }
+
     async fn run(
         self,
         mut platform: impl Platform,
@@ -276,6 +283,8 @@ impl Link {
         for input in batch.drain(..) {
             match input {
                 Input::Event(event) => core.peer.handle(now, event),
+                Input::Yielded(job, interrupters) => core.peer.yield_to(job, interrupters),
+                Input::UnderWay(job, state) => core.peer.under_way(now, job, state),
                 Input::Finished(job, end) => core.peer.finish(now, job, end),
             }
         }

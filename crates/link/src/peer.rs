@@ -5,8 +5,8 @@ use std::{collections::BTreeSet, sync::Arc};
 use harmony_home::{Device, Home, State};
 
 use crate::{
-    Call, CallId, Change, Event, HostError, Hub, Id, Job, JobEnd, JobId, Millis, Outcome, Report, Request,
-    Row, Safeguards, Ticket,
+    Call, CallId, Change, Event, HostError, Hub, Id, Interrupters, Job, JobEnd, JobId, Millis, Outcome,
+    Report, Request, Row, Safeguards, Ticket,
     node::Node,
     roster::Roster,
     rows::{HELLO_PREFIX, Hello, Key, RowError, Stamp, Status, Wish},
@@ -14,12 +14,15 @@ use crate::{
 };
 
 pub const DEFAULT_TIMEOUT_MS: Millis = 2000;
+/// The default for a lock, whose motor takes seconds and which is never said to be on its way.
+pub const LOCK_TIMEOUT_MS: Millis = 10_000;
 /// A board remembers a hub's commands for longer than this, so it is part of the protocol.
 pub const MAX_TIMEOUT_MS: Millis = 600_000;
 const START_PATIENCE: Millis = 5000;
 /// The platform renews its subscriptions every 500 ms, and a service may be slow to come back.
 const RECOVER_AFTER: [Millis; 3] = [600, 3000, 15_000];
 const MOST_COMPLAINTS: usize = 256;
+const MOST_EVENTS: usize = 4096;
 
 #[derive(Clone, Debug)]
 pub struct Config {
@@ -29,7 +32,10 @@ pub struct Config {
     pub hub_of: Option<Arc<Home>>,
     /// Makes it a node that announces its devices under this board id.
     pub board_id: Option<String>,
-    pub timeout_ms: Millis,
+    /// For every command. Without it, each has the default for its device.
+    pub timeout_ms: Option<Millis>,
+    /// How many unacknowledged events a node keeps.
+    pub most_events: usize,
     pub safeguards: Safeguards,
 }
 
@@ -39,7 +45,8 @@ impl Config {
             boot: Id::random(),
             hub_of,
             board_id,
-            timeout_ms: DEFAULT_TIMEOUT_MS,
+            timeout_ms: None,
+            most_events: MOST_EVENTS,
             safeguards: Safeguards::default(),
         }
     }
@@ -85,7 +92,8 @@ pub struct Peer {
 
 impl Peer {
     pub fn new(config: Config) -> Self {
-        let Config { boot, hub_of, board_id, timeout_ms, safeguards } = config;
+        let Config { boot, hub_of, board_id, timeout_ms, most_events, safeguards } = config;
+        let timeout_ms = timeout_ms.map(|given| given.min(MAX_TIMEOUT_MS));
         let mut store = Store::default();
         Self {
             boot,
@@ -94,8 +102,8 @@ impl Peer {
             phase: Phase::Starting { step: 0, call: store.call(Call::Open) },
             store,
             roster: Roster::default(),
-            hub: hub_of.map(|home| Hub::new(boot, home, timeout_ms.min(MAX_TIMEOUT_MS), safeguards)),
-            node: board_id.map(|board_id| Node::new(boot, board_id, safeguards)),
+            hub: hub_of.map(|home| Hub::new(boot, home, timeout_ms, safeguards)),
+            node: board_id.map(|board_id| Node::new(boot, board_id, most_events, safeguards)),
             recover_at: Vec::new(),
             complaints: BTreeSet::new(),
             has_news: true,
@@ -142,6 +150,29 @@ impl Peer {
         report: impl Into<Report>,
     ) -> Result<(), HostError> {
         self.node()?.report(now, device_id, report.into())
+    }
+
+    pub fn report_event(&mut self, now: Millis, device_id: &str, name: &str) -> Result<(), HostError> {
+        self.node()?.report_event(now, device_id, name)
+    }
+
+    /// The state of a device that this peer hosts.
+    pub fn hosted_state(&self, device_id: &str) -> Option<&State> {
+        self.node.as_ref()?.state(device_id)
+    }
+
+    /// See [`crate::drivers::Task::yield_to`].
+    pub fn yield_to(&mut self, job: JobId, interrupters: Interrupters) {
+        if let Ok(node) = self.node() {
+            node.yield_to(job, interrupters);
+        }
+    }
+
+    /// See [`crate::drivers::Task::under_way`].
+    pub fn under_way(&mut self, now: Millis, job: JobId, state: State) {
+        if let Ok(node) = self.node() {
+            node.under_way(now, job, state);
+        }
     }
 
     pub fn finish(&mut self, now: Millis, job: JobId, end: JobEnd) {
@@ -260,6 +291,10 @@ impl Peer {
             (Key::Status { device, .. }, Some(hub), _) => {
                 let (stamp, status) = Stamp::decode(key, &row.value)?;
                 hub.on_status(now, &stamp, device, Status::read(status)?, is_live, store);
+            }
+            (Key::Events { .. }, Some(hub), _) => {
+                let (stamp, page) = Stamp::decode(key, &row.value)?;
+                hub.on_events(now, &stamp, &page, is_live, store);
             }
             (Key::Confirm { to, .. }, Some(hub), _) if to == own => {
                 let (stamp, confirm) = Stamp::decode(key, &row.value)?;

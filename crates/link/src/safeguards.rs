@@ -7,6 +7,25 @@ pub enum Safeguard {
     DuplicateCheck,
     Ordering,
     KeyReuse,
+    /// A motion is interrupted only once the device has been given it.
+    Handover,
+    /// What a `stop` has passed never runs.
+    Passing,
+    /// An interrupted command is not confirmed.
+    Interruption,
+    /// `in_progress` rests on the device's own word.
+    UnderWay,
+    /// An event that has been passed on is not passed on again.
+    EventNumbers,
+    EventOrder,
+    /// No event is taken while one before it is missing.
+    EventHole,
+    /// A hub is given no event from before its start.
+    EventStart,
+    /// What fell out of a board's ring is reported.
+    OverflowGap,
+    /// So is what a board may have lost by restarting.
+    RestartGap,
     // The rest are the command service's.
     /// A guarded command runs only if a person approves.
     Approval,

@@ -33,7 +33,14 @@ impl Design {
         // The home file is empty, so the hub knows only what boards announce.
         let home = || Arc::new(Home { rooms: Vec::new(), boards: Vec::new(), scenes: Default::default() });
         let board_id = (!role.devices.is_empty()).then(|| role.name.clone());
-        Box::new(Peer::new(Config { boot, hub_of: role.is_hub.then(home), board_id, timeout_ms, safeguards }))
+        Box::new(Peer::new(Config {
+            boot,
+            hub_of: role.is_hub.then(home),
+            board_id,
+            timeout_ms: Some(timeout_ms),
+            most_events: 4096,
+            safeguards,
+        }))
     }
 }
 

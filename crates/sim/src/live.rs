@@ -154,8 +154,9 @@ impl SimulatedHome {
         home: Arc<Home>,
         devices: VirtualDevices,
         seed: u64,
-        timeout_ms: Millis,
+        timeout_ms: impl Into<Option<Millis>>,
     ) -> Result<Self, String> {
+        let timeout_ms = timeout_ms.into();
         let names = ["hub".to_owned()].into_iter().chain(home.boards.iter().map(|board| board.id.clone()));
         let apps = (0..=home.boards.len()).map(|_| App::default()).collect();
         let world = Mutex::new(World { network: Network::new(seed, names), apps, wakes_at: None });

@@ -8,12 +8,14 @@ use std::{
     time::Duration,
 };
 
+use harmony_home::State;
 pub use virtual_devices::VirtualDevices;
 
-use crate::{Clock, Inbox, Job, JobEnd, link::Input};
+use crate::{Clock, Inbox, Interrupters, Job, JobEnd, link::Input};
 
 pub trait Driver: Send + Sync + 'static {
-    /// Starts the task without waiting. A device has one task at a time.
+    /// Starts the task without waiting. A device has one task at a time, unless that one has called
+    /// [`Task::yield_to`].
     fn run(&self, task: Task);
 }
 
@@ -39,6 +41,20 @@ impl Task {
 
     pub fn time_left(&self) -> Duration {
         Duration::from_millis(self.job.deadline.saturating_sub(self.clock.now()))
+    }
+
+    /// Says that the device has been given this command. From now on the driver may be handed one of
+    /// `interrupters` for the same device. The node then ends this task itself, and ignores the rest of
+    /// what it says.
+    pub fn yield_to(&self, interrupters: Interrupters) {
+        let _ = self.inbox.0.send(Input::Yielded(self.job.id, interrupters));
+    }
+
+    /// The device itself says that it is moving for this command, and is now at `state`. If the time
+    /// runs out first, the caller is told so. That holds if the task is then ended as unconfirmed, in
+    /// its last 250 ms or later.
+    pub fn under_way(&self, state: State) {
+        let _ = self.inbox.0.send(Input::UnderWay(self.job.id, state));
     }
 
     /// Only the first ending counts.

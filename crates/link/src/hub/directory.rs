@@ -66,6 +66,10 @@ impl Directory {
         self.owners.get(device_id).map_or(Owner::Nobody, |(owner, _)| *owner)
     }
 
+    pub fn is_lock(&self, device_id: &str) -> bool {
+        self.owners.get(device_id).is_some_and(|(_, device)| device.kind.name() == "lock")
+    }
+
     pub fn reconcile(
         &mut self,
         own: Id,

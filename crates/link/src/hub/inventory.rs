@@ -1,14 +1,17 @@
 //! What one board has said about its devices, and noticing when some of that was missed.
 
-use std::{collections::HashMap, sync::Arc};
+use std::{
+    collections::{HashMap, VecDeque},
+    sync::Arc,
+};
 
-use harmony_home::Device;
+use harmony_home::{Device, State};
 use serde::Deserialize;
 
-use super::Change;
+use super::{Change, What};
 use crate::{
     Call, Id, Millis, Output,
-    rows::{Announcement, Key, Progress, Stamp, Status, Vocabulary},
+    rows::{Announcement, Key, Progress, Stamp, Status, Vocabulary, changed_fields},
     store::Store,
 };
 
@@ -24,6 +27,9 @@ pub(super) struct Inventory {
     unusable: Vec<String>,
     /// `None` from a board of release 0.1.
     understands: Option<Vocabulary>,
+    pub sends_events: bool,
+    /// For a board that sends no events: how its statuses have differed, until the hub takes these.
+    pub changes: VecDeque<What>,
     /// The boot and `rev` of the announcement.
     announced: Option<(Id, u64)>,
     statuses: HashMap<Arc<str>, (Id, Status)>,
@@ -54,6 +60,8 @@ impl Inventory {
             devices: Vec::new(),
             unusable: Vec::new(),
             understands: None,
+            sends_events: false,
+            changes: VecDeque::new(),
             announced: None,
             statuses: HashMap::new(),
             expected: None,
@@ -100,6 +108,7 @@ impl Inventory {
         }
         self.announced = Some((stamp.boot, stamp.rev));
         self.understands = row.understands;
+        self.sends_events = row.sends_events;
         self.unusable.clear();
         let mut devices = Vec::with_capacity(row.devices.len());
         for raw in &row.devices {
@@ -136,6 +145,13 @@ impl Inventory {
         let device_id = known.map_or_else(|| device_id.into(), |(key, _)| key.clone());
         if !is_same {
             store.outputs.push(Output::Changed(Change::Device(device_id.clone())));
+        }
+        if !self.sends_events
+            && self.is_announced_by(boot)
+            && let Some((_, (writer, old))) = known
+            && *writer == boot
+        {
+            self.changes.extend(change_between(&device_id, old, &status));
         }
         self.statuses.insert(device_id, (boot, status));
     }
@@ -177,4 +193,10 @@ impl Inventory {
     pub fn next_timer(&self) -> Option<Millis> {
         self.expected.map(|expected| expected.ask_at)
     }
+}
+
+fn change_between(device_id: &Arc<str>, old: &Status, new: &Status) -> Option<What> {
+    let fields = changed_fields(&old.state, &new.state).into_iter();
+    let changed: State = fields.map(|(field, value)| (field.to_owned(), value.clone())).collect();
+    (!changed.is_empty()).then(|| What::State { device_id: device_id.clone(), changed })
 }

@@ -1,6 +1,9 @@
 //! The hub's side: sending each command to the board that owns its device, and judging the answer.
 
+mod boot;
 mod directory;
+mod feed;
+mod happenings;
 mod inventory;
 mod outcome;
 mod remote;
@@ -13,6 +16,9 @@ use std::{
 };
 
 use directory::{Directory, Owner};
+use feed::Arrival;
+use happenings::Happenings;
+pub use happenings::{Happening, MOST_HAPPENINGS, What};
 use harmony_home::{Command, Home};
 pub use outcome::{Confirmation, Evidence, Outcome};
 use remote::{Admission, Remote};
@@ -20,9 +26,9 @@ pub use views::{BoardView, DeviceView};
 use window::Waiting;
 
 use crate::{
-    Id, Millis, Row, Safeguard, Safeguards,
+    DEFAULT_TIMEOUT_MS, Id, LOCK_TIMEOUT_MS, Millis, Output, Row, Safeguard, Safeguards,
     roster::Roster,
-    rows::{Announcement, Confirm, OrderType, Progress, Stamp, Status, UnknownWord, Vocabulary},
+    rows::{Announcement, Confirm, OrderType, Page, Progress, Stamp, Status, UnknownWord, Vocabulary},
     store::{Budget, Store},
 };
 
@@ -66,15 +72,19 @@ pub enum Change {
     /// Which devices there are.
     Devices,
     Boards,
+    /// There is more in [`Hub::happenings_after`].
+    Happened,
 }
 
 #[derive(Debug)]
 pub struct Hub {
     boot: Id,
     timeout_ms: Millis,
+    lock_timeout_ms: Millis,
     safeguards: Safeguards,
     remotes: BTreeMap<Id, Remote>,
     directory: Directory,
+    happenings: Happenings,
     /// Each device's commands that are in no board's window yet, oldest first.
     held: BTreeMap<String, VecDeque<Waiting>>,
     review_at: Option<Millis>,
@@ -85,13 +95,15 @@ pub struct Hub {
 }
 
 impl Hub {
-    pub(crate) fn new(boot: Id, home: Arc<Home>, timeout_ms: Millis, safeguards: Safeguards) -> Self {
+    pub(crate) fn new(boot: Id, home: Arc<Home>, timeout_ms: Option<Millis>, safeguards: Safeguards) -> Self {
         Self {
             boot,
-            timeout_ms,
+            timeout_ms: timeout_ms.unwrap_or(DEFAULT_TIMEOUT_MS),
+            lock_timeout_ms: timeout_ms.unwrap_or(LOCK_TIMEOUT_MS),
             safeguards,
             remotes: BTreeMap::new(),
             directory: Directory::new(home),
+            happenings: Happenings::default(),
             held: BTreeMap::new(),
             review_at: None,
             last_ticket: 0,
@@ -108,7 +120,9 @@ impl Hub {
         store: &mut Store,
     ) -> Ticket {
         self.last_ticket += 1;
-        let waiting = Waiting::new(self.last_ticket, request, now + self.timeout_ms);
+        let is_lock = self.directory.is_lock(&request.device_id);
+        let timeout_ms = if is_lock { self.lock_timeout_ms } else { self.timeout_ms };
+        let waiting = Waiting::new(self.last_ticket, request, now + timeout_ms);
         if !has_started {
             let outcome = Outcome::offline(&waiting.request.device_id, "the hub has not opened its store");
             waiting.settle(outcome, store);
@@ -150,6 +164,7 @@ impl Hub {
         let remote = self.hear(now, stamp, true, store);
         if remote.believes(stamp.boot) {
             remote.inventory.expect(now, stamp, progress, store);
+            remote.feed.expect(now, progress.events.unwrap_or(0));
         }
     }
 
@@ -186,7 +201,7 @@ impl Hub {
         &mut self,
         now: Millis,
         stamp: &Stamp,
-        confirm: Confirm,
+        mut confirm: Confirm,
         is_live: bool,
         store: &mut Store,
     ) {
@@ -196,13 +211,65 @@ impl Hub {
         let timeout_ms = self.timeout_ms;
         let remote = self.hear(now, stamp, is_live, store);
         if is_ours {
+            let events = confirm.events.take();
             self.directory.is_stale |= remote.take_confirm(now, stamp, confirm, last_rev, timeout_ms, store);
+            if let Some(page) = &events {
+                self.take_page(now, stamp, page, true);
+            }
+        }
+    }
+
+    pub(crate) fn on_events(
+        &mut self,
+        now: Millis,
+        stamp: &Stamp,
+        page: &Page,
+        is_live: bool,
+        store: &mut Store,
+    ) {
+        self.hear(now, stamp, is_live, store);
+        self.take_page(now, stamp, page, false);
+    }
+
+    fn take_page(&mut self, now: Millis, stamp: &Stamp, page: &Page, is_answer: bool) {
+        if let Some(remote) = self.remotes.get_mut(&stamp.install)
+            && let Some(board_clock) = remote.clock(now, stamp.boot)
+        {
+            let arrival = Arrival { now, board_clock, is_answer, safeguards: self.safeguards };
+            remote.feed.take(page, arrival, &mut self.happenings);
+        }
+    }
+
+    /// Begins to take the events of a boot that has announced itself. Nobody can say what the board's
+    /// earlier boot or install had yet to send.
+    fn follow(&mut self, now: Millis, install: Id) {
+        let board_id = self.remotes[&install].inventory.board_id.clone();
+        let is_reinstalled = self.remotes.values().any(|other| {
+            other.install != install && other.running_boot().is_some() && other.inventory.board_id == board_id
+        });
+        let Some(remote) = self.remotes.get_mut(&install) else { return };
+        remote.feed.board_id = board_id;
+        if (remote.feed.follows_restart || is_reinstalled) && !self.safeguards.lacks(Safeguard::RestartGap) {
+            self.happenings.add(now, remote.feed.gap(None));
         }
     }
 
     pub(crate) fn advance(&mut self, now: Millis, own: Id, roster: &Roster, store: &mut Store) {
+        let mut to_follow = Vec::new();
         for remote in self.remotes.values_mut() {
             self.directory.is_stale |= remote.advance(now, own, store);
+            while let Some(what) = remote.inventory.changes.pop_front() {
+                self.happenings.add(now, what);
+            }
+            if remote.feed.board_id.is_none() && remote.is_announced() {
+                to_follow.push(remote.install);
+            }
+        }
+        for install in to_follow {
+            self.follow(now, install);
+        }
+        if self.happenings.take_news() {
+            store.outputs.push(Output::Changed(Change::Happened));
         }
         if self.directory.is_stale {
             self.directory.reconcile(own, roster, &mut self.remotes, store);

@@ -28,6 +28,9 @@ pub struct Confirmation {
     #[serde(default, skip_serializing_if = "State::is_empty")]
     pub previous: State,
     pub evidence: Evidence,
+    /// The time ran out while the device, by its own word, was on its way. `state` is where it was then.
+    #[serde(default, rename = "in_progress", skip_serializing_if = "std::ops::Not::not")]
+    pub is_in_progress: bool,
 }
 
 /// Whose word a confirmation rests on.
@@ -91,6 +94,19 @@ impl Outcome {
         Self::Unknown { failure: Failure::new(Code::Timeout, error), may_still_run }
     }
 
+    pub(crate) fn in_progress(state: State, previous: State) -> Self {
+        Self::Confirmed(Confirmation { state, previous, evidence: Evidence::Device, is_in_progress: true })
+    }
+
+    fn interrupted(device_id: &str, may_still_run: bool) -> Self {
+        let future =
+            if may_still_run { "may still run, ahead of the later one" } else { "will not start now" };
+        let error = format!(
+            "A later command to {device_id} interrupted this one, which may have run in part, and {future}. Do not repeat it unless it is still wanted."
+        );
+        Self::Unknown { failure: Failure::new(Code::Superseded, error), may_still_run }
+    }
+
     pub(crate) fn not_understood(device_id: &str, word: &UnknownWord) -> Self {
         let error = format!(
             "The board of {device_id} does not understand {word}, so nothing was sent. Ask for something else, or update that board."
@@ -123,7 +139,22 @@ impl Outcome {
                 let is_gateways_word = verdict.result == Ending::DoneSaysGateway
                     || (may_hide_gateway && request.is_behind_gateway);
                 let evidence = if is_gateways_word { Evidence::Gateway } else { Evidence::Device };
-                Self::Confirmed(Confirmation { state: status.state, previous, evidence })
+                Self::Confirmed(Confirmation {
+                    state: status.state,
+                    previous,
+                    evidence,
+                    is_in_progress: false,
+                })
+            }
+            (Ending::Unknown, Some(status)) if verdict.in_progress => {
+                Self::in_progress(status.state, previous)
+            }
+            (Ending::Unknown, _) if verdict.superseded => Self::interrupted(device_id, verdict.may_still_run),
+            (Ending::Refused, _) if verdict.superseded => {
+                let error = format!(
+                    "{device_id} was told to stop while this command waited, so this one did not run. Do not repeat it unless it is still wanted."
+                );
+                Self::Refused(Failure::new(Code::Superseded, error))
             }
             (Ending::Unknown, _) => {
                 Self::unknown(device_id, cause, verdict.may_still_run || (may_hide_gateway && is_change))

@@ -1,10 +1,18 @@
 //! The hub's conversation with one install of one board.
 
-use super::{Outcome, Request, inventory::Inventory, window::Window};
+use super::{
+    Outcome, Request,
+    boot::{Boot, doubt},
+    feed::Feed,
+    inventory::Inventory,
+    window::{Moving, Waiting, Window},
+};
 use crate::{
     Call, Id, Millis, Row,
     roster::{HEARTBEAT, INTRODUCTION, Roster},
-    rows::{Commands, Confirm, Key, Stamp, Status, UnknownWord, Verdict, Vocabulary, Wish},
+    rows::{
+        Commands, Confirm, Key, Stamp, Status, UnderWay, UnknownWord, Verdict, Vocabulary, Wish, previous_of,
+    },
     store::{Budget, Store},
 };
 
@@ -13,42 +21,8 @@ const POLL_EVERY: Millis = 100;
 const SILENCE: Millis = 3 * HEARTBEAT + HEARTBEAT / 2;
 const FIRST_ROUND_TRIP: Millis = 100;
 const LEAST_RETRY: Millis = 20;
-/// Two monotonic clocks are assumed to differ by less than one part in this many.
-const DRIFT_DIVISOR: Millis = 1000;
-/// Covers rounding to milliseconds, and the step from a board's last check to its driver.
-const MARGIN: Millis = 3;
-
-/// The boot that the hub takes to be running, and what it knows of that boot's clock.
-#[derive(Clone, Copy, Debug)]
-struct Boot {
-    id: Id,
-    /// The board's clock had reached `stamp` by the time the hub's read `stamp_at`.
-    stamp: Millis,
-    stamp_at: Millis,
-    newest_rev: u64,
-    adopted_at: Millis,
-    /// The hub's own rows above this `rev` were written after this boot had begun.
-    adopted_rev: u64,
-}
-
-impl Boot {
-    fn new(now: Millis, stamp: &Stamp, own_rev: u64) -> Self {
-        Self {
-            id: stamp.boot,
-            stamp: stamp.clock,
-            stamp_at: now,
-            newest_rev: 0,
-            adopted_at: now,
-            adopted_rev: own_rev,
-        }
-    }
-
-    /// A time that the board's clock will certainly have reached when the hub's reads `at`.
-    fn at_least(&self, at: Millis) -> Millis {
-        let elapsed = at.saturating_sub(self.stamp_at);
-        (self.stamp + elapsed).saturating_sub(elapsed.div_ceil(DRIFT_DIVISOR) + MARGIN)
-    }
-}
+/// A board repeats that a device is on its way in every answer. A word older than this says too little.
+const MOVING_LASTS: Millis = 3000;
 
 #[derive(Debug)]
 pub(super) struct Remote {
@@ -56,6 +30,7 @@ pub(super) struct Remote {
     pub network_id: String,
     pub inventory: Inventory,
     pub window: Window,
+    pub feed: Feed,
     pub heard_at: Option<Millis>,
     /// Set by the directory: the device manager lists it, and no later install has its place.
     pub is_reachable: bool,
@@ -94,6 +69,7 @@ impl Remote {
             network_id: stamp.network_id.to_string(),
             inventory: Inventory::new(stamp.install),
             window: Window::default(),
+            feed: Feed::default(),
             heard_at: None,
             is_reachable: false,
             is_silent: false,
@@ -119,8 +95,17 @@ impl Remote {
 
     /// The age of a status that `boot` wrote, if that boot is the running one.
     pub fn age(&self, now: Millis, boot: Id, status: &Status) -> Option<Millis> {
-        let known = self.boot.filter(|known| known.id == boot)?;
-        status.age(known.stamp + now.saturating_sub(known.stamp_at))
+        status.age(self.clock(now, boot)?)
+    }
+
+    /// About what the clock of `boot` reads, if that boot is the running one.
+    pub fn clock(&self, now: Millis, boot: Id) -> Option<Millis> {
+        self.boot.filter(|known| known.id == boot).map(|known| known.clock(now))
+    }
+
+    /// Whether the running boot has announced itself.
+    pub fn is_announced(&self) -> bool {
+        self.boot.is_some_and(|boot| self.inventory.is_announced_by(boot.id))
     }
 
     pub fn is_online(&self) -> bool {
@@ -182,10 +167,7 @@ impl Remote {
         }
         match &mut self.boot {
             Some(boot) if boot.id == stamp.boot => {
-                if stamp.clock >= boot.at_least(now) + MARGIN {
-                    boot.stamp = stamp.clock;
-                    boot.stamp_at = now;
-                }
+                boot.take_clock(now, stamp.clock);
                 if stamp.rev <= boot.newest_rev {
                     return false;
                 }
@@ -238,6 +220,10 @@ impl Remote {
             // A push that sat in a cut says little about the link.
             self.round_trip = (self.round_trip + sample.min(timeout_ms / 4)) / 2;
         }
+        for under_way in confirm.under_way {
+            self.take_under_way(now, stamp, under_way.into_owned(), store);
+        }
+        let waited_on = self.window.len();
         for verdict in confirm.verdicts.into_iter().map(Verdict::from) {
             let Some(waiting) = self.window.remove(verdict.seq) else { continue };
             let device_id = &waiting.request.device_id;
@@ -248,7 +234,25 @@ impl Remote {
                 Outcome::of_verdict(&waiting.request, self.inventory.may_hide_gateway(device_id), verdict);
             waiting.settle(outcome, store);
         }
+        self.window.has_news |= confirm.more && self.window.len() < waited_on;
         is_change
+    }
+
+    fn take_under_way(&mut self, now: Millis, stamp: &Stamp, under_way: UnderWay, store: &mut Store) {
+        let UnderWay { seq, status, before } = under_way;
+        let Some(waiting) = self.window.get_mut(seq) else { return };
+        if waiting.moving.as_ref().is_none_or(|moving| moving.rev < stamp.rev) {
+            waiting.moving = Some(Box::new(Moving { rev: stamp.rev, heard_at: now, before }));
+            self.inventory.take_status(stamp.boot, &waiting.request.device_id, status, store);
+        }
+    }
+
+    /// The outcome of a command whose time has run out, if its device is on its way.
+    fn in_progress(&self, now: Millis, waiting: &mut Waiting) -> Option<Outcome> {
+        let moving = waiting.moving.take().filter(|moving| now < moving.heard_at + MOVING_LASTS)?;
+        let (_, status) = self.inventory.status(&waiting.request.device_id)?;
+        let previous = previous_of(moving.before, &status.state);
+        status.available.then(|| Outcome::in_progress(status.state.clone(), previous))
     }
 
     /// `stamp`'s boot has read a row written after the known boot began, so it is the later one
@@ -257,8 +261,7 @@ impl Remote {
         let doubtful = self.window.remove_where(|waiting| {
             // If the new boot was already up at the first write, the old one never saw the command.
             let since_write = waiting.written_at.map(|at| now.saturating_sub(at));
-            since_write
-                .is_some_and(|elapsed| stamp.clock < elapsed + elapsed.div_ceil(DRIFT_DIVISOR) + MARGIN)
+            since_write.is_some_and(|elapsed| stamp.clock < elapsed + doubt(elapsed))
         });
         for waiting in doubtful {
             let outcome = self.unanswered(&waiting.request, "its board restarted");
@@ -269,7 +272,9 @@ impl Remote {
             let outcome = Outcome::offline(&waiting.request.device_id, "its board is restarting");
             waiting.settle(outcome, store);
         }
-        self.boot = Some(Boot::new(now, stamp, own_rev));
+        if self.boot.replace(Boot::new(now, stamp, own_rev)).is_some() {
+            self.feed = Feed::after_restart();
+        }
         self.probe = None;
         self.window.readdress();
         self.inventory.rescan(store);
@@ -279,7 +284,11 @@ impl Remote {
     pub fn advance(&mut self, now: Millis, own: Id, store: &mut Store) -> bool {
         let was_silent = self.is_silent;
         let had_missed = self.has_missed;
-        for waiting in self.window.remove_where(|waiting| now >= waiting.deadline) {
+        for mut waiting in self.window.remove_where(|waiting| now >= waiting.deadline) {
+            if let Some(outcome) = self.in_progress(now, &mut waiting) {
+                waiting.settle(outcome, store);
+                continue;
+            }
             let device_id = &waiting.request.device_id;
             let outcome = match waiting.written_at {
                 Some(_) => self.unanswered(&waiting.request, "no answer came in time"),
@@ -290,6 +299,7 @@ impl Remote {
             waiting.settle(outcome, store);
         }
         self.probe.take_if(|probe| now >= probe.until);
+        self.feed.advance(now);
         self.is_silent = now >= self.heard_at.unwrap_or(0) + SILENCE;
         self.window.has_news |= self.inventory.advance(now);
         if self.window.len() == 0 && self.probe.is_none() {
@@ -325,6 +335,7 @@ impl Remote {
             r#type: self.inventory.take_wish_for_list().then_some(Wish::List),
             commands,
             cancelled,
+            events: Some(self.feed.write()).filter(|_| self.inventory.sends_events),
         };
         Some(stamp.encode(Key::Commands { to: self.install, from: stamp.install }, &row))
     }
@@ -334,9 +345,13 @@ impl Remote {
         if self.window.has_news {
             return Some(0);
         }
+        // Rows about events go one at a time, so that a chatty device leaves the syncs to commands.
+        if self.feed.wants_row() && (self.is_acknowledged || self.written_rev == 0) {
+            return Some(self.written_at + LEAST_RETRY);
+        }
         let least = if self.is_acknowledged { POLL_EVERY } else { LEAST_RETRY };
         let retry_at = self.written_at + (self.round_trip * 11 / 10 + 5).max(least);
-        (self.probe.is_some() || self.window.wants_retries()).then_some(retry_at)
+        (self.probe.is_some() || self.window.wants_retries() || self.feed.wants_row()).then_some(retry_at)
     }
 
     pub fn next_timer(&self) -> Option<Millis> {

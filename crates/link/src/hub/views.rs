@@ -5,7 +5,7 @@ use std::sync::Arc;
 use harmony_home::{Catalog, State};
 use serde::Serialize;
 
-use super::{Hub, directory::Owner, remote::Remote};
+use super::{Happening, Hub, directory::Owner, remote::Remote};
 use crate::Millis;
 
 #[derive(Debug, Default)]
@@ -38,6 +38,16 @@ pub struct BoardView {
 impl Hub {
     pub fn catalog(&self) -> Arc<Catalog> {
         self.directory.catalog().clone()
+    }
+
+    /// Those that are still held, oldest first. If the first is not `number + 1`, the reader fell behind.
+    pub fn happenings_after(&self, number: u64) -> impl Iterator<Item = &Arc<Happening>> {
+        self.happenings.after(number)
+    }
+
+    /// The number of the newest happening, or 0.
+    pub fn last_happening(&self) -> u64 {
+        self.happenings.last()
     }
 
     pub fn device(&self, now: Millis, device_id: &str) -> DeviceView<'_> {

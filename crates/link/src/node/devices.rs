@@ -8,7 +8,11 @@ use std::{
 use harmony_home::{Code, Command, Device, Failure, State};
 use serde_json::value::{RawValue, to_raw_value};
 
-use super::error::{HostError, MAX_ANNOUNCEMENT_BYTES};
+use super::{
+    Interrupters,
+    error::{HostError, MAX_ANNOUNCEMENT_BYTES},
+    event_log::EventLog,
+};
 use crate::{
     Millis, Report, Row,
     rows::{Announcement, Ending, Key, Progress, Stamp, Status, Vocabulary, bounded},
@@ -30,11 +34,21 @@ pub(super) struct Rejection {
     pub failure: Failure,
 }
 
-#[derive(Debug, Default)]
+/// Whether a device can take a command now.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Turn {
+    Idle,
+    Busy,
+    /// It is busy with a command that this one may interrupt.
+    Interrupt,
+}
+
+#[derive(Debug)]
 pub(super) struct Devices {
+    pub log: EventLog,
     hosted: BTreeMap<String, Hosted>,
     /// Kept apart, so that removing a device and adding it again cannot overlap two commands.
-    busy: BTreeSet<String>,
+    busy: BTreeMap<String, Option<Interrupters>>,
     unwritten: BTreeSet<String>,
     must_announce: bool,
     announced_rev: u64,
@@ -48,19 +62,30 @@ struct Hosted {
     description: Box<RawValue>,
     status: Status,
     last_level: Option<f64>,
+    /// Its state under an earlier description, until it has one under this.
+    former: Option<Box<State>>,
 }
 
 impl Hosted {
-    fn take(&mut self, now: Millis, report: Report) -> Result<(), HostError> {
+    fn take(&mut self, now: Millis, report: Report, log: &mut EventLog) -> Result<(), HostError> {
         match report {
             Report::Fresh(fields) if fields.is_empty() => {}
             Report::Fresh(fields) => {
-                self.merge(fields)?;
+                let old = self.merge(fields)?;
+                self.log_change(now, &old, log);
                 self.status.set_age(now, Some(0));
             }
             Report::Recalled { state, age_ms } => {
                 let known_age = self.status.age(now);
-                let is_change = self.merge(state)?;
+                let mut is_change = false;
+                if !state.is_empty() {
+                    let old = self.merge(state)?;
+                    is_change = old != self.status.state;
+                    // To learn what a gateway remembers is not to see a change.
+                    if !old.is_empty() || self.former.is_some() {
+                        self.log_change(now, &old, log);
+                    }
+                }
                 let age = if is_change { age_ms } else { known_age.into_iter().chain(age_ms).min() };
                 self.status.set_age(now, age);
             }
@@ -76,26 +101,39 @@ impl Hosted {
         Ok(())
     }
 
-    /// True if the state changed.
-    fn merge(&mut self, fields: State) -> Result<bool, HostError> {
-        if fields.is_empty() {
-            return Ok(false);
-        }
+    fn log_change(&mut self, now: Millis, old: &State, log: &mut EventLog) {
+        let former = self.former.take();
+        log.add_change(now, &self.device.id, former.as_deref().unwrap_or(old), &self.status.state);
+    }
+
+    /// Gives the state as it was.
+    fn merge(&mut self, fields: State) -> Result<State, HostError> {
         self.device.check_state(&fields).map_err(HostError::bad_state)?;
         let reported_level = self.device.level_of(&fields);
         let mut merged = self.status.state.clone();
         self.device.merge(&mut merged, fields);
         self.device.check_state(&merged).map_err(HostError::bad_state)?;
         self.last_level = self.device.level_of(&merged).or(reported_level).or(self.last_level);
-        let is_change = merged != self.status.state;
-        self.status.state = merged;
-        Ok(is_change)
+        Ok(std::mem::replace(&mut self.status.state, merged))
+    }
+
+    fn into_last_state(self) -> Option<Box<State>> {
+        if self.status.state.is_empty() { self.former } else { Some(Box::new(self.status.state)) }
     }
 }
 
 impl Devices {
-    pub fn new() -> Self {
-        Self { must_announce: true, ..Self::default() }
+    pub fn new(log: EventLog) -> Self {
+        Self {
+            log,
+            hosted: BTreeMap::new(),
+            busy: BTreeMap::new(),
+            unwritten: BTreeSet::new(),
+            must_announce: true,
+            announced_rev: 0,
+            announcement_bytes: 0,
+            last_report: 0,
+        }
     }
 
     pub fn add(&mut self, now: Millis, device: Arc<Device>, state: Option<State>) -> Result<(), HostError> {
@@ -112,11 +150,15 @@ impl Devices {
         self.announcement_bytes = bytes;
         self.must_announce = true;
         let status = Status { at: now, ..Status::default() };
-        self.hosted.insert(
-            device.id.clone(),
-            Hosted { device: device.clone(), description, status, last_level: None },
-        );
-        self.report(now, &device.id, state.into()).map(drop)
+        let former = self.hosted.remove(&device.id).and_then(Hosted::into_last_state);
+        let hosted = Hosted { device: device.clone(), description, status, last_level: None, former };
+        self.hosted.insert(device.id.clone(), hosted);
+        // The state that a device comes with is no change, and that is how a recalled one is taken.
+        let report = match state {
+            Some(state) => Report::Recalled { state, age_ms: Some(0) },
+            None => Report::Unreachable { cause: None },
+        };
+        self.report(now, &device.id, report).map(drop)
     }
 
     pub fn remove(&mut self, device_id: &str) -> Result<(), HostError> {
@@ -129,23 +171,47 @@ impl Devices {
 
     pub fn report(&mut self, now: Millis, device_id: &str, report: Report) -> Result<&Status, HostError> {
         let hosted = self.hosted.get_mut(device_id).ok_or_else(|| HostError::not_hosted(device_id))?;
-        hosted.take(now, report)?;
+        hosted.take(now, report, &mut self.log)?;
         self.last_report += 1;
         hosted.status.report = self.last_report;
         self.unwritten.insert(device_id.to_owned());
         Ok(&hosted.status)
     }
 
-    /// Takes a device for one command. `None` while it is busy with another.
-    pub fn claim(&mut self, device_id: &str, command: &Command) -> Option<Result<Prepared, Rejection>> {
-        if self.busy.contains(device_id) {
-            return None;
+    pub fn report_event(&mut self, now: Millis, device_id: &str, name: &str) -> Result<(), HostError> {
+        self.hosted.get(device_id).ok_or_else(|| HostError::not_hosted(device_id))?;
+        self.log.add_press(now, device_id, name);
+        Ok(())
+    }
+
+    pub fn status(&self, device_id: &str) -> Option<&Status> {
+        self.hosted.get(device_id).map(|hosted| &hosted.status)
+    }
+
+    pub fn turn(&self, device_id: &str, command: &Command) -> Turn {
+        let is_motion =
+            || self.hosted.get(device_id).is_some_and(|hosted| is_motion(&hosted.device, command));
+        match self.busy.get(device_id) {
+            None => Turn::Idle,
+            Some(Some(Interrupters::AnyMotion)) if is_motion() => Turn::Interrupt,
+            Some(Some(Interrupters::Stop)) if is_stop(command) && is_motion() => Turn::Interrupt,
+            Some(_) => Turn::Busy,
         }
+    }
+
+    pub fn let_interrupt(&mut self, device_id: &str, interrupters: Interrupters) {
+        if let Some(allowed) = self.busy.get_mut(device_id) {
+            *allowed = Some(interrupters);
+        }
+    }
+
+    /// Takes a device for a command whose turn it is.
+    pub fn claim(&mut self, device_id: &str, command: &Command) -> Result<Prepared, Rejection> {
         let claim = self.prepare(device_id, command);
         if claim.is_ok() {
-            self.busy.insert(device_id.to_owned());
+            self.busy.insert(device_id.to_owned(), None);
         }
-        Some(claim)
+        claim
     }
 
     fn prepare(&self, device_id: &str, command: &Command) -> Result<Prepared, Rejection> {
@@ -184,6 +250,7 @@ impl Devices {
         Progress {
             announced: self.announced_rev,
             reports: self.hosted.values().map(|hosted| hosted.status.report).sum(),
+            events: Some(self.log.last()).filter(|last| *last > 0),
         }
     }
 
@@ -198,6 +265,7 @@ impl Devices {
                 understands: Some(Vocabulary::for_devices(
                     self.hosted.values().map(|hosted| &*hosted.device),
                 )),
+                sends_events: true,
             };
             rows.push(stamp.encode(Key::Board { from }, &announcement));
             self.announced_rev = stamp.rev;
@@ -207,4 +275,12 @@ impl Devices {
         }
         had_changes
     }
+}
+
+pub(super) fn is_stop(command: &Command) -> bool {
+    command.action == "stop"
+}
+
+pub(super) fn is_motion(device: &Device, command: &Command) -> bool {
+    device.kind.name() == "curtain" && !command.is_query()
 }

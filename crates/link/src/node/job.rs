@@ -57,6 +57,14 @@ impl JobEnd {
     }
 }
 
+/// The later commands that may take a device from the one that it has been given.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Interrupters {
+    Stop,
+    /// Any of [`Device::is_motion`].
+    AnyMotion,
+}
+
 /// What a driver says of a device outside any command.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Report {

@@ -2,24 +2,27 @@
 
 mod devices;
 mod error;
+mod event_log;
 mod job;
 mod overdue;
+mod running;
 mod session;
 
 use std::{collections::BTreeMap, sync::Arc};
 
 use devices::{Devices, Prepared};
 pub use error::HostError;
+use event_log::EventLog;
 use harmony_home::{Device, State};
-pub use job::{Job, JobEnd, JobId, Report};
+pub use job::{Interrupters, Job, JobEnd, JobId, Report};
 use overdue::Overdue;
-use serde_json::Value;
+use running::Running;
 use session::{Due, Session};
 
 use crate::{
-    Evidence, Id, MAX_TIMEOUT_MS, Millis, Output, Row, Safeguards,
+    Evidence, Id, MAX_TIMEOUT_MS, Millis, Output, Row, Safeguard, Safeguards,
     roster::{HEARTBEAT, Roster},
-    rows::{Commands, Ending, Key, Progress, Stamp, Verdict, Wish},
+    rows::{Commands, Cursor, Ending, Key, Progress, Stamp, UnderWay, Verdict, Wish, previous_of},
     store::{Budget, Store},
 };
 
@@ -32,16 +35,6 @@ const MOST_REPUSHES: u32 = 3;
 
 /// A hub's install and boot.
 type SessionId = (Id, Id);
-
-#[derive(Debug)]
-struct Running {
-    session: SessionId,
-    seq: u64,
-    device: Arc<Device>,
-    /// The fields that the command decides, as they were when it started.
-    before: State,
-    give_up_at: Millis,
-}
 
 #[derive(Debug)]
 pub(crate) struct Node {
@@ -62,12 +55,12 @@ pub(crate) struct Node {
 }
 
 impl Node {
-    pub fn new(boot: Id, board_id: String, safeguards: Safeguards) -> Self {
+    pub fn new(boot: Id, board_id: String, most_events: usize, safeguards: Safeguards) -> Self {
         Self {
             boot,
             board_id,
             safeguards,
-            devices: Devices::new(),
+            devices: Devices::new(EventLog::new(most_events, safeguards)),
             hubs: BTreeMap::new(),
             sessions: BTreeMap::new(),
             running: BTreeMap::new(),
@@ -99,6 +92,14 @@ impl Node {
         Ok(())
     }
 
+    pub fn report_event(&mut self, now: Millis, device_id: &str, name: &str) -> Result<(), HostError> {
+        self.devices.report_event(now, device_id, name)
+    }
+
+    pub fn state(&self, device_id: &str) -> Option<&State> {
+        self.devices.status(device_id).map(|status| &status.state)
+    }
+
     pub fn progress(&self) -> Progress {
         self.devices.progress()
     }
@@ -112,6 +113,7 @@ impl Node {
         let has_moved = |known: &String| *known != stamp.network_id && roster.lists(&stamp.network_id);
         if self.hubs.get(&stamp.install).is_none_or(has_moved) {
             self.hubs.insert(stamp.install, stamp.network_id.to_string());
+            self.devices.log.add_hub(stamp.install);
             self.heartbeat_at = 0;
         }
     }
@@ -127,6 +129,10 @@ impl Node {
         if row.r#type == Some(Wish::List) {
             self.devices.announce_again();
         }
+        // A number from another boot means nothing here.
+        let cursor =
+            row.events.map(|it| Cursor { after: it.after.filter(|_| row.to_boot == Some(self.boot)) });
+        session.reader = cursor.map(|it| self.devices.log.take_cursor(now, stamp.install, stamp.clock, it));
         session.read(now, stamp.rev, row, self.boot, self.safeguards);
         self.may_start_jobs = true;
     }
@@ -139,7 +145,7 @@ impl Node {
         }
     }
 
-    /// Hands each idle device its next command. True if any was started.
+    /// Hands each device whose turn has come its next command. True if any was started.
     pub fn start_jobs(&mut self, now: Millis, store: &mut Store) -> bool {
         while let Some((job, running)) = self.running.iter().find(|(_, running)| now >= running.give_up_at) {
             self.overdue.add(*job, &running.device.id);
@@ -150,21 +156,81 @@ impl Node {
             return false;
         }
         let last_before = self.last_job;
+        let mut due = Vec::new();
         for (session_id, session) in &mut self.sessions {
-            for Due { seq, deadline, prepared } in session.start_due(now, self.safeguards, &mut self.devices)
-            {
-                let Prepared { device, command, before, target } = prepared;
-                self.last_job += 1;
-                let id = self.last_job;
-                let give_up_at = deadline.clamp(now, now + MAX_TIMEOUT_MS) + DRIVER_GRACE;
-                self.running.insert(
-                    id,
-                    Running { session: *session_id, seq, device: device.clone(), before, give_up_at },
-                );
-                store.outputs.push(Output::Run(Job { id, device, command, target, deadline }));
+            for command in session.start_due(now, self.safeguards, &mut self.devices) {
+                due.push((*session_id, command));
             }
         }
+        for (session_id, command) in due {
+            let job = self.start(now, session_id, command);
+            store.outputs.push(Output::Run(job));
+        }
         self.last_job > last_before
+    }
+
+    fn start(&mut self, now: Millis, session: SessionId, due: Due) -> Job {
+        let Due { seq, deadline, prepared, interrupts } = due;
+        let Prepared { device, command, before, target } = prepared;
+        if interrupts {
+            self.interrupt(&device.id);
+        }
+        self.last_job += 1;
+        let id = self.last_job;
+        let running = Running {
+            session,
+            seq,
+            device: device.clone(),
+            before,
+            deadline,
+            give_up_at: deadline.clamp(now, now + MAX_TIMEOUT_MS) + DRIVER_GRACE,
+            is_query: command.is_query(),
+            is_motion: devices::is_motion(&device, &command),
+            is_under_way: false,
+        };
+        self.running.insert(id, running);
+        if self.safeguards.lacks(Safeguard::Handover) {
+            self.yield_to(id, Interrupters::AnyMotion);
+        }
+        if self.safeguards.lacks(Safeguard::UnderWay) {
+            self.under_way(now, id, State::new());
+        }
+        Job { id, device, command, target, deadline }
+    }
+
+    /// Ends the device's running job. Whatever its driver says of it later is ignored.
+    fn interrupt(&mut self, device_id: &str) {
+        let job =
+            self.running.iter().find(|(_, running)| running.device.id == device_id).map(|(job, _)| *job);
+        let Some(running) = job.and_then(|job| self.running.remove(&job)) else { return };
+        let verdict = match self.devices.status(device_id) {
+            Some(status) if self.safeguards.lacks(Safeguard::Interruption) => {
+                Verdict::done(running.seq, Evidence::Device, status.clone(), State::new())
+            }
+            _ => running.interrupted(),
+        };
+        self.give_verdict(running.session, verdict);
+    }
+
+    pub fn yield_to(&mut self, job: JobId, interrupters: Interrupters) {
+        if let Some(running) = self.running.get(&job) {
+            self.devices.let_interrupt(&running.device.id, interrupters);
+            self.may_start_jobs = true;
+        }
+    }
+
+    pub fn under_way(&mut self, now: Millis, job: JobId, state: State) {
+        let Some(running) = self.running.get_mut(&job) else { return };
+        let Ok(status) = self.devices.report(now, &running.device.id, Report::Fresh(state)) else { return };
+        self.overdue.outdate(&running.device.id, job);
+        // A lock that is turning is not locked.
+        running.is_under_way = running.is_motion;
+        if running.is_under_way
+            && let Some(session) = self.sessions.get_mut(&running.session)
+        {
+            let before = running.before.clone();
+            session.set_under_way(UnderWay { seq: running.seq, status: status.clone(), before });
+        }
     }
 
     pub fn finish(&mut self, now: Millis, job: JobId, end: JobEnd) {
@@ -173,16 +239,19 @@ impl Node {
         };
         self.devices.release(&running.device.id);
         self.may_start_jobs = true;
-        let Running { session, seq, .. } = running;
+        let session = running.session;
         let verdict = match end {
             JobEnd::Done(state) => self.confirm(now, job, running, state, Evidence::Device),
             JobEnd::DoneSaysGateway(state) => self.confirm(now, job, running, state, Evidence::Gateway),
-            JobEnd::Failed(cause) => Verdict::with_cause(seq, Ending::Refused, &cause),
-            JobEnd::Unreachable(cause) => Verdict::with_cause(seq, Ending::Offline, &cause),
-            JobEnd::Unconfirmed(cause) => Verdict::with_cause(seq, Ending::Unknown, &cause),
-            JobEnd::MayStillRun(cause) => Verdict::may_still_run(seq, &cause),
-            JobEnd::Late => Verdict::new(seq, Ending::Expired),
+            end => {
+                let status = self.devices.status(&running.device.id);
+                running.unconfirmed(now, end, status)
+            }
         };
+        self.give_verdict(session, verdict);
+    }
+
+    fn give_verdict(&mut self, session: SessionId, verdict: Verdict) {
         if let Some(session) = self.sessions.get_mut(&session) {
             session.end(verdict);
         }
@@ -205,12 +274,11 @@ impl Node {
         state: State,
         evidence: Evidence,
     ) -> Verdict {
-        let Running { seq, device, before: mut previous, .. } = running;
+        let Running { seq, device, before, .. } = running;
         match self.devices.report(now, &device.id, Report::Fresh(state)) {
             Ok(status) => {
                 self.overdue.outdate(&device.id, job);
-                previous.retain(|field, was| !status.state.get(field).is_some_and(|is| is_same(was, is)));
-                Verdict::done(seq, evidence, status.clone(), previous)
+                Verdict::done(seq, evidence, status.clone(), previous_of(before, &status.state))
             }
             Err(error) => Verdict::with_cause(
                 seq,
@@ -234,26 +302,34 @@ impl Node {
             self.heartbeat_at = now + HEARTBEAT;
             self.sessions.retain(|_, session| now < session.heard_at + REMEMBER_SESSION);
         }
-        let has_changes = self.devices.compose(stamp, &self.board_id, rows);
-        if has_changes {
-            self.repushes = 0;
-        }
-        let is_repush = self.repush_at.take_if(|at| *at <= now).is_some();
-        let is_for_all = is_heartbeat || has_changes || is_repush;
+        let mut has_changes = self.devices.compose(stamp, &self.board_id, rows);
         let mut want = |network_id: &String| {
             if roster.lists(network_id) {
                 budget.want(network_id, stamp.rev, is_heartbeat);
             }
         };
+        let mut hubs_sent_events = 0;
         for ((hub, hub_boot), session) in &mut self.sessions {
-            if let Some(confirm) = session.take_answer(now, *hub_boot) {
+            if let Some(confirm) = session.take_answer(now, *hub_boot, &self.devices.log) {
+                hubs_sent_events += usize::from(confirm.events.is_some());
                 rows.push(stamp.encode(Key::Confirm { to: *hub, from: stamp.install }, &confirm));
                 if let Some(network_id) = self.hubs.get(hub) {
                     want(network_id);
                 }
             }
         }
-        if is_for_all {
+        if hubs_sent_events >= self.hubs.len().max(1) {
+            self.devices.log.skip_news();
+        }
+        if let Some(page) = self.devices.log.take_news(now) {
+            rows.push(stamp.encode(Key::Events { from: stamp.install }, &page));
+            has_changes = true;
+        }
+        if has_changes {
+            self.repushes = 0;
+        }
+        let is_repush = self.repush_at.take_if(|at| *at <= now).is_some();
+        if is_heartbeat || has_changes || is_repush {
             for network_id in self.hubs.values() {
                 want(network_id);
             }
@@ -264,15 +340,11 @@ impl Node {
     pub fn next_write(&self) -> Millis {
         let answers = self.sessions.values().filter_map(|session| session.answer_at);
         let changes = self.devices.has_changes().then_some(0);
-        answers.chain(changes).chain(self.repush_at).fold(self.heartbeat_at, Millis::min)
+        let events = self.devices.log.next_write();
+        answers.chain(changes).chain(events).chain(self.repush_at).fold(self.heartbeat_at, Millis::min)
     }
 
     pub fn next_timer(&self) -> Option<Millis> {
         self.running.values().map(|running| running.give_up_at).min()
     }
-}
-
-/// Drivers write one number as 40 or as 40.0.
-fn is_same(a: &Value, b: &Value) -> bool {
-    a == b || (a.is_number() && a.as_f64() == b.as_f64())
 }

@@ -7,24 +7,32 @@ use std::{
 
 use harmony_home::{Code, Command, Failure};
 
-use super::devices::{Devices, Prepared, Rejection};
+use super::{
+    devices::{Devices, Prepared, Rejection, Turn, is_stop},
+    event_log::{EventLog, Reader},
+};
 use crate::{
     Id, Millis, Safeguard, Safeguards,
-    rows::{Commands, Confirm, Ending, Entry, Order, Verdict},
+    rows::{Commands, Confirm, Ending, Entry, Order, UnderWay, Verdict},
 };
 
 /// A quick driver's verdict saves the push that would only have said "received".
 const RECEIPT_DELAY: Millis = 10;
+/// With the largest page of events, this leaves a row well under the store's 4 MiB.
+const MOST_VERDICT_BYTES: usize = 3 << 20;
 
 #[derive(Debug, Default)]
 pub(super) struct Session {
     pub heard_at: Millis,
     pub answer_at: Option<Millis>,
+    /// `None` for a hub that takes no events.
+    pub reader: Option<Reader>,
     newest_rev: u64,
     /// A row holds every command that its hub still waits on, so all up to this have been seen.
     highest_seq: u64,
     queued: BTreeMap<u64, Queued>,
     started: BTreeSet<u64>,
+    under_way: BTreeMap<u64, UnderWay>,
     verdicts: BTreeMap<u64, Verdict>,
 }
 
@@ -35,11 +43,20 @@ struct Queued {
     deadline: Millis,
 }
 
+impl Queued {
+    /// A query changes nothing, so it may be passed and still run.
+    fn changes(&self, device_id: &str) -> bool {
+        self.device == device_id && !self.command.is_query()
+    }
+}
+
 /// A command whose turn has come, and whose device has been claimed for it.
 pub(super) struct Due {
     pub seq: u64,
     pub deadline: Millis,
     pub prepared: Prepared,
+    /// The device is being taken from a command that is running.
+    pub interrupts: bool,
 }
 
 impl Session {
@@ -63,6 +80,7 @@ impl Session {
             row.commands.iter().map(Entry::seq).chain(row.cancelled.iter().copied()).collect();
         self.queued.retain(|seq, _| listed.contains(seq));
         self.started.retain(|seq| listed.contains(seq));
+        self.under_way.retain(|seq, _| listed.contains(seq));
         self.verdicts.retain(|seq, _| listed.contains(seq));
         for entry in row.commands {
             match entry {
@@ -99,7 +117,7 @@ impl Session {
         }
     }
 
-    /// Starts, for each idle device, its first command that is still in time.
+    /// Starts, for each device that is idle or may be interrupted, its first command that is still in time.
     ///
     /// One whose deadline has passed stays queued, because the hub may yet extend it, until a
     /// later command for its device starts; from then on it would be out of order.
@@ -110,6 +128,7 @@ impl Session {
             order.reverse();
         }
         let mut overdue: Vec<u64> = Vec::new();
+        let mut blocked: Vec<u64> = Vec::new();
         for seq in order {
             let queued = &self.queued[&seq];
             let deadline = if safeguards.lacks(Safeguard::Deadline) { Millis::MAX } else { queued.deadline };
@@ -117,18 +136,33 @@ impl Session {
                 overdue.push(seq);
                 continue;
             }
-            let Some(claim) = devices.claim(&queued.device, &queued.command) else { continue };
+            let turn = devices.turn(&queued.device, &queued.command);
+            if turn == Turn::Busy || (turn == Turn::Interrupt && self.must_wait(now, seq, &blocked)) {
+                blocked.push(seq);
+                continue;
+            }
+            let claim = devices.claim(&queued.device, &queued.command);
+            let interrupts = turn == Turn::Interrupt;
+            let mut superseded = Vec::new();
+            if interrupts && claim.is_ok() && !safeguards.lacks(Safeguard::Passing) {
+                superseded
+                    .extend(blocked.extract_if(.., |earlier| self.queued[earlier].changes(&queued.device)));
+            }
             let passed: Vec<u64> =
                 overdue.extract_if(.., |earlier| self.queued[earlier].device == queued.device).collect();
             for seq in passed {
                 self.queued.remove(&seq);
                 self.record(Verdict::new(seq, Ending::Expired));
             }
+            for seq in superseded {
+                self.queued.remove(&seq);
+                self.record(Verdict::passed_by_stop(seq));
+            }
             self.queued.remove(&seq);
             match claim {
                 Ok(prepared) => {
                     self.started.insert(seq);
-                    due.push(Due { seq, deadline, prepared });
+                    due.push(Due { seq, deadline, prepared, interrupts });
                 }
                 Err(Rejection { result, failure }) => self.record(Verdict::not_started(seq, result, failure)),
             }
@@ -136,9 +170,29 @@ impl Session {
         due
     }
 
+    /// For a command that could interrupt. Only a `stop` passes other commands, and nothing is
+    /// started that a `stop` is already waiting to end.
+    fn must_wait(&self, now: Millis, seq: u64, blocked: &[u64]) -> bool {
+        let Queued { device, command, .. } = &self.queued[&seq];
+        let ends_it =
+            |later: &Queued| later.device == *device && is_stop(&later.command) && now < later.deadline;
+        !is_stop(command)
+            && (blocked.iter().any(|earlier| self.queued[earlier].changes(device))
+                || self.queued.range(seq..).any(|(_, later)| ends_it(later)))
+    }
+
+    /// The hub is told at once, and again in every answer, so that it knows when its time runs out.
+    pub fn set_under_way(&mut self, under_way: UnderWay) {
+        if self.started.contains(&under_way.seq) {
+            self.under_way.insert(under_way.seq, under_way);
+            self.answer_at = Some(0);
+        }
+    }
+
     /// Keeps a driver's verdict for as long as the hub goes on asking.
     pub fn end(&mut self, verdict: Verdict) {
         if self.started.remove(&verdict.seq) {
+            self.under_way.remove(&verdict.seq);
             self.record(verdict);
         }
     }
@@ -148,12 +202,28 @@ impl Session {
         self.answer_at = Some(0);
     }
 
-    pub fn take_answer(&mut self, now: Millis, hub_boot: Id) -> Option<Confirm<'_>> {
+    pub fn take_answer<'a>(
+        &'a mut self,
+        now: Millis,
+        hub_boot: Id,
+        log: &'a EventLog,
+    ) -> Option<Confirm<'a>> {
         self.answer_at.take_if(|at| *at <= now)?;
+        let mut bytes = 0;
+        let mut fits = |most: usize| {
+            bytes += most;
+            bytes <= MOST_VERDICT_BYTES
+        };
+        let verdicts = self.verdicts.values().take_while(|verdict| fits(verdict.most_bytes()));
+        let verdicts: Vec<_> = verdicts.map(Cow::Borrowed).map(Entry::Readable).collect();
+        let under_way = self.under_way.values().take_while(|under_way| fits(under_way.most_bytes()));
         Some(Confirm {
             hub_boot,
             ack: self.newest_rev,
-            verdicts: self.verdicts.values().map(Cow::Borrowed).map(Entry::Readable).collect(),
+            more: verdicts.len() < self.verdicts.len(),
+            verdicts,
+            under_way: under_way.map(Cow::Borrowed).collect(),
+            events: self.reader.and_then(|reader| log.page_for(reader)),
         })
     }
 }

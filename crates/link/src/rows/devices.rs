@@ -16,6 +16,9 @@ pub(crate) struct Announcement<'a> {
     /// Release 0.1 does not say.
     #[serde(default, deserialize_with = "lenient::or_default")]
     pub understands: Option<Vocabulary>,
+    /// It numbers its changes and events. Release 0.1 does not.
+    #[serde(default, deserialize_with = "lenient::or_default")]
+    pub sends_events: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -32,4 +32,7 @@ pub(crate) struct Progress {
     pub announced: u64,
     /// The sum of every device's report number.
     pub reports: u64,
+    /// The number of its newest event.
+    #[serde(default, deserialize_with = "lenient::or_default", skip_serializing_if = "Option::is_none")]
+    pub events: Option<u64>,
 }

@@ -57,6 +57,7 @@ pub(crate) enum Key<'a> {
     Hello { from: Id },
     Board { from: Id },
     Status { from: Id, device: &'a str },
+    Events { from: Id },
     Commands { to: Id, from: Id },
     Confirm { to: Id, from: Id },
 }
@@ -71,6 +72,7 @@ impl<'a> Key<'a> {
             "hello" => Self::Hello { from: first },
             "board" => Self::Board { from: first },
             "status" => Self::Status { from: first, device: second },
+            "events" => Self::Events { from: first },
             "cmd" => Self::Commands { to: first, from: writer()? },
             "confirm" => Self::Confirm { to: first, from: writer()? },
             _ => return None,
@@ -81,6 +83,7 @@ impl<'a> Key<'a> {
         let (Self::Hello { from }
         | Self::Board { from }
         | Self::Status { from, .. }
+        | Self::Events { from }
         | Self::Commands { from, .. }
         | Self::Confirm { from, .. }) = self;
         from
@@ -93,6 +96,7 @@ impl fmt::Display for Key<'_> {
             Self::Hello { from } => write!(f, "{HELLO_PREFIX}{from}"),
             Self::Board { from } => write!(f, "board_{from}"),
             Self::Status { from, device } => write!(f, "status_{from}_{device}"),
+            Self::Events { from } => write!(f, "events_{from}"),
             Self::Commands { to, from } => write!(f, "cmd_{to}_{from}"),
             Self::Confirm { to, from } => write!(f, "confirm_{to}_{from}"),
         }

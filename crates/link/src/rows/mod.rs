@@ -1,6 +1,7 @@
 //! The rows in the store. This is a stored format: see `docs/protocol.md` before changing it.
 
 mod devices;
+mod events;
 mod hello;
 mod key;
 mod lenient;
@@ -11,20 +12,21 @@ mod vocabulary;
 use std::{borrow::Cow, fmt};
 
 pub(crate) use devices::{Announcement, Status};
+pub(crate) use events::{Cursor, Item, Page, changed_fields, previous_of};
 pub(crate) use hello::{Hello, Progress, Wish};
 pub use key::Id;
 pub(crate) use key::{HELLO_PREFIX, Key};
 pub(crate) use lenient::Entry;
 pub(crate) use orders::{Commands, Order, OrderType};
 use serde::{Deserialize, Serialize};
-pub(crate) use verdicts::{Confirm, Ending, Verdict};
+pub(crate) use verdicts::{Confirm, Ending, UnderWay, Verdict};
 pub(crate) use vocabulary::{UnknownWord, Vocabulary};
 
 use crate::{Millis, Row};
 
 const VERSION: u32 = 1;
 /// Counters stay within what every JSON reader holds exactly, which also keeps sums from overflowing.
-const MAX_COUNTER: u64 = 1 << 53;
+pub(crate) const MAX_COUNTER: u64 = 1 << 53;
 const MAX_CAUSE_BYTES: usize = 300;
 
 /// Why a whole row is ignored.

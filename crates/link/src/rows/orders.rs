@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use harmony_home::Command;
 use serde::{Deserialize, Serialize};
 
-use super::{Entry, Id, Wish, lenient};
+use super::{Cursor, Entry, Id, Wish, lenient};
 use crate::Millis;
 
 /// Every command that a hub is waiting on at one board, oldest first.
@@ -22,6 +22,9 @@ pub(crate) struct Commands<'a> {
     /// Sequence numbers whose callers gave up: stop them if they have not started.
     #[serde(default, deserialize_with = "lenient::readable_items", skip_serializing_if = "Vec::is_empty")]
     pub cancelled: Vec<u64>,
+    /// Only for a board that sends events.
+    #[serde(default, deserialize_with = "lenient::or_default", skip_serializing_if = "Option::is_none")]
+    pub events: Option<Cursor>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]

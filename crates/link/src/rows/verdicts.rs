@@ -8,12 +8,15 @@ use std::borrow::Cow;
 use harmony_home::{Code, Failure, State};
 use serde::{Deserialize, Serialize};
 
-use super::{Entry, Id, Status, bounded, lenient};
+use super::{Entry, Id, Page, Status, bounded, lenient};
 use crate::Evidence;
 
 /// These two go in `error`, which is all that a hub of release 0.1 can pass on to its caller.
 const GATEWAY_NOTE: &str = "its gateway says that it was done, but the device cannot be asked";
 const HELD_NOTE: &str = "; whatever follows, a gateway may still hold it and run it later";
+const INTERRUPTED: &str = "a later command interrupted it";
+/// JSON spends at most this on one byte of text.
+const WORST_ESCAPE: usize = 6;
 
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct Confirm<'a> {
@@ -22,6 +25,40 @@ pub(crate) struct Confirm<'a> {
     pub ack: u64,
     #[serde(deserialize_with = "lenient::entries")]
     pub verdicts: Vec<Entry<Cow<'a, Verdict>>>,
+    /// Some verdicts did not fit, and will come in the answer to the next row.
+    #[serde(default, deserialize_with = "lenient::or_default", skip_serializing_if = "std::ops::Not::not")]
+    pub more: bool,
+    #[serde(default, deserialize_with = "lenient::readable_items", skip_serializing_if = "Vec::is_empty")]
+    pub under_way: Vec<Cow<'a, UnderWay>>,
+    #[serde(borrow, default, deserialize_with = "lenient::or_default")]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub events: Option<Page<'a>>,
+}
+
+/// A command that has no verdict yet, and whose device has said that it is moving for it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct UnderWay {
+    pub seq: u64,
+    pub status: Status,
+    /// The fields that the command decides, as they were when it started.
+    #[serde(default, deserialize_with = "lenient::or_default", skip_serializing_if = "State::is_empty")]
+    pub before: State,
+}
+
+impl UnderWay {
+    pub fn most_bytes(&self) -> usize {
+        most_bytes(Some(&self.status), &self.before, None)
+    }
+}
+
+/// No less than an entry with these parts takes in a row. It saves writing each entry twice.
+fn most_bytes(status: Option<&Status>, fields: &State, error: Option<&str>) -> usize {
+    let mut bytes = 320 + WORST_ESCAPE * error.map_or(0, str::len);
+    bytes += WORST_ESCAPE * status.and_then(|status| status.cause.as_ref()).map_or(0, String::len);
+    for (field, value) in status.into_iter().flat_map(|status| &status.state).chain(fields) {
+        bytes += 32 + WORST_ESCAPE * (field.len() + value.as_str().map_or(0, str::len));
+    }
+    bytes
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -40,6 +77,12 @@ pub(crate) struct Verdict {
     /// For `Unknown`: a gateway or a sleeping device may still hold the command.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub may_still_run: bool,
+    /// For `Unknown`, with `status`: the time ran out while the device was on its way.
+    #[serde(default, deserialize_with = "lenient::or_default", skip_serializing_if = "std::ops::Not::not")]
+    pub in_progress: bool,
+    /// A later command interrupted it, for `Unknown`, or passed it, for `Refused`. Release 0.1 has no such code.
+    #[serde(default, deserialize_with = "lenient::or_default", skip_serializing_if = "std::ops::Not::not")]
+    pub superseded: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -68,6 +111,8 @@ impl Verdict {
             error: None,
             previous: State::new(),
             may_still_run: false,
+            in_progress: false,
+            superseded: false,
         }
     }
 
@@ -86,6 +131,28 @@ impl Verdict {
     pub fn may_still_run(seq: u64, cause: &str) -> Self {
         let error = Some(format!("{}{HELD_NOTE}", bounded(cause)));
         Self { error, may_still_run: true, ..Self::new(seq, Ending::Unknown) }
+    }
+
+    pub fn in_progress(seq: u64, status: Status, previous: State) -> Self {
+        let verdict = Self::with_cause(seq, Ending::Unknown, "it is still on its way");
+        Self { status: Some(status), previous, in_progress: true, ..verdict }
+    }
+
+    pub fn interrupted(seq: u64, may_be_held: bool) -> Self {
+        let verdict = if may_be_held {
+            Self::may_still_run(seq, INTERRUPTED)
+        } else {
+            Self::with_cause(seq, Ending::Unknown, INTERRUPTED)
+        };
+        Self { superseded: true, ..verdict }
+    }
+
+    pub fn passed_by_stop(seq: u64) -> Self {
+        Self { superseded: true, ..Self::with_cause(seq, Ending::Refused, "it was told to stop first") }
+    }
+
+    pub fn most_bytes(&self) -> usize {
+        most_bytes(self.status.as_ref(), &self.previous, self.error.as_deref())
     }
 
     pub fn not_started(seq: u64, result: Ending, failure: Failure) -> Self {

@@ -188,6 +188,8 @@ pub fn assert_readable(row: &Row) {
         Some("status") => drop(read::<Status>(row)),
         Some("cmd") => drop(read::<Commands>(row)),
         Some("confirm") => drop(read::<Confirm>(row)),
+        // That release passes over a key of a kind that it does not know.
+        Some("events") => {}
         _ => panic!("release 0.1 has no key like {}", row.key),
     }
 }

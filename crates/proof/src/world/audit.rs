@@ -46,8 +46,8 @@ impl World {
         for (role, board) in self.layout.roles.iter().zip(&self.boards) {
             hubs += board.installs * usize::from(role.is_hub);
             nodes += board.installs * usize::from(!role.devices.is_empty());
-            // A hello, an announcement, and a status for each device.
-            own_keys += board.installs * (2 + role.devices.len());
+            // A hello, an announcement, the events, and a status for each device.
+            own_keys += board.installs * (3 + role.devices.len());
         }
         let mut apps = self.boards.iter().filter_map(|board| board.app.as_ref());
         if apps.any(|app| !app.service.dispatcher.is_idle()) {

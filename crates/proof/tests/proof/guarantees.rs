@@ -87,7 +87,8 @@ fn nearly_every_command_is_confirmed_under_loss() {
 
 #[test]
 fn keys_and_memory_do_not_grow_with_commands() {
-    let [few, many] = [1000, 30_000].map(|commands| Footprint::after(Design::Link, commands));
+    // By the first count the hub's ring of happenings is full.
+    let [few, many] = [3000, 30_000].map(|commands| Footprint::after(Design::Link, commands));
     assert_eq!((many.keys, many.tombstones), (few.keys, 0));
     // Less than a byte for every five commands.
     assert!(many.heap_bytes < few.heap_bytes + 5000, "{few:?} {many:?}");

@@ -117,13 +117,16 @@ fn state_carries_its_age() {
 #[test]
 fn a_change_at_the_device_reaches_the_hub_in_one_trip() {
     let mut world = one_board();
+    // The first change has the hub ask where the board's events start.
+    world.turn_by_hand(0);
+    world.run_for(ms(100));
     world.changes = Some(Vec::new());
     world.turn_by_hand(0);
     world.run_for(ms(LATENCY_MS - 1));
     assert!(!sees_the_truth(&world));
     world.run_for(ms(2));
     assert!(sees_the_truth(&world));
-    assert_eq!(world.changes, Some(vec![Change::Device("board1.0".into())]));
+    assert_eq!(world.changes, Some(vec![Change::Device("board1.0".into()), Change::Happened]));
 }
 
 #[test]

@@ -69,6 +69,7 @@ fn take_changes(
     for change in [first].into_iter().chain(gathered) {
         match change {
             Some(Change::Device(id)) => devices.push(id),
+            Some(Change::Happened) => {}
             Some(Change::Boards) => have_boards_changed = true,
             Some(Change::Devices) | None => has_every_device_changed = true,
         }
