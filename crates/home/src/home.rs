@@ -101,7 +101,8 @@ impl Home {
         let mut hosted = self.boards.iter().flat_map(|board| &board.devices);
         let is_zigbee =
             hosted.any(|it| it.device.id == device.id && matches!(it.driver, Driver::Zigbee2Mqtt { .. }));
-        (is_zigbee && may_be_action(step)).then(|| device.id.clone())
+        let is_of_kind = device.kind.actions().any(|action| Some(&*action) == action_named(&step.action));
+        (is_zigbee && (is_of_kind || sets_properties(step))).then(|| device.id.clone())
     }
 
     /// Whether the step may be for an imported device, which the file's own must not catch by a loose spelling.
@@ -151,7 +152,11 @@ impl Home {
 
 /// Whether some device could do it, with a property of its own if need be.
 fn may_be_action(step: &SceneAction) -> bool {
-    action_named(&step.action).is_some() || step.action.starts_with("set_")
+    action_named(&step.action).is_some() || sets_properties(step)
+}
+
+fn sets_properties(step: &SceneAction) -> bool {
+    step.action == crate::SET || step.action.starts_with("set_")
 }
 
 fn check_rooms(document: &Document, rooms: &[Room]) -> Result<(), FileError> {

@@ -52,5 +52,6 @@ pub use presets::NOT_FULLY_LOCKED;
 pub use property::{Access, Choices, Property, Range, Values};
 pub use quantity::spoken_number;
 pub use scene::{Scene, SceneAction, Scenes};
+pub use settings::named_values;
 pub use state::{State, number};
 pub use suggest::nearest_name;

@@ -20,7 +20,7 @@ const MAX_NAME_BYTES: usize = 256;
 const STATUS: &str = "status";
 
 /// The names and values of a `settings` argument, not yet checked against any device.
-pub(crate) fn named_values(given: &Value) -> Result<Vec<(String, Value)>, Failure> {
+pub fn named_values(given: &Value) -> Result<Vec<(String, Value)>, Failure> {
     let bad_shape = || bad_value("Send settings as a list of {name, value}.".to_owned());
     let count = given.as_array().map(Vec::len).or(given.as_object().map(State::len));
     if count.is_some_and(|count| count > MAX_SETTINGS) {

@@ -32,7 +32,8 @@ const RESERVED: &[&str] = &[
 ];
 
 /// Nor may a declared property take these. A sensor of release 0.1 could have them as readings, and still may.
-const RESERVED_SINCE: &[&str] = &["properties", "events", "controls", "outcome", "candidates", "note"];
+const RESERVED_SINCE: &[&str] =
+    &["properties", "events", "controls", "outcome", "candidates", "note", "recent_events"];
 
 pub(crate) fn is_field_of_results(name: &str) -> bool {
     RESERVED.contains(&name) || RESERVED_SINCE.contains(&name)

@@ -153,9 +153,14 @@ fn read_choice<'a>(choices: Choices<'a>, spoken: &str) -> Option<&'a str> {
     if let Some(exact) = choices.iter().find(|choice| *choice == spoken.trim()) {
         return Some(exact);
     }
-    // Folding drops signs and points, which would make -1 into 1 and 1.5 into 15.
-    if spoken.len() > MAX_WORD_BYTES || spoken.trim().starts_with(['-', '.']) {
+    if spoken.len() > MAX_WORD_BYTES {
         return None;
+    }
+    // Folding drops signs and points, which would make -2 into 2.
+    if let Ok(amount) = spoken.trim().parse::<f64>()
+        && choices.iter().any(|choice| choice.parse::<f64>().is_ok())
+    {
+        return choices.iter().find(|choice| choice.parse() == Ok(amount));
     }
     let only = |mut meant: Vec<&'a str>| meant.pop().filter(|_| meant.is_empty());
     let named = choices.iter().filter(|choice| fold(choice) == fold(spoken)).collect();

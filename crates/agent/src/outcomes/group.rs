@@ -1,6 +1,6 @@
 //! Which devices a command to a room or a kind was meant for, and which it takes.
 
-use harmony_home::{Code, GET_STATUS, Kind, action_named};
+use harmony_home::{Code, GET_STATUS, Kind, SET, action_named};
 use serde::Deserialize;
 
 use super::{EndedCall, intent::is_same_name};
@@ -24,17 +24,19 @@ impl EndedCall {
             && is_same(&ours.action, &failed.arguments.action);
         let meant = failed.kinds_meant();
         let covers_kinds = !meant.is_empty() && meant.into_iter().all(|kind| self.takes(kind));
-        is_group && covers_room && covers_kinds && !had_no_taker
+        let was_excepted = |name: &String| failed.arguments.except.iter().any(|its| is_same_name(its, name));
+        is_group && covers_room && covers_kinds && !had_no_taker && ours.except.iter().all(was_excepted)
     }
 
     /// The ids of the devices that this group was meant for, if `listing` is known to show them all.
     pub(super) fn members_in(&self, listing: &Self) -> Option<Vec<String>> {
         let filter = &listing.arguments;
         let is_whole = filter.cursor.is_none() && !listing.report.rest.contains_key("next_cursor");
+        let is_narrowed = filter.status.is_some() || filter.battery_below.is_some();
         let meant = self.kinds_meant();
         let shows_room = filter.room.is_none() || is_same(&filter.room, &self.arguments.room);
         let shows_kinds = meant.iter().all(|kind| listing.allows(*kind));
-        if listing.server != self.server || !is_whole || !shows_room || !shows_kinds {
+        if listing.server != self.server || !is_whole || is_narrowed || !shows_room || !shows_kinds {
             return None;
         }
         let mut devices = Vec::<Listed>::deserialize(listing.report.rest.get("devices")?).ok()?;
@@ -51,14 +53,18 @@ impl EndedCall {
         if let Some(word) = &self.arguments.kind {
             return Kind::resolve(word).into_iter().collect();
         }
-        let as_written: Vec<Kind> = Kind::all().filter(|kind| self.is_action_of(*kind)).collect();
-        if !as_written.is_empty() {
-            return as_written;
+        let mut kinds: Vec<Kind> = Kind::all().filter(|kind| self.is_action_of(*kind)).collect();
+        if kinds.is_empty() {
+            kinds.extend(Kind::all().filter(|kind| kind.actions().any(|action| self.intent.spells(&action))));
         }
-        Kind::all().filter(|kind| kind.actions().any(|action| self.intent.spells(&action))).collect()
+        // `off` to a room was not meant for its valves, while `unlock` can only have been meant for locks.
+        if kinds.iter().any(|kind| !kind.is_guarded()) {
+            kinds.retain(|kind| !kind.is_guarded());
+        }
+        kinds
     }
 
-    /// The hub takes the devices that have the action, and never a lock.
+    /// The hub takes the devices that have the action, and never a guarded kind.
     fn takes(&self, kind: Kind) -> bool {
         self.allows(kind) && self.is_action_of(kind) && !kind.is_guarded()
     }
@@ -69,7 +75,7 @@ impl EndedCall {
 
     fn is_action_of(&self, kind: Kind) -> bool {
         let Some(ours) = self.arguments.action.as_deref().and_then(action_named) else { return false };
-        kind.actions().chain([GET_STATUS.into()]).any(|action| action == ours)
+        kind.actions().chain([GET_STATUS.into(), SET.into()]).any(|action| action == ours)
     }
 }
 

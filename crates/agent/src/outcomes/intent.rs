@@ -1,11 +1,12 @@
 //! What a call was for, however the model spelled it.
 
-use harmony_home::{action_named, fold, spoken_number};
+use harmony_home::{SET, action_named, fold, named_values, spoken_number};
 use serde::Deserialize;
 use serde_json::Value;
 
 /// The properties that a value beside `on` sets.
 const LEVELS: &[&str] = &["brightness", "speed"];
+const RELATIVE: &[&str] = &["toggle", "next", "previous"];
 
 /// The arguments that say what a call is for.
 #[derive(Default, Deserialize)]
@@ -27,6 +28,13 @@ pub(super) struct Arguments {
     value: Option<String>,
     #[serde(deserialize_with = "text")]
     mode: Option<String>,
+    settings: Value,
+    #[serde(deserialize_with = "texts")]
+    pub except: Vec<String>,
+    #[serde(deserialize_with = "text")]
+    pub status: Option<String>,
+    #[serde(deserialize_with = "text")]
+    pub battery_below: Option<String>,
     #[serde(deserialize_with = "text")]
     pub idempotency_key: Option<String>,
     #[serde(deserialize_with = "text")]
@@ -95,6 +103,8 @@ impl Amount {
 pub(super) struct Intent {
     verb: Verb,
     amount: Option<Amount>,
+    /// What it sets beside that, by folded name.
+    settings: Vec<(String, Amount)>,
 }
 
 impl Intent {
@@ -110,10 +120,18 @@ impl Intent {
             "getstatus" | "querydevicestatus" => Verb::Look,
             word => Verb::Other(word.strip_prefix("set").unwrap_or(word).to_owned()),
         };
-        let amount = arguments.mode.as_deref().or(arguments.value.as_deref()).map(Amount::read);
+        let mut settings = Vec::new();
+        for (name, value) in named_values(&arguments.settings).unwrap_or_default() {
+            settings.push((fold(&name), Amount::read(&text_of(value).unwrap_or_default())));
+        }
+        let mut mode = arguments.mode.as_deref();
+        if let Some(mode) = mode.take_if(|_| arguments.value.is_some() || word == SET) {
+            settings.push(("mode".to_owned(), Amount::read(mode)));
+        }
+        let amount = mode.or(arguments.value.as_deref()).map(Amount::read);
         // `off` with 0 says the same thing twice.
         let amount = amount.filter(|amount| verb != Verb::Off || *amount != Amount::Number(0.0));
-        Self { verb, amount }
+        Self { verb, amount, settings }
     }
 
     /// Whether it is a spelling of that action of the hub's.
@@ -123,16 +141,31 @@ impl Intent {
 
     /// Whether doing it twice differs from doing it once.
     pub fn is_relative(&self) -> bool {
-        matches!(&self.verb, Verb::Other(word) if word == "toggle" || word.starts_with("adjust"))
+        matches!(&self.verb, Verb::Other(word) if RELATIVE.contains(&word.as_str()) || word.starts_with("adjust"))
     }
 
     /// Whether doing this does all that `wanted` would have.
     pub fn fulfils(&self, wanted: &Self) -> bool {
+        if !wanted.settings.iter().all(|(name, amount)| self.sets(name, amount)) {
+            return false;
+        }
+        match (&wanted.verb, &wanted.amount) {
+            (Verb::Other(name), Some(amount)) if self.sets(name, amount) => return true,
+            // A `set` is no more than its settings.
+            (Verb::Other(name), None) if name.is_empty() && !wanted.settings.is_empty() => return true,
+            _ => {}
+        }
         let is_same_verb = match (&self.verb, &wanted.verb) {
             (Verb::On | Verb::Unlock, Verb::Open) | (Verb::Open, Verb::On) => true,
             (done, verb) => done == verb || (self.sets_a_level() && wanted.sets_a_level()),
         };
         is_same_verb && (wanted.amount.is_none() || wanted.amount == self.amount)
+    }
+
+    fn sets(&self, name: &str, amount: &Amount) -> bool {
+        let is_by_action =
+            matches!(&self.verb, Verb::Other(word) if word == name) && self.amount.as_ref() == Some(amount);
+        is_by_action || self.settings.iter().any(|(own, given)| own == name && given == amount)
     }
 
     fn sets_a_level(&self) -> bool {

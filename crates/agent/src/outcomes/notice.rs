@@ -43,7 +43,13 @@ impl Language {
 
     fn fate(self, Undone { command, is_device, .. }: &Undone) -> &'static str {
         match (&command.outcome, command.code()) {
-            // Only the stored answer to an earlier request is both a success and left undone.
+            (Some(Outcome::Confirmed), _) if command.in_progress && !command.repeat => {
+                self.pick("还在移动，尚未到位", "is on its way, and not there yet")
+            }
+            (Some(Outcome::Unknown), Some(Code::Superseded)) => {
+                self.pick("被更新的指令打断了", "was interrupted by a later command")
+            }
+            // Otherwise only the stored answer to an earlier request is both a success and left undone.
             (Some(Outcome::Confirmed) | None, _) => self.pick(
                 "只得到了早先请求的结果，这次没有执行",
                 "got an earlier request's answer, so nothing was done now",

@@ -66,6 +66,9 @@ pub struct Report {
     pub is_virtual: bool,
     #[serde(deserialize_with = "or_default", skip_serializing_if = "is_false")]
     pub may_still_run: bool,
+    /// It is confirmed to be on its way, and has not arrived.
+    #[serde(deserialize_with = "or_default", skip_serializing_if = "is_false")]
+    pub in_progress: bool,
     /// The stored answer to an idempotency key: nothing ran now.
     #[serde(deserialize_with = "or_default", skip_serializing_if = "is_false")]
     pub repeat: bool,

@@ -21,7 +21,7 @@ pub(super) struct Undone<'a> {
     pub command: &'a Report,
 }
 
-/// The commands that failed and were not mended, and those that only got an old answer.
+/// The commands that failed and were not mended, those that are still on their way, and those that only got an old answer.
 pub(super) fn left_undone(calls: &[EndedCall]) -> Vec<Undone<'_>> {
     let mut undone = Vec::new();
     for (at, call) in calls.iter().enumerate() {
@@ -36,7 +36,12 @@ pub(super) fn left_undone(calls: &[EndedCall]) -> Vec<Undone<'_>> {
             continue;
         }
         for command in call.commands_or_whole() {
-            if command.is_confirmed() && !is_from_an_earlier_request {
+            let is_interrupted =
+                command.outcome == Some(Outcome::Unknown) && command.code() == Some(Code::Superseded);
+            let is_overtaken = || after.iter().any(|later| later.confirmed_on(command.device_id.as_deref()));
+            let is_done =
+                if command.in_progress || is_interrupted { is_overtaken() } else { command.is_confirmed() };
+            if is_done && !is_from_an_earlier_request {
                 continue;
             }
             for target in call.targets_of(command) {
@@ -142,6 +147,10 @@ impl EndedCall {
     /// Whether it got as far as its devices now. Those among them that failed are named for themselves.
     fn ran(&self) -> bool {
         !self.report.repeat && (self.report.success == Some(true) || self.report.details.is_some())
+    }
+
+    fn confirmed_on(&self, id: Option<&str>) -> bool {
+        self.report.commands().any(|it| it.is_confirmed() && it.device_id.as_deref() == id)
     }
 
     fn failed_on(&self, id: &str) -> bool {
