@@ -101,6 +101,7 @@ describe('the notice names just what was left undone', { concurrency: 2 }, () =>
   const group = (room, action, more) => ['control_devices', { room, action, ...more }];
   const refused = ([tool, args]) => [tool, { ...args, stray: 1 }];
   const keyed = (action, key) => ['control_device', { device_id: 'lamp_1_1', action, idempotency_key: key }];
+  const set = (settings) => ['control_device', { device_id: 'ac', action: 'set', settings }];
   const CASES = {
     'another room mends nothing': [group('garage', 'off'), group('客厅', 'off'), 'garage was not done'],
     'another spelling of the action mends a room': [refused(group('客厅', 'turn_on')), group('客厅', 'on')],
@@ -124,6 +125,11 @@ describe('the notice names just what was left undone', { concurrency: 2 }, () =>
     'nor one that it passes over': [control('lamp_11', 'set_brightness', 5), group(undefined, 'set_brightness', { kind: 'light', value: 5 }), '台灯 was not done'],
     'a list mends a device under another name': [refused(control('ceiling', 'on', '八成')), ['control_devices', { device_ids: '["吊燈", "fan"]', action: 'on', value: 80 }]],
     'a list of others does not': [refused(control('ceiling', 'on')), ['control_devices', { device_ids: ['fan'], action: 'on' }], '吊灯 was not done'],
+    'a set mends a setting that it holds': [refused(control('ac', 'set_temperature', 24)), set({ mode: 'cool', temperature: '24度' })],
+    'one setting does not mend a set': [refused(set({ mode: 'cool', temperature: 24 })), control('ac', 'set_temperature', 24), '美的空调 was not done'],
+    'a mode beside the temperature does': [refused(set({ mode: 'cool', temperature: 24 })), ['control_device', { device_id: 'ac', action: 'set_temperature', value: 24, mode: 'cool' }]],
+    'the same mode at another temperature does not': [['control_device', { device_id: 'ac', action: 'set_temperature', value: 45, mode: 'cool' }], set({ mode: 'cool', temperature: 24 }), '美的空调 was not done'],
+    'a room with an exception does not mend the whole room': [refused(group('客厅', 'off')), group('客厅', 'off', { except: ['吊灯'] }), '客厅 was not done'],
     'the repeat of a key of this request is no news': [keyed('toggle', 'a'), keyed('toggle', 'a')],
   };
   for (const [name, [failed, later, notice]] of Object.entries(CASES)) {
@@ -178,6 +184,9 @@ describe('the notice names just what was left undone', { concurrency: 2 }, () =>
     'a repeat gives the answer that a timeout lost': [[null, { ...DONE, repeat: true }]],
     'an unknown that will not start is mended': [[{ outcome: 'unknown' }, DONE]],
     'a superseded command is told': [[{ outcome: 'refused', code: 'superseded' }], ['got a later command, so the earlier one was not done', '收到了更新的指令，先前那条没有执行']],
+    'a curtain that has not arrived is told': [[{ ...DONE, in_progress: true }], ['is on its way, and not there yet', '还在移动，尚未到位']],
+    'but not once a later command is done': [[{ ...DONE, in_progress: true }, DONE]],
+    'an interrupted command is told': [[{ outcome: 'unknown', code: 'superseded' }], ['was interrupted by a later command', '被更新的指令打断了']],
     "an earlier request's answer ran nothing now": [[{ ...DONE, repeat: true }], ["got an earlier request's answer, so nothing was done now", '只得到了早先请求的结果，这次没有执行']],
   };
   for (const [name, [results, words]] of Object.entries(RESULTS)) {

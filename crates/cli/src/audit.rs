@@ -62,7 +62,7 @@ fn readable(entry: &Value) -> String {
     }
     for step in entry["details"].as_array().into_iter().flatten() {
         let mut words = vec![text(&step["device_id"]), text(&step["action"]), text(&step["mode"])];
-        words.extend(step.get("value").map(Value::to_string));
+        words.extend(step.get("value").or(step.get("settings")).map(Value::to_string));
         words.retain(|word| !word.is_empty());
         lines += &format!("\n    {}  {}", words.join(" "), ending(step));
     }
@@ -73,6 +73,7 @@ fn ending(entry: &Value) -> String {
     let mut notes: Vec<String> = entry.get("code").map(text).into_iter().collect();
     let flags = [
         (entry["evidence"] == "gateway", "by the gateway's word"),
+        (entry["in_progress"] == true, "on its way"),
         (entry["may_still_run"] == true, "may still run"),
         (entry["repeat"] == true, "a repeat; nothing ran"),
     ];

@@ -133,6 +133,7 @@ fn outcome_line(CommandOutcome { tool, report, .. }: &CommandOutcome) -> String 
     let marks = [
         (report.is_virtual, " (virtual)"),
         (report.evidence.as_deref() == Some("gateway"), " (by its gateway's word)"),
+        (report.in_progress, " (on its way)"),
         (report.repeat, " (an earlier answer; nothing ran now)"),
     ];
     let marks: String = marks.iter().filter(|(applies, _)| *applies).map(|(_, mark)| *mark).collect();
