@@ -21,7 +21,7 @@ pub use hub::{
     Outcome, Request, Ticket, What,
 };
 pub use link::{Inbox, Link, Mailbox};
-pub use node::{HostError, Interrupters, Job, JobEnd, JobId, Report};
+pub use node::{HostError, Interrupters, Job, JobEnd, JobId, MAX_ANNOUNCEMENT_BYTES, Report};
 pub use peer::{Config, DEFAULT_TIMEOUT_MS, LOCK_TIMEOUT_MS, MAX_TIMEOUT_MS, Output, Peer};
 pub use platform::{Call, CallId, Event, Neighbour, Platform, Push, Row, STORE_ID};
 pub use rows::Id;

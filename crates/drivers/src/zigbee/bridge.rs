@@ -1,12 +1,15 @@
 //! What one zigbee2mqtt says about itself, under `BASE/bridge/`.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::HashMap;
 
 use harmony_link::Millis;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::listing::{Listed, Node};
+use super::{
+    groups::Group,
+    listing::{Listed, Node},
+};
 
 /// Below `BASE/bridge/`.
 pub(super) const TOPICS: [&str; 7] =
@@ -22,7 +25,7 @@ pub(super) struct Bridge {
     /// When we last heard it come online.
     pub started_at: Option<Millis>,
     pub list: Option<Vec<Listed>>,
-    pub groups: BTreeSet<String>,
+    pub groups: Vec<Group>,
     pub config: Option<Config>,
     /// It sends a frame of our own making on request.
     pub has_raw_action: bool,
@@ -142,11 +145,6 @@ pub(super) fn offers_raw_action(definitions: &[u8]) -> bool {
     }
     serde_json::from_slice::<Definitions>(definitions)
         .is_ok_and(|it| it.actions.iter().any(|name| name == "raw"))
-}
-
-pub(super) fn read_groups(groups: &[u8]) -> BTreeSet<String> {
-    let groups: Vec<Value> = serde_json::from_slice(groups).unwrap_or_default();
-    groups.iter().filter_map(|group| group["friendly_name"].as_str()).map(str::to_owned).collect()
 }
 
 /// It is `{"state":"offline"}` since zigbee2mqtt 2.0, and was the bare word before.

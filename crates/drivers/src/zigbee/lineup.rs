@@ -5,18 +5,18 @@ use std::{
     sync::Arc,
 };
 
-use harmony_home::{Device, Kind, nearest_name, quoted};
+use harmony_home::{Device, nearest_name, quoted};
 
 use super::{
     bridge::{Bridge, Settings},
-    exposes::{Output, usual_mapping},
+    entries::{Fit, complete, fit},
+    import::{Claims, bytes_to_announce, fit_within, import, new_guard},
     listing::{Listed, Node},
     mapping::Mapping,
+    outputs::Output,
     probe::{Probe, probes_for},
+    usual::usual_mapping,
 };
-
-const MAX_IMPORTED: usize = 10_000;
-const MOST_READINGS: usize = 32;
 
 /// What the home file asks of one broker.
 #[derive(Default)]
@@ -24,6 +24,10 @@ pub(super) struct Plan {
     /// The base topic whose every device is wanted.
     pub import: Option<String>,
     pub entries: Vec<Entry>,
+    /// The bytes of the board's announcement that its other devices leave.
+    pub room: usize,
+    /// What the last line-up left out or corrected, for the log.
+    pub notices: BTreeSet<String>,
 }
 
 /// A device that the home file lists.
@@ -60,7 +64,7 @@ fn suggestion(near: &Option<String>) -> String {
 #[derive(Clone, PartialEq)]
 pub(super) struct Description {
     pub device: Arc<Device>,
-    pub mapping: Mapping,
+    pub mapping: Arc<Mapping>,
     pub is_imported: bool,
     pub topic: String,
     /// Of the zigbee2mqtt that it belongs to, where one has been heard.
@@ -79,13 +83,29 @@ impl Description {
         self.device.approval == Some(true) && matches!(self.mistake, Some(Mistake::Unlisted { .. }))
     }
 
-    /// For an entry that no list describes.
-    fn usual(entry: &Entry, base: Option<&str>, mistake: Option<Mistake>) -> Self {
+    /// Makes an entry ask for approval, unless it says otherwise.
+    fn guard(&mut self, reason: &str, notices: &mut BTreeSet<String>) {
+        if self.device.approval.is_none()
+            && !self.device.kind.is_guarded()
+            && !self.device.has_only_readings()
+        {
+            let device = Arc::make_mut(&mut self.device);
+            device.approval = Some(true);
+            device.in_groups = Some(false);
+            let id = quoted(&device.id);
+            notices.insert(format!(
+                "{id} needs approval and joins no group, since {reason}; approval: false lifts that"
+            ));
+        }
+    }
+
+    /// For what no list describes.
+    pub fn usual(device: Arc<Device>, topic: String, base: Option<&str>, mistake: Option<Mistake>) -> Self {
         Self {
-            device: entry.device.clone(),
-            mapping: usual_mapping(entry.device.kind),
+            mapping: Arc::new(usual_mapping(&device)),
+            device,
             is_imported: false,
-            topic: entry.topic.clone(),
+            topic,
             base: base.map(str::to_owned),
             node: Arc::default(),
             suffix: None,
@@ -96,14 +116,14 @@ impl Description {
         }
     }
 
-    fn listed(base: &str, bridge: &Bridge, node: &Arc<Node>, output: &Output) -> Self {
+    pub fn listed(base: &str, bridge: &Bridge, node: &Arc<Node>, output: &Output) -> Self {
         let settings = bridge.settings_of(node);
         let probes = match settings.asking {
             Some(_) => probes_for(node, output.endpoint.as_deref(), &output.mapping),
             None => Vec::new(),
         };
         Self {
-            device: Arc::new(output.device.clone()),
+            device: output.device.clone(),
             mapping: output.mapping.clone(),
             is_imported: true,
             topic: format!("{base}/{}", node.name),
@@ -124,7 +144,7 @@ fn possible_bases(topic: &str) -> impl DoubleEndedIterator<Item = &str> {
 }
 
 /// One bridge's devices by name and by IEEE address.
-type Index<'a> = HashMap<&'a str, &'a Listed>;
+pub(super) type Index<'a> = HashMap<&'a str, &'a Listed>;
 
 fn index(bridge: &Bridge) -> Index<'_> {
     let mut index = Index::new();
@@ -163,22 +183,49 @@ impl Plan {
     ) -> Vec<Description> {
         let indexes: HashMap<&str, Index> =
             bridges.iter().map(|(base, it)| (base.as_str(), index(it))).collect();
+        let notices = &mut self.notices;
+        notices.clear();
         let mut lineup = Vec::new();
         for entry in &mut self.entries {
             let base = possible_bases(&entry.topic).rfind(|base| bridges[*base].is_heard).map(str::to_owned);
             lineup.push(match base {
-                Some(base) => entry.describe(&base, &bridges[&base], &indexes[base.as_str()]),
+                Some(base) => entry.describe(&base, &bridges[&base], &indexes[base.as_str()], notices),
                 None => {
                     let base = possible_bases(&entry.topic).next_back().unwrap_or(&entry.topic);
-                    Description::usual(entry, None, Some(wrong_base(base, strays)))
+                    entry.usual(None, Some(wrong_base(base, strays)))
                 }
             });
         }
+        for (base, bridge) in bridges {
+            guard_groups(base, bridge, &indexes[base.as_str()], &mut lineup, notices);
+        }
         if let Some(base) = &self.import {
-            let imported = import(base, &bridges[base], &lineup);
+            let mut imported = import(base, &bridges[base], &indexes[base.as_str()], &lineup, notices);
+            let of_entries = lineup.iter().map(|entry| bytes_to_announce(&entry.device)).sum();
+            fit_within(&mut imported, self.room.saturating_sub(of_entries), notices);
             lineup.extend(imported);
         }
         lineup
+    }
+}
+
+/// An entry for a group must not get round a member's guard.
+fn guard_groups(
+    base: &str,
+    bridge: &Bridge,
+    index: &Index,
+    entries: &mut [Description],
+    notices: &mut BTreeSet<String>,
+) {
+    let claims = Claims::new(base, entries);
+    let mut topics = BTreeSet::new();
+    for group in &bridge.groups {
+        if claims.members(group, index).iter().any(|(_, is_guarded)| *is_guarded) {
+            topics.insert(format!("{base}/{}", group.name));
+        }
+    }
+    for entry in entries.iter_mut().filter(|entry| topics.contains(&entry.topic)) {
+        entry.guard("a member of its group is guarded", notices);
     }
 }
 
@@ -188,58 +235,38 @@ fn wrong_base(base: &str, strays: &BTreeSet<String>) -> Mistake {
     Mistake::WrongBase { base: base.to_owned(), near: near.map(str::to_owned) }
 }
 
-fn import(base: &str, bridge: &Bridge, entries: &[Description]) -> Vec<Description> {
-    // A sensor that the file reads from a plug's topic does not hide the plug.
-    let mut taken = HashMap::new();
-    for entry in entries.iter().filter(|entry| entry.base.as_deref() == Some(base)) {
-        *taken.entry((&entry.node.name, &entry.suffix)).or_default() |= !entry.device.has_only_readings();
-    }
-    // A guarded device that was renamed while we were not running is one of the others now.
-    let lost_guards: Vec<&Description> = entries.iter().filter(|entry| entry.is_lost_guard()).collect();
-
-    let mut imported = Vec::new();
-    for listed in bridge.list.iter().flatten() {
-        for output in &listed.outputs {
-            let entry_takes_commands: Option<&bool> = taken.get(&(&listed.node.name, &output.suffix));
-            if entry_takes_commands.is_some_and(|it| *it || output.device.has_only_readings()) {
-                continue;
-            }
-            let mut description = Description::listed(base, bridge, &listed.node, output);
-            if lost_guards.iter().any(|entry| suits(output, &entry.device)) {
-                Arc::make_mut(&mut description.device).approval = Some(true);
-            }
-            imported.push(description);
-        }
-    }
-    if imported.len() > MAX_IMPORTED {
-        tracing::warn!("zigbee2mqtt lists {} devices, and only {MAX_IMPORTED} are imported", imported.len());
-        imported.truncate(MAX_IMPORTED);
-    }
-    imported
-}
-
 impl Entry {
     pub fn new(topic: String, device: Arc<Device>) -> Self {
         Self { topic, device, pinned: None }
     }
 
-    fn describe(&mut self, base: &str, bridge: &Bridge, index: &Index) -> Description {
+    fn usual(&self, base: Option<&str>, mistake: Option<Mistake>) -> Description {
+        Description::usual(self.device.clone(), self.topic.clone(), base, mistake)
+    }
+
+    fn describe(
+        &mut self,
+        base: &str,
+        bridge: &Bridge,
+        index: &Index,
+        notices: &mut BTreeSet<String>,
+    ) -> Description {
         let name = &self.topic[base.len() + 1..];
         let no_json = (!bridge.publishes_json()).then_some(Mistake::NoJson);
         let Some((listed, suffix)) = self.find(name, index) else {
-            let is_missing = bridge.list.is_some() && !bridge.groups.contains(name);
+            let is_missing = bridge.list.is_some() && bridge.groups.iter().all(|group| group.name != name);
             let mistake = is_missing.then(|| unlisted(name, bridge));
-            return Description::usual(self, Some(base), mistake.or(no_json));
+            return self.usual(Some(base), mistake.or(no_json));
         };
         self.pinned = listed.node.ieee_address.clone().map(|address| (address, suffix.clone()));
-        let output =
-            listed.outputs.iter().find(|output| output.suffix == suffix && suits(output, &self.device));
-        if let Some(output) = output {
-            let device = completed(&self.device, &output.device);
+        if let Some((output, fit)) = self.output_of(listed, suffix.as_deref()) {
+            let completed = complete(&self.device, output, fit);
+            notices.extend(completed.notices);
+            notices.extend(self.correction(&completed.device));
+            let output = Output { device: completed.device, mapping: completed.mapping, ..output.clone() };
             return Description {
-                device,
                 is_imported: false,
-                ..Description::listed(base, bridge, &listed.node, output)
+                ..Description::listed(base, bridge, &listed.node, &output)
             };
         }
         let mut topic = format!("{base}/{}", listed.node.name);
@@ -247,13 +274,46 @@ impl Entry {
             topic = format!("{topic}/{suffix}");
         }
         let settings = Settings { asking: None, ..bridge.settings_of(&listed.node) };
-        Description {
+        let mut description = Description {
             topic,
             node: listed.node.clone(),
             suffix,
             settings,
-            ..Description::usual(self, Some(base), no_json)
+            ..self.usual(Some(base), no_json)
+        };
+        if let Some(guarded) = listed.outputs.iter().find(|output| output.device.kind.is_guarded()) {
+            description.guard(&format!("it may reach a {}", guarded.device.kind.name()), notices);
         }
+        description
+    }
+
+    fn correction(&self, device: &Device) -> Option<String> {
+        let written = self.device.kind.name();
+        let plainly = || {
+            let id = quoted(&device.id);
+            format!("{id} is no {written} but a {}, and is listed as that", device.kind.name())
+        };
+        new_guard(device, written).or_else(|| (device.kind != self.device.kind).then(plainly))
+    }
+
+    /// A bare name also means the one output that suits the entry, or the one that zigbee2mqtt would command.
+    fn output_of<'a>(&self, listed: &'a Listed, suffix: Option<&str>) -> Option<(&'a Output, Fit)> {
+        let mut suited: Vec<(&Output, Fit)> =
+            listed.outputs.iter().filter_map(|output| Some((output, fit(output, &self.device)?))).collect();
+        let named = suited.iter().find(|(output, _)| output.suffix.as_deref() == suffix).copied();
+        if named.is_some() || suffix.is_some() {
+            return named;
+        }
+        suited.retain(|(output, _)| !output.device.is_setting);
+        if suited.iter().any(|(_, fit)| *fit == Fit::Same) {
+            suited.retain(|(_, fit)| *fit == Fit::Same);
+        }
+        let node = &listed.node;
+        let may_be_first = |output: &Output| {
+            let endpoint = output.endpoint.as_ref().and_then(|name| node.endpoint_named(name));
+            endpoint.is_none_or(|endpoint| node.endpoints.keys().next() == Some(&endpoint))
+        };
+        suited.iter().find(|(output, _)| suited.len() == 1 || may_be_first(output)).copied()
     }
 
     /// The device that the entry means, and which of its outputs.
@@ -278,33 +338,4 @@ fn unlisted(name: &str, bridge: &Bridge) -> Mistake {
     let outputs = bridge.list.iter().flatten().flat_map(|listed| &listed.outputs);
     let names: Vec<&str> = outputs.map(|output| output.device.id.as_str()).collect();
     Mistake::Unlisted { name: name.to_owned(), near: nearest_name(name, &names).map(str::to_owned) }
-}
-
-/// Whether the home file's entry can mean this. A wall switch is often known as the light that it feeds.
-fn suits(output: &Output, written: &Device) -> bool {
-    written.kind == output.device.kind
-        || (output.device.kind.name() == "switch" && level_lost_to_switch(written.kind).is_some())
-}
-
-/// What a kind loses when a plain switch feeds it.
-fn level_lost_to_switch(kind: Kind) -> Option<&'static str> {
-    match kind.name() {
-        "light" => Some("brightness"),
-        "fan" => Some("speed"),
-        _ => None,
-    }
-}
-
-/// The home file's entry, completed with what it leaves unsaid.
-fn completed(written: &Device, found: &Device) -> Arc<Device> {
-    let mut device = written.clone();
-    let mut found = found.clone();
-    if found.kind != written.kind {
-        found.without.extend(level_lost_to_switch(written.kind).map(String::from));
-    }
-    device.ranges = found.ranges.into_iter().chain(device.ranges).collect();
-    device.units = found.units.into_iter().chain(device.units).take(MOST_READINGS).collect();
-    device.without.extend(found.without.into_iter().filter(|field| !written.without.contains(field)));
-    device.modes = device.modes.or(found.modes);
-    Arc::new(device)
 }

@@ -2,11 +2,13 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
+use harmony_home::quoted;
 use serde::Deserialize;
 use serde_json::{Value, value::RawValue};
 
 use super::{
-    exposes::{Output, read_outputs},
+    exposes::Definition,
+    outputs::{Named, Output, read_parts},
     quirks,
 };
 
@@ -55,6 +57,8 @@ pub(super) struct Listed {
     pub node: Arc<Node>,
     /// Their devices have ids, and are valid.
     pub outputs: Vec<Output>,
+    /// What of it could not be imported, for the log.
+    pub notices: Vec<String>,
 }
 
 /// `None` if it is no list. An entry that cannot be read costs only itself.
@@ -65,7 +69,7 @@ pub(super) fn read_list(payload: &[u8]) -> Option<Vec<Listed>> {
 }
 
 /// A broker drops a client that uses any other.
-fn is_topic(name: &str) -> bool {
+pub(super) fn is_topic(name: &str) -> bool {
     (1..=1024).contains(&name.len()) && !name.contains(|c: char| c == '+' || c == '#' || c.is_control())
 }
 
@@ -74,23 +78,10 @@ fn read_entry(entry: &Value) -> Option<Listed> {
     if entry["disabled"] == true || entry["type"] == "Coordinator" {
         return None;
     }
-    let exposes = entry["definition"]["exposes"].as_array().filter(|_| entry["supported"] != false);
-    let mut outputs = read_outputs(exposes.map_or(&[], Vec::as_slice));
+    let definition = if entry["supported"] == false { &Value::Null } else { &entry["definition"] };
     let model = entry["definition"]["model"].as_str().unwrap_or_default();
-    let kept_elsewhere = quirks::kept_elsewhere(model);
-    for output in &mut outputs {
-        for askable in &mut output.mapping.askable {
-            if kept_elsewhere.contains(&askable.property.as_str()) {
-                askable.attribute = None;
-            }
-        }
-        output.device.is_behind_gateway = true;
-        output.device.id = match &output.suffix {
-            Some(suffix) => format!("{name}/{suffix}"),
-            None => name.to_owned(),
-        };
-    }
-    outputs.retain(|output| output.device.validate().is_ok());
+    let mut notices = Vec::new();
+    let outputs = read_outputs(name, model, &Definition::read(definition), &mut notices);
 
     let mut endpoints = BTreeMap::new();
     for (id, endpoint) in entry["endpoints"].as_object().into_iter().flatten() {
@@ -108,5 +99,46 @@ fn read_entry(entry: &Value) -> Option<Listed> {
         endpoints,
         never_hoped_for: quirks::never_hoped_for(model),
     };
-    Some(Listed { node: Arc::new(node), outputs })
+    Some(Listed { node: Arc::new(node), outputs, notices })
+}
+
+fn read_outputs(name: &str, model: &str, definition: &Definition, notices: &mut Vec<String>) -> Vec<Output> {
+    let parts = read_parts(definition);
+    if let Some(first) = parts.left_out.first() {
+        let count = parts.left_out.len();
+        notices.push(format!(
+            "{count} of the exposes of {} cannot be offered, such as {}",
+            quoted(name),
+            quoted(first)
+        ));
+    }
+    let is_one_device = parts.all.iter().filter(|named| !named.part.device.is_setting).count() == 1;
+    let is_name_free = parts.all.iter().all(|named| named.suffix.is_some());
+    let kept_elsewhere = quirks::kept_elsewhere(model);
+    let mut outputs = Vec::new();
+    for Named { mut part, suffix, released_as } in parts.all {
+        for askable in &mut part.mapping.askable {
+            if kept_elsewhere.contains(&askable.property.as_str()) {
+                askable.attribute = None;
+            }
+        }
+        let device = &mut part.device;
+        device.is_behind_gateway = true;
+        device.id = match &suffix {
+            Some(suffix) => format!("{name}/{suffix}"),
+            None => name.to_owned(),
+        };
+        // Its id has a suffix only because its settings once passed for devices.
+        if is_one_device && is_name_free && !device.is_setting {
+            device.former_ids.push(name.to_owned());
+        }
+        if let Err((place, cause)) = device.validate() {
+            notices.push(format!("zigbee2mqtt's {} is not imported: {place}: {cause}", quoted(&device.id)));
+            continue;
+        }
+        let device = Arc::new(part.device);
+        let mapping = Arc::new(part.mapping);
+        outputs.push(Output { suffix, endpoint: part.endpoint, device, mapping, released_as });
+    }
+    outputs
 }

@@ -1,9 +1,15 @@
-//! Between a device's state here and its payloads in zigbee2mqtt.
+//! Where a device's state is in zigbee2mqtt's payloads, and reading it from them.
 
-use harmony_home::{Device, Intent, NOT_FULLY_LOCKED, State, number};
+use harmony_home::{Device, NOT_FULLY_LOCKED, Rgb, State, number};
 use serde_json::Value;
 
-use super::{attributes::Attribute, exposes::NO_READINGS};
+use super::{
+    attributes::Attribute,
+    color::Space,
+    events::Events,
+    released::NO_READINGS,
+    scale::{Codec, Scale},
+};
 use crate::confirmation::Fields;
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -11,10 +17,15 @@ pub(super) struct Mapping {
     pub power: Option<Power>,
     pub dials: Vec<Dial>,
     pub mode: Option<ModeSwitch>,
+    pub color: Option<Color>,
     /// A lock's `lock_state`, which alone tells a jam from an open door.
     pub bolt_property: Option<String>,
-    /// A sensor's properties. `None` takes whatever it reports.
-    pub readings: Option<Vec<String>>,
+    /// The property and the value that stop a motor.
+    pub stop: Option<(String, Value)>,
+    pub extras: Vec<Extra>,
+    pub events: Events,
+    /// It is a sensor that no list describes.
+    pub takes_any_reading: bool,
     pub askable: Vec<Askable>,
 }
 
@@ -24,6 +35,7 @@ pub(super) struct Askable {
     pub property: String,
     /// Where a device that follows the standard keeps it.
     pub attribute: Option<Attribute>,
+    pub is_setting: bool,
 }
 
 /// A climate device's `system_mode`.
@@ -44,15 +56,42 @@ pub(super) enum Unwritable {
     StateUnknown,
     #[error("it is not known whether it heats or cools, so use set_mode first")]
     ModeUnknown,
+    #[error("this setting takes an object or a list, written as JSON")]
+    NotJson,
+    #[error("a lamp cannot shine black, so use off")]
+    Black,
+    #[error("it is there already, and its trigger could move it the other way")]
+    AlreadyThere,
+    #[error("it has not said that it is open, and its trigger could open it")]
+    MayBeClosed,
 }
 
+/// What decides our `status`.
 #[derive(Clone, Debug, PartialEq)]
 pub(super) struct Power {
     pub property: String,
-    /// Our `status` and its value for that, at rest and then not.
-    pub values: [(&'static str, Value); 2],
+    /// At rest, and then not.
+    pub values: [Value; 2],
+    /// Where the resting value goes, if not to `property`.
+    pub resting_property: Option<String>,
+    pub shown: Shown,
+    /// Either value may only pulse a relay, and so move a door whichever way it can go.
+    pub is_pulse: bool,
 }
 
+/// How a device shows its `status`.
+#[derive(Clone, Debug, PartialEq)]
+pub(super) enum Shown {
+    AsWritten,
+    /// By a property of which one value means rest, and any other does not.
+    By {
+        property: String,
+        resting: Value,
+    },
+    Never,
+}
+
+/// An amount that is preset by the device's kind.
 #[derive(Clone, Debug, PartialEq)]
 pub(super) struct Dial {
     pub field: &'static str,
@@ -63,77 +102,89 @@ pub(super) struct Dial {
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub(super) enum Scale {
-    Same,
-    /// From zero to this, against 0 to 100.
-    UpTo(f64),
-    /// A million over the temperature in kelvin.
-    Mired,
-    /// Named speeds, slowest first, evenly spread over 0 to 100.
-    Steps(Vec<String>),
+pub(super) struct Color {
+    pub property: String,
+    /// Says whether the lamp shows its colour or its colour temperature.
+    pub mode_property: String,
+    pub space: Space,
 }
 
-const MILLION: f64 = 1e6;
-
-impl Scale {
-    fn step_of(names: &[String]) -> f64 {
-        100.0 / names.len() as f64
-    }
-
-    fn write(&self, value: f64) -> Value {
-        match self {
-            Self::Same => number(value),
-            Self::UpTo(top) => number((value * top / 100.0).round().max(1.0)),
-            Self::Mired => number((MILLION / value).round()),
-            Self::Steps(names) => {
-                let place = (value / Self::step_of(names)).round() as usize;
-                names[place.clamp(1, names.len()) - 1].as_str().into()
-            }
-        }
-    }
-
-    fn read(&self, value: &Value) -> Option<f64> {
-        let amount = match self {
-            Self::Same => value.as_f64()?,
-            // The dimmest glow is still on.
-            Self::UpTo(top) => value
-                .as_f64()
-                .filter(|raw| *raw >= 0.0)
-                .map(|raw| (raw * 100.0 / top).round().clamp(1.0, 100.0))?,
-            Self::Mired => {
-                // Many temperatures share one mired, and the roundest is the one that was meant.
-                let mired = value.as_f64().filter(|mired| *mired >= 1.0)?.round();
-                // A lamp may also settle one mired beside a temperature that we offer.
-                let rounded = |(step, slack): (f64, f64)| {
-                    let kelvin = (MILLION / mired / step).round() * step;
-                    (((MILLION / kelvin).round() - mired).abs() <= slack).then_some(kelvin)
-                };
-                [(100.0, 0.0), (50.0, 1.0), (10.0, 0.0), (1.0, 0.0)].into_iter().find_map(rounded)?
-            }
-            Self::Steps(names) => {
-                ((names.iter().position(|name| value == name)? + 1) as f64 * Self::step_of(names)).round()
-            }
-        };
-        amount.is_finite().then_some(amount)
-    }
+/// A reading, a setting, or another field that stands alone.
+#[derive(Clone, Debug, PartialEq)]
+pub(super) struct Extra {
+    pub field: String,
+    pub property: String,
+    pub codec: Codec,
+    pub is_published: bool,
 }
 
-/// zigbee2mqtt's name for a mode, and ours, where they differ.
-const FAN_ONLY: (&str, &str) = ("fan_only", "fan");
-
+/// Our name for a mode, where zigbee2mqtt's differs.
 pub(super) fn our_mode(theirs: &str) -> &str {
-    if theirs == FAN_ONLY.0 { FAN_ONLY.1 } else { theirs }
+    if theirs == "fan_only" { "fan" } else { theirs }
 }
 
-fn is_cooling(mode: Option<&str>) -> bool {
+pub(super) fn their_mode(ours: &str) -> &str {
+    if ours == "fan" { "fan_only" } else { ours }
+}
+
+pub(super) fn is_cooling(mode: Option<&str>) -> bool {
     matches!(mode, Some("cool" | "dry"))
 }
 
+impl Power {
+    pub fn new(property: &str, values: [Value; 2]) -> Self {
+        Self {
+            property: property.to_owned(),
+            values,
+            resting_property: None,
+            shown: Shown::AsWritten,
+            is_pulse: false,
+        }
+    }
+
+    pub fn property_for(&self, is_on: bool) -> &String {
+        self.resting_property.as_ref().filter(|_| !is_on).unwrap_or(&self.property)
+    }
+
+    fn shown_property(&self) -> Option<&str> {
+        match &self.shown {
+            Shown::AsWritten => Some(&self.property),
+            Shown::By { property, .. } => Some(property),
+            Shown::Never => None,
+        }
+    }
+
+    fn is_written_on(&self, payload: &State) -> Option<bool> {
+        let is_written =
+            |is_on: &bool| payload.get(self.property_for(*is_on)) == Some(&self.values[usize::from(*is_on)]);
+        [false, true].into_iter().find(is_written)
+    }
+
+    fn is_shown_on(&self, payload: &State) -> Option<bool> {
+        match &self.shown {
+            Shown::AsWritten => self.is_written_on(payload),
+            Shown::By { property, resting } => {
+                let is_of_its_type =
+                    |value: &&Value| std::mem::discriminant(*value) == std::mem::discriminant(resting);
+                payload.get(property).filter(is_of_its_type).map(|value| value != resting)
+            }
+            Shown::Never => None,
+        }
+    }
+}
+
+/// Whose payload is being read.
+#[derive(Clone, Copy, PartialEq)]
+enum Author {
+    Gateway,
+    Ourselves,
+}
+
 impl Mapping {
-    /// The fields of our state that one of zigbee2mqtt's properties decides.
+    /// The fields of our state that one of zigbee2mqtt's properties shows.
     pub fn fields_of(&self, property: &str) -> Fields {
         let mut fields = Fields::new();
-        if self.power.as_ref().is_some_and(|power| power.property == property) && !self.has_position() {
+        if self.power.as_ref().and_then(Power::shown_property) == Some(property) && !self.has_position() {
             fields.insert("status".to_owned());
         }
         if self.mode.as_ref().is_some_and(|mode| mode.property == property) {
@@ -142,20 +193,61 @@ impl Mapping {
                 fields.insert("status".to_owned());
             }
         }
+        if self.color.as_ref().is_some_and(|color| color.property == property) {
+            fields.insert("color".to_owned());
+        }
         for dial in self.dials.iter().filter(|dial| dial.property == property) {
             fields.insert(dial.field.to_owned());
+        }
+        for extra in self.extras.iter().filter(|extra| extra.property == property && extra.is_published) {
+            fields.insert(extra.field.clone());
         }
         fields
     }
 
+    /// Whether the field can be set, and is never shown.
+    pub fn is_write_only(&self, field: &str) -> bool {
+        (field == "status" && self.power.as_ref().is_some_and(|power| power.shown == Shown::Never))
+            || self.extras.iter().any(|extra| extra.field == field && !extra.is_published)
+    }
+
+    /// Whether the property has a meaning here already.
+    pub fn uses(&self, property: &str) -> bool {
+        self.power.as_ref().is_some_and(|it| it.property == property || it.property_for(false) == property)
+            || self.mode.as_ref().is_some_and(|mode| mode.property == property)
+            || self.color.as_ref().is_some_and(|color| color.property == property)
+            || self.bolt_property.as_deref() == Some(property)
+            || self.dials.iter().any(|dial| dial.property == property)
+            || self.extras.iter().any(|extra| extra.property == property)
+    }
+
+    pub fn has_dial(&self, field: &str) -> bool {
+        self.dials.iter().any(|dial| dial.field == field)
+    }
+
     pub fn has_position(&self) -> bool {
-        self.dials.iter().any(|dial| dial.field == "position")
+        self.has_dial("position")
+    }
+
+    /// The event that a payload tells of, by a name that the device lists.
+    pub fn event_of(&self, payload: &State) -> Option<String> {
+        self.events.name_in(payload)
     }
 
     /// The fields of the device's state that a payload speaks of. What makes no sense is left out.
     pub fn read(&self, device: &Device, payload: &State) -> State {
+        self.state_in(device, payload, Author::Gateway)
+    }
+
+    /// What a payload of ours asks for. Read back through the device's own scale, the wish and
+    /// the report round alike.
+    pub fn wanted(&self, device: &Device, payload: &State) -> State {
+        self.state_in(device, payload, Author::Ourselves)
+    }
+
+    fn state_in(&self, device: &Device, payload: &State, author: Author) -> State {
         let mut state = State::new();
-        if let Some(status) = self.read_power(payload) {
+        if let Some(status) = self.status_in(device, payload, author) {
             state.insert("status".into(), status.into());
         }
         let mode = self.mode.as_ref().and_then(|mode| payload.get(&mode.property)?.as_str());
@@ -179,9 +271,17 @@ impl Mapping {
         if state.contains_key("position") && device.range("position").is_some() {
             state.remove("status");
         }
-        if device.has_only_readings() {
-            for (property, value) in payload.iter().filter(|(property, _)| self.is_reading(property)) {
+        if let Some(color) = &self.color {
+            color.read_into(&mut state, payload);
+        }
+        if self.takes_any_reading {
+            for (property, value) in payload.iter().filter(|(it, _)| !NO_READINGS.contains(&it.as_str())) {
                 state.insert(property.clone(), value.clone());
+            }
+        }
+        for extra in self.extras.iter().filter(|extra| extra.is_published || author == Author::Ourselves) {
+            if let Some(value) = payload.get(&extra.property).and_then(|value| extra.codec.read(value)) {
+                state.insert(extra.field.clone(), value);
             }
         }
         state.retain(|field, value| {
@@ -190,98 +290,37 @@ impl Mapping {
         state
     }
 
-    fn read_power(&self, payload: &State) -> Option<&'static str> {
+    fn status_in(&self, device: &Device, payload: &State, author: Author) -> Option<&'static str> {
         let power = self.power.as_ref()?;
-        let value = payload.get(&power.property)?;
-        let bolt = self.bolt_property.as_ref().and_then(|property| payload.get(property));
-        if value == NOT_FULLY_LOCKED || bolt.is_some_and(|bolt| bolt == NOT_FULLY_LOCKED) {
+        let is_jammed = |property: &String| payload.get(property).is_some_and(|it| it == NOT_FULLY_LOCKED);
+        let has_jammed_bolt = self.bolt_property.as_ref().is_some_and(is_jammed);
+        if is_jammed(&power.property) || (has_jammed_bolt && payload.contains_key(&power.property)) {
             return Some(NOT_FULLY_LOCKED);
         }
-        power.values.iter().find(|(_, theirs)| theirs == value).map(|(ours, _)| *ours)
-    }
-
-    fn is_reading(&self, property: &str) -> bool {
-        match &self.readings {
-            Some(known) => known.iter().any(|known| known == property),
-            None => !NO_READINGS.contains(&property),
-        }
-    }
-
-    /// The payload for `/set` that takes the device from `state` to `target`. It names only what
-    /// the command does, so that `on` lets a lamp come back at its own last brightness.
-    pub fn write(
-        &self,
-        device: &Device,
-        intent: &Intent,
-        state: &State,
-        target: &State,
-    ) -> Result<State, Unwritable> {
-        let is_on = device.is_on(target);
-        let mut payload = State::new();
-        let mut mode = state.get("mode").and_then(Value::as_str);
-        if let Some(switch) = &self.mode
-            && let Some(new_mode) = self.new_mode(switch, device, intent, state, target)?
-        {
-            let theirs = if new_mode == FAN_ONLY.1 { FAN_ONLY.0 } else { new_mode };
-            payload.insert(switch.property.clone(), theirs.into());
-            mode = Some(new_mode);
-        }
-        let is_set = |dial: &&Dial| {
-            device.range(dial.field).is_some()
-                && (dial.field == "position" || (is_on && intent.sets(dial.field)))
+        let is_on = match author {
+            Author::Gateway => power.is_shown_on(payload)?,
+            Author::Ourselves => power.is_written_on(payload)?,
         };
-        let dial =
-            self.dials.iter().filter(is_set).max_by_key(|dial| dial.is_for_cooling == is_cooling(mode));
-        match dial.and_then(|dial| Some((dial, target.get(dial.field)?.as_f64()?))) {
-            Some((dial, amount)) => {
-                payload.insert(dial.property.clone(), dial.scale.write(amount));
-            }
-            None if is_on && matches!(intent, Intent::Set(_) | Intent::Adjust(_)) && !intent.sets("mode") => {
-                return Err(Unwritable::NoSuchSetting);
-            }
-            None => {}
-        }
-        if let Some(power) = &self.power
-            && dial.is_none_or(|dial| dial.field != "position")
-        {
-            payload.insert(power.property.clone(), power.values[usize::from(is_on)].1.clone());
-        }
-        if payload.is_empty() { Err(Unwritable::NoSwitch) } else { Ok(payload) }
+        Some(device.status_words()?[usize::from(is_on)])
     }
+}
 
-    /// The mode that the command must put a climate device in, if it cannot leave the mode alone.
-    fn new_mode<'a>(
-        &self,
-        switch: &ModeSwitch,
-        device: &'a Device,
-        intent: &Intent,
-        state: &'a State,
-        target: &'a State,
-    ) -> Result<Option<&'a str>, Unwritable> {
-        if !device.is_on(target) {
-            return Ok((switch.has_off && self.power.is_none()).then_some("off"));
+impl Color {
+    /// A lamp keeps both a colour and a colour temperature, and shows one of them.
+    fn read_into(&self, state: &mut State, payload: &State) {
+        let read = |space: Space| space.read(payload.get(&self.property)?);
+        let in_xy = || read(Space::Xy).or_else(|| read(Space::HueSaturation));
+        let mode = payload.get(&self.mode_property).and_then(Value::as_str);
+        let color = match mode {
+            Some("color_temp") => state.get("color_temperature").and_then(Value::as_f64).map(Rgb::white_of),
+            Some("hs") => read(Space::HueSaturation).or_else(in_xy),
+            _ => in_xy(),
+        };
+        if matches!(mode, Some("xy" | "hs")) {
+            state.remove("color_temperature");
         }
-        if intent.sets("mode") {
-            return Ok(target.get("mode").and_then(Value::as_str));
-        }
-        let modes = device.mode_names();
-        let last = state.get("mode").and_then(Value::as_str);
-        if matches!(intent, Intent::Switch(_) | Intent::Toggle) {
-            let is_switched_by_mode = switch.has_off || self.power.is_none();
-            return Ok(last.or(modes.first().copied()).filter(|_| is_switched_by_mode));
-        }
-        if device.is_on(state) {
-            return Ok(None);
-        }
-        // `auto` often follows a schedule, and passes over the set point.
-        let can_heat = modes.contains(&"heat") && self.dials.iter().any(|dial| !dial.is_for_cooling);
-        let can_cool = modes.contains(&"cool");
-        match last {
-            Some("heat" | "cool") => Ok(last),
-            _ if can_heat && can_cool && !state.contains_key("status") => Err(Unwritable::ModeUnknown),
-            _ if can_heat => Ok(Some("heat")),
-            _ if can_cool => Ok(Some("cool")),
-            _ => Ok(last.or(modes.first().copied())),
+        if let Some(color) = color {
+            state.insert("color".into(), color.to_string().into());
         }
     }
 }

@@ -15,6 +15,7 @@ use harmony_link::{
 
 use super::{
     bridge::{self, Bridge},
+    groups,
     lineup::{Description, Mistake, Plan},
     listing,
     probe::{ActionResponse, Label},
@@ -188,7 +189,7 @@ impl Mesh {
             "state" => bridge.is_offline = bridge::says_offline(payload),
             "info" => bridge.config = bridge::read_config(payload),
             "definitions" => bridge.has_raw_action = bridge::offers_raw_action(payload),
-            "groups" => bridge.groups = bridge::read_groups(payload),
+            "groups" => bridge.groups = groups::read_groups(payload),
             "devices" => match listing::read_list(payload) {
                 Some(list) => bridge.list = Some(list),
                 None => tracing::warn!("{} sent no list of devices, so the last one stays", quoted(base)),
@@ -221,7 +222,7 @@ impl Mesh {
 
     /// Logs each mistake once, for as long as it lasts.
     fn warn(&mut self, lineup: &[Description], import_mistake: Option<Mistake>) {
-        let mut warnings = BTreeSet::new();
+        let mut warnings = self.plan.notices.clone();
         if let Some(mistake) = import_mistake {
             warnings.insert(format!("zigbee2mqtt's devices cannot be used: {mistake}"));
         }

@@ -2,22 +2,37 @@
 
 mod attributes;
 mod bridge;
+mod climate;
+mod color;
+mod entries;
+mod events;
 mod exposes;
+mod extras;
 mod feed;
+mod groups;
+mod guarded;
+mod import;
 mod lift;
 mod lineup;
 mod listing;
 mod mapping;
 mod mesh;
+mod outputs;
+mod part;
 mod probe;
 mod quirks;
+mod released;
 mod requests;
 mod runner;
+mod scale;
+mod standard;
 mod unit;
 mod units;
+mod usual;
+mod writing;
 
 use harmony_home::{Board, Broker, Device, Driver as Setting, State};
-use harmony_link::Link;
+use harmony_link::{Link, MAX_ANNOUNCEMENT_BYTES};
 use lineup::{Entry, Plan};
 use probe::{ActionResponse, RawAnswer};
 use serde_json::Value;
@@ -25,24 +40,41 @@ use tokio::sync::mpsc;
 
 use crate::BoardError;
 
+/// Of an announcement, for what an app registers and another broker's entries grow by.
+const SPARE_BYTES: usize = 64 << 10;
+
 /// Keeps one connection to each broker that the board names, until the link stops.
 pub(super) fn connect(link: &Link, board: &Board, first_attempt: mpsc::Sender<()>) -> Result<(), BoardError> {
     let mut plans: Vec<(&Broker, Plan)> = Vec::new();
     if let Some((broker, base)) = &board.import {
-        plans.push((broker, Plan { import: Some(base.clone()), entries: Vec::new() }));
+        plans.push((
+            broker,
+            Plan { import: Some(base.clone()), room: room_for(broker, board), ..Plan::default() },
+        ));
     }
     for hosted in &board.devices {
         let Setting::Zigbee2Mqtt { broker, topic } = &hosted.driver else { continue };
         let entry = Entry::new(topic.clone(), hosted.device.clone());
         match plans.iter_mut().find(|(known, _)| *known == &**broker) {
             Some((_, plan)) => plan.entries.push(entry),
-            None => plans.push((broker, Plan { import: None, entries: vec![entry] })),
+            None => plans.push((broker, Plan { entries: vec![entry], ..Plan::default() })),
         }
     }
     for (broker, plan) in plans {
         runner::start(link, broker, plan, first_attempt.clone())?;
     }
     Ok(())
+}
+
+/// The bytes of the board's announcement that this broker's devices may fill.
+fn room_for(imported: &Broker, board: &Board) -> usize {
+    let mut room = MAX_ANNOUNCEMENT_BYTES - SPARE_BYTES;
+    for hosted in &board.devices {
+        if !matches!(&hosted.driver, Setting::Zigbee2Mqtt { broker, .. } if **broker == *imported) {
+            room = room.saturating_sub(import::bytes_to_announce(&hosted.device));
+        }
+    }
+    room
 }
 
 /// Each device of a `bridge/devices` list, with every state that it could take from `message`: as a
@@ -61,7 +93,7 @@ pub fn preview(list: &[u8], message: &[u8]) -> Vec<(Device, Vec<State>)> {
             }
             let states =
                 payloads.iter().map(|payload| output.mapping.read(&output.device, payload)).collect();
-            previews.push((output.device, states));
+            previews.push((Device::clone(&output.device), states));
         }
     }
     previews

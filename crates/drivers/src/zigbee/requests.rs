@@ -114,7 +114,7 @@ impl Description {
     ) -> Result<(Message, Sent), Unwritable> {
         let payload = self.payload(command, known)?;
         // Read back through the device's own scale, the wish and the report round alike.
-        let mut wanted = self.mapping.read(&self.device, &payload);
+        let mut wanted = self.mapping.wanted(&self.device, &payload);
         if wanted.is_empty() {
             return Err(Unwritable::NoSuchSetting);
         }

@@ -5,7 +5,7 @@ use std::fmt;
 use harmony_home::quoted;
 
 /// The store takes a value of just under 4 MiB.
-pub(super) const MAX_ANNOUNCEMENT_BYTES: usize = 4_000_000;
+pub const MAX_ANNOUNCEMENT_BYTES: usize = 4_000_000;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum HostError {

@@ -11,7 +11,7 @@ mod session;
 use std::{collections::BTreeMap, sync::Arc};
 
 use devices::{Devices, Prepared};
-pub use error::HostError;
+pub use error::{HostError, MAX_ANNOUNCEMENT_BYTES};
 use event_log::EventLog;
 use harmony_home::{Device, State};
 pub use job::{Interrupters, Job, JobEnd, JobId, Report};
