@@ -1,16 +1,19 @@
-//! Finding the device, room or kind that a name means.
+//! Finding the device or kind that a name means.
 
-use std::sync::{Arc, OnceLock};
+use std::{
+    collections::{BTreeMap, HashMap},
+    sync::{Arc, OnceLock},
+};
 
 use crate::{
-    Code, Device, Failure, Kind, Room,
+    Code, Device, Failure, Kind, Relabelling, Room, Zone,
     fold::{fold_filler, fold_simplified},
     likely::Suggestions,
     names::{MAX_QUERY_BYTES, Names, kind_called},
     quoted,
 };
 
-const MOST_LISTED: usize = 20;
+pub(crate) const MOST_LISTED: usize = 20;
 
 /// The devices that a caller may know about.
 pub type Visible<'a> = &'a dyn Fn(&Device) -> bool;
@@ -27,52 +30,100 @@ impl Kind {
 /// Devices in order of id, indexed by everything that they are called.
 #[derive(Debug, Default)]
 pub struct Catalog {
-    devices: Vec<Arc<Device>>,
-    names: Names,
+    /// Those that are listed, and then the settings, each in order of id.
+    all: Vec<Arc<Device>>,
+    listed: usize,
+    by_former_id: HashMap<String, Vec<usize>>,
+    rooms: Arc<[Room]>,
+    zones: Arc<[Zone]>,
+    /// Built when first needed, so a catalog that only lies under a relabelled one never has it.
+    names: OnceLock<Names>,
     suggestions: OnceLock<Suggestions>,
 }
 
 impl Catalog {
-    pub fn new(mut devices: Vec<Arc<Device>>, rooms: &[Room]) -> Self {
-        devices.sort_by(|a, b| a.id.cmp(&b.id));
-        Self { names: Names::new(&devices, rooms), devices, suggestions: OnceLock::new() }
+    pub fn new(mut all: Vec<Arc<Device>>, rooms: &[Room]) -> Self {
+        all.sort_by(|a, b| a.is_setting.cmp(&b.is_setting).then_with(|| a.id.cmp(&b.id)));
+        let mut by_former_id: HashMap<String, Vec<usize>> = HashMap::new();
+        for (index, device) in all.iter().enumerate() {
+            for id in &device.former_ids {
+                let claimants = by_former_id.entry(id.clone()).or_default();
+                if claimants.last() != Some(&index) {
+                    claimants.push(index);
+                }
+            }
+        }
+        let listed = all.partition_point(|device| !device.is_setting);
+        Self { all, listed, by_former_id, rooms: rooms.into(), ..Self::default() }
     }
 
+    pub fn with_zones(self, zones: &[Zone]) -> Self {
+        Self { zones: zones.into(), names: OnceLock::new(), suggestions: OnceLock::new(), ..self }
+    }
+
+    /// The same devices, under the names and in the rooms that an owner has given them, by id.
+    pub fn relabelled(&self, labels: &BTreeMap<String, Relabelling>) -> Self {
+        let mut all = self.all.clone();
+        for (id, relabelling) in labels {
+            let Some(index) = self.index_of(id) else { continue };
+            let device = &self.all[index];
+            if device.id == *id || !labels.contains_key(&device.id) {
+                all[index] = Arc::new(relabelling.laid_over(device));
+            }
+        }
+        Self {
+            all,
+            listed: self.listed,
+            by_former_id: self.by_former_id.clone(),
+            rooms: self.rooms.clone(),
+            zones: self.zones.clone(),
+            ..Self::default()
+        }
+    }
+
+    /// Indexes the names now, on this thread, so that whoever first uses one need not.
+    pub fn prepare(&self) {
+        self.names();
+    }
+
+    pub(crate) fn names(&self) -> &Names {
+        self.names.get_or_init(|| Names::new(self.devices(), self.settings(), &self.rooms, &self.zones))
+    }
+
+    /// The devices that are listed, which settings are not.
     pub fn devices(&self) -> &[Arc<Device>] {
-        &self.devices
+        &self.all[..self.listed]
     }
 
+    /// Settings that release 0.1 offered as devices, and that still answer to their ids.
+    pub fn settings(&self) -> &[Arc<Device>] {
+        &self.all[self.listed..]
+    }
+
+    /// The device or setting that has this id, or else the one that had it.
     pub fn get(&self, id: &str) -> Option<&Arc<Device>> {
-        self.index_of(id).map(|index| &self.devices[index])
+        self.index_of(id).map(|index| &self.all[index])
     }
 
     fn index_of(&self, id: &str) -> Option<usize> {
-        self.devices.binary_search_by(|device| device.id.as_str().cmp(id)).ok()
+        let search = |devices: &[Arc<Device>]| devices.binary_search_by(|it| it.id.as_str().cmp(id)).ok();
+        let present = search(self.devices()).or_else(|| Some(self.listed + search(self.settings())?));
+        present.or_else(|| match self.by_former_id.get(id)?[..] {
+            [only] => Some(only),
+            _ => None,
+        })
     }
 
-    /// The proper name of the room that goes by `name`. A token's limits rest on it, so it takes no loose spelling.
-    pub fn room_name(&self, name: &str) -> Option<&str> {
-        self.names.room_closely_called(name).map(|room| room.name.as_str())
+    pub(crate) fn at<'a>(&'a self, indexes: &[usize]) -> impl Iterator<Item = &'a Arc<Device>> {
+        indexes.iter().map(|index| &self.all[*index])
     }
 
-    /// The visible devices of a room, in order of id.
-    pub fn in_room(&self, name: &str, visible: Visible) -> Result<Vec<&Arc<Device>>, Failure> {
-        if let Some(room) = self.names.room_called(name) {
-            let members: Vec<&Arc<Device>> = self.shown(&room.devices, visible).collect();
-            // A room is as hidden as its devices.
-            if room.devices.is_empty() || !members.is_empty() {
-                return Ok(members);
-            }
-        }
-        let rooms =
-            self.names.rooms.iter().filter(|room| self.shown(&room.devices, visible).next().is_some());
-        let known: Vec<&str> = rooms.take(MOST_LISTED).map(|room| room.name.as_str()).collect();
-        let error = format!("There is no room {}. Rooms: {}.", quoted(name), known.join(", "));
-        Err(Failure::new(Code::UnknownRoom, error))
-    }
-
-    fn shown<'a>(&'a self, indexes: &[usize], visible: Visible) -> impl Iterator<Item = &'a Arc<Device>> {
-        indexes.iter().map(|index| &self.devices[*index]).filter(move |device| visible(device))
+    pub(crate) fn shown<'a>(
+        &'a self,
+        indexes: &[usize],
+        visible: Visible,
+    ) -> impl Iterator<Item = &'a Arc<Device>> {
+        self.at(indexes).filter(move |device| visible(device))
     }
 
     /// As [`Self::resolve`], without the slow search for what else might be meant.
@@ -82,16 +133,21 @@ impl Catalog {
         shown.next().filter(|_| shown.next().is_none())
     }
 
-    fn called(&self, name: &str) -> Vec<usize> {
-        match self.index_of(name) {
-            Some(index) => vec![index],
-            None => self.names.matches(&self.devices, name),
+    pub(crate) fn called(&self, name: &str) -> Vec<usize> {
+        if let Some(index) = self.index_of(name) {
+            return vec![index];
+        }
+        match self.by_former_id.get(name) {
+            Some(claimants) => claimants.clone(),
+            None => self.names().matches(self.devices(), name),
         }
     }
 
     /// Whether any device goes by `name` without a loose spelling.
     pub(crate) fn knows_closely(&self, name: &str) -> bool {
-        self.get(name).is_some() || !self.names.close_matches(&self.devices, name).is_empty()
+        self.get(name).is_some()
+            || !self.names().close_matches(self.devices(), name).is_empty()
+            || !self.names().settings_called(name).is_empty()
     }
 
     /// The one device that `name` means. In any doubt it is an error with candidates.
@@ -117,10 +173,15 @@ impl Catalog {
         }
     }
 
+    /// The visible devices that an unknown name may have meant, best first.
+    pub(crate) fn likeliest(&self, name: &str, visible: Visible) -> Vec<&Arc<Device>> {
+        let suggestions = self.suggestions.get_or_init(|| Suggestions::new(self.devices(), self.names()));
+        let near = suggestions.likeliest(self.names(), name, &|index| visible(&self.all[index]));
+        self.at(&near).collect()
+    }
+
     fn unknown(&self, name: &str, visible: Visible) -> Failure {
-        let suggestions = self.suggestions.get_or_init(|| Suggestions::new(&self.devices, &self.names));
-        let near = suggestions.likeliest(&self.names, name, &|index| visible(&self.devices[index]));
-        let (listed, ids) = list(&near.iter().map(|index| &self.devices[*index]).collect::<Vec<_>>());
+        let (listed, ids) = list(&self.likeliest(name, visible));
         let next = if ids.is_empty() {
             "Call get_all_devices to see what there is.".to_owned()
         } else {
@@ -132,7 +193,7 @@ impl Catalog {
 }
 
 /// The first few devices, as words for a sentence and as ids.
-fn list(devices: &[&Arc<Device>]) -> (String, Vec<String>) {
+pub(crate) fn list(devices: &[&Arc<Device>]) -> (String, Vec<String>) {
     let first = &devices[..devices.len().min(MOST_LISTED)];
     let described = first.iter().map(|device| match &device.room {
         Some(room) => format!("{} ({}, {room})", device.id, device.display_name()),

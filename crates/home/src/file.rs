@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize, de};
 use serde_json::Value;
 
-use crate::{Declaration, Device, Kind, Range, Scene, State, number, quoted};
+use crate::{Declaration, Device, Kind, Range, Scene, State, Zone, number, quoted};
 
 pub(crate) const VERSION: u32 = 1;
 
@@ -27,6 +27,9 @@ pub(crate) struct HomeFile {
     /// Other names for rooms. A room that only devices name needs no entry.
     #[serde(default)]
     pub rooms: Vec<Room>,
+    /// Names for several rooms at once.
+    #[serde(default)]
+    pub zones: Vec<Zone>,
     pub boards: Vec<BoardEntry>,
     #[serde(default, deserialize_with = "unique_keys")]
     pub scenes: BTreeMap<String, Scene>,

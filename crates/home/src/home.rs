@@ -9,7 +9,7 @@ use percent_encoding::percent_decode_str;
 
 use crate::{
     Broker, Catalog, Code, Device, DeviceEntry, Document, FileError, Room, Scene, SceneAction, Scenes,
-    Secret, State, Values, action_named,
+    Secret, State, Values, Zone, action_named,
     file::{BoardEntry, DriverEntry, DriverType, HomeFile, VERSION},
     fold::fold_filler,
     mistakes::DriverError,
@@ -18,6 +18,7 @@ use crate::{
     quoted,
     validation::{Mistake, check_labels, in_field},
     value::read_value,
+    zone::check_zones,
 };
 
 const MAX_DEVICES: usize = 10_000;
@@ -25,6 +26,7 @@ const MAX_DEVICES: usize = 10_000;
 #[derive(Clone, Debug)]
 pub struct Home {
     pub rooms: Vec<Room>,
+    pub zones: Vec<Zone>,
     pub boards: Vec<Board>,
     pub scenes: Scenes,
 }
@@ -72,9 +74,11 @@ impl Home {
         }
         check_rooms(&document, &file.rooms)?;
         let boards = read_boards(&document, file.boards)?;
-        let mut home = Self { rooms: file.rooms, boards, scenes: Scenes::default() };
-        if !file.scenes.is_empty() {
+        let mut home = Self { rooms: file.rooms, zones: file.zones, boards, scenes: Scenes::default() };
+        if !file.scenes.is_empty() || !home.zones.is_empty() {
             let catalog = Catalog::new(home.devices().cloned().collect(), &home.rooms);
+            check_zones(&document, &home.zones, &catalog)?;
+            let catalog = catalog.with_zones(&home.zones);
             for (name, mut scene) in file.scenes {
                 home.check_scene(&document, &catalog, &name, &mut scene)?;
                 home.scenes

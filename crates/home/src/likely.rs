@@ -77,7 +77,7 @@ struct Candidate {
 impl Suggestions {
     pub fn new(devices: &[Arc<Device>], names: &Names) -> Self {
         let mut suggestions = Self::default();
-        for (index, room) in names.rooms.iter().enumerate() {
+        for (index, room) in names.places.iter().enumerate() {
             for label in &room.loose_labels {
                 suggestions.rooms.add(label, index);
             }
@@ -88,7 +88,7 @@ impl Suggestions {
                 suggestions.devices.add(&loosen(label), index);
             }
             let name = loosen(device.display_name());
-            for room in names.room_of[index].iter().flat_map(|room| &names.rooms[*room].loose_labels) {
+            for room in names.room_of[index].iter().flat_map(|room| &names.places[*room].loose_labels) {
                 let kind = device.kind.0.words.iter().find(|word| !word.is_ascii() && !room.is_ascii());
                 suggestions.devices.add(&format!("{room}{}", kind.unwrap_or(&device.kind.name())), index);
                 if !name.starts_with(room.as_str()) {
@@ -141,8 +141,8 @@ impl Suggestions {
     fn rooms_like(&self, names: &Names, place: &str, allowed: &dyn Fn(usize) -> bool) -> Vec<f64> {
         let wanted = sort_of(place);
         let is_part = |part: &str, whole: &str| whole.contains(part) && part.chars().nth(1).is_some();
-        let mut likelihoods = Vec::with_capacity(names.rooms.len());
-        for (room, sort) in names.rooms.iter().zip(&self.sorts) {
+        let mut likelihoods = Vec::with_capacity(names.places.len());
+        for (room, sort) in names.places.iter().zip(&self.sorts) {
             let by_sort = match (wanted, sort) {
                 (Some((wanted, _)), Some((sort, likelihood))) if wanted == *sort => *likelihood,
                 _ => 0.0,
@@ -154,9 +154,14 @@ impl Suggestions {
                 by_sort
             });
         }
-        let is_shown = |room: usize| names.rooms[room].devices.iter().any(|device| allowed(*device));
+        let is_shown = |room: usize| names.places[room].devices.iter().any(|device| allowed(*device));
         for (similarity, room) in self.rooms.scored(place, is_shown) {
             likelihoods[room] = likelihoods[room].max(similarity * ROOM_SOUNDS_THE_SAME);
+        }
+        for (index, zone) in names.places.iter().enumerate() {
+            for room in &zone.rooms {
+                likelihoods[*room] = likelihoods[*room].max(likelihoods[index]);
+            }
         }
         likelihoods
     }

@@ -1,4 +1,4 @@
-//! The index of what devices and rooms are called. A device is its place in the catalog.
+//! The index of what devices, rooms and zones are called. A device is its place in the catalog.
 //!
 //! A name is looked for as it is written, then folded, and only then loosened, so a looser spelling of one name
 //! never takes another's place.
@@ -9,7 +9,7 @@ use std::{
 };
 
 use crate::{
-    Device, Kind, Room,
+    Device, Kind, Room, Zone,
     fold::{digits_meet, fold, fold_filler, loose_readings, loosen},
 };
 
@@ -69,30 +69,41 @@ impl Labels {
     }
 }
 
+/// A room, or a zone of several.
 #[derive(Debug)]
-pub(crate) struct RoomEntry {
+pub(crate) struct Place {
     pub name: String,
-    close_labels: Vec<String>,
+    /// A zone's rooms. A room has none.
+    pub rooms: Vec<usize>,
+    pub close_labels: Vec<String>,
     pub loose_labels: Vec<String>,
     pub devices: Vec<usize>,
 }
 
+impl Place {
+    pub fn is_zone(&self) -> bool {
+        !self.rooms.is_empty()
+    }
+}
+
 #[derive(Debug, Default)]
 pub(crate) struct Names {
-    pub rooms: Vec<RoomEntry>,
+    /// The rooms, and then the zones.
+    pub places: Vec<Place>,
     pub room_of: Vec<Option<usize>>,
     /// Rooms as the home writes them, which a token's limits look up for every device.
     room_by_writing: HashMap<String, usize>,
-    room_labels: Labels,
+    place_labels: Labels,
     /// Ids, names and aliases.
     device_labels: Labels,
     /// What a device is called once its room has been said: 卧室台灯 is also "bedroom 台灯".
     short_labels: Labels,
+    setting_labels: Labels,
     by_kind: HashMap<&'static str, Vec<usize>>,
 }
 
 impl Names {
-    pub fn new(devices: &[Arc<Device>], rooms: &[Room]) -> Self {
+    pub fn new(devices: &[Arc<Device>], settings: &[Arc<Device>], rooms: &[Room], zones: &[Zone]) -> Self {
         let mut names = Self::default();
         for room in rooms {
             names.add_room(&room.name, &room.aliases);
@@ -102,13 +113,44 @@ impl Names {
             names.room_of.push(room);
             names.by_kind.entry(device.kind.name()).or_default().push(index);
             if let Some(room) = room {
-                names.rooms[room].devices.push(index);
+                names.places[room].devices.push(index);
             }
             for label in labels(device) {
                 names.add_label(label, index);
             }
         }
+        for (index, setting) in settings.iter().enumerate() {
+            names.add_setting(setting, devices.len() + index);
+        }
+        for zone in zones {
+            names.add_zone(zone);
+        }
         names
+    }
+
+    fn add_setting(&mut self, setting: &Device, index: usize) {
+        // A token that is limited to its room reaches it.
+        if let Some(room) = &setting.room {
+            self.add_room(room, &[]);
+        }
+        for label in setting.name.iter().chain(&setting.aliases) {
+            self.setting_labels.add(Spelling::Close, &fold_filler(label), index);
+        }
+    }
+
+    /// A board may announce a room under a zone's name. The room keeps it, or a token for that room would grow.
+    fn add_zone(&mut self, zone: &Zone) {
+        let room_called = |name: &str| {
+            self.place_labelled(Spelling::Close, &fold_filler(name)).filter(|it| !self.places[*it].is_zone())
+        };
+        let rooms = sorted(zone.rooms.iter().filter_map(|name| room_called(name)));
+        let mut free = zone.labels().filter(|label| room_called(label).is_none()).cloned();
+        let Some(name) = free.next().filter(|_| !rooms.is_empty()) else { return };
+        let aliases: Vec<String> = free.collect();
+        let devices = sorted(rooms.iter().flat_map(|room| &self.places[*room].devices).copied());
+        let place = self.new_place(&name, &aliases);
+        self.places[place].rooms = rooms;
+        self.places[place].devices = devices;
     }
 
     fn add_room(&mut self, name: &str, aliases: &[String]) -> usize {
@@ -116,26 +158,32 @@ impl Names {
             return *known;
         }
         let label = fold_filler(name);
-        let known = self.room_labels.owners(Spelling::Close, &label).next();
-        let room = known.unwrap_or_else(|| self.new_room(name, aliases));
+        let known = self.place_labels.owners(Spelling::Close, &label).next();
+        let room = known.unwrap_or_else(|| self.new_place(name, aliases));
         if !label.is_empty() {
             self.room_by_writing.insert(name.to_owned(), room);
         }
         room
     }
 
-    fn new_room(&mut self, name: &str, aliases: &[String]) -> usize {
+    fn new_place(&mut self, name: &str, aliases: &[String]) -> usize {
         let written = || [name].into_iter().chain(aliases.iter().map(String::as_str));
         let close_labels: Vec<String> = written().map(fold_filler).collect();
         let loose_labels: Vec<String> = written().map(loosen).collect();
-        let room = self.rooms.len();
+        let room = self.places.len();
         for (close, loose) in close_labels.iter().zip(&loose_labels) {
-            self.room_labels.add(Spelling::Close, close, room);
+            self.place_labels.add(Spelling::Close, close, room);
             if loose != close {
-                self.room_labels.add(Spelling::Loose, loose, room);
+                self.place_labels.add(Spelling::Loose, loose, room);
             }
         }
-        self.rooms.push(RoomEntry { name: name.to_owned(), close_labels, loose_labels, devices: Vec::new() });
+        self.places.push(Place {
+            name: name.to_owned(),
+            rooms: Vec::new(),
+            close_labels,
+            loose_labels,
+            devices: Vec::new(),
+        });
         room
     }
 
@@ -146,7 +194,7 @@ impl Names {
         if loose != close {
             self.device_labels.add(Spelling::Loose, &loose, device);
         }
-        let Some(room) = self.room_of[device].map(|room| &self.rooms[room]) else { return };
+        let Some(room) = self.room_of[device].map(|room| &self.places[room]) else { return };
         for (close_room, loose_room) in room.close_labels.iter().zip(&room.loose_labels) {
             let close_short = close.strip_prefix(close_room.as_str());
             let loose_short = loose.strip_prefix(loose_room.as_str());
@@ -161,39 +209,43 @@ impl Names {
         }
     }
 
-    pub fn room_closely_called(&self, name: &str) -> Option<&RoomEntry> {
+    pub fn place_closely_called(&self, name: &str) -> Option<&Place> {
         if name.len() > MAX_QUERY_BYTES {
             return None;
         }
         let written = self.room_by_writing.get(name).copied();
-        let room = written.or_else(|| self.room_labelled(Spelling::Close, &fold_filler(name)))?;
-        Some(&self.rooms[room])
+        let room = written.or_else(|| self.place_labelled(Spelling::Close, &fold_filler(name)))?;
+        Some(&self.places[room])
     }
 
-    pub fn room_called(&self, name: &str) -> Option<&RoomEntry> {
+    pub fn place_called(&self, name: &str) -> Option<&Place> {
         if name.len() > MAX_QUERY_BYTES {
             return None;
         }
-        self.room_closely_called(name).or_else(|| {
+        self.place_closely_called(name).or_else(|| {
             let readings = loose_readings(name);
-            let rooms = readings.iter().flat_map(|label| self.rooms_labelled(Spelling::Loose, label));
-            only(rooms).map(|room| &self.rooms[room])
+            let rooms = readings.iter().flat_map(|label| self.places_labelled(Spelling::Loose, label));
+            only(rooms).map(|room| &self.places[room])
         })
     }
 
-    /// A label that fits two rooms means neither.
-    fn room_labelled(&self, spelling: Spelling, label: &str) -> Option<usize> {
-        only(self.rooms_labelled(spelling, label).into_iter())
+    /// A label that fits two places means neither.
+    fn place_labelled(&self, spelling: Spelling, label: &str) -> Option<usize> {
+        only(self.places_labelled(spelling, label).into_iter())
     }
 
-    fn rooms_labelled(&self, spelling: Spelling, label: &str) -> Vec<usize> {
+    fn places_labelled(&self, spelling: Spelling, label: &str) -> Vec<usize> {
         let bare = INSIDE.iter().filter_map(|word| label.strip_suffix(word)).filter(|bare| !bare.is_empty());
-        let mut fitting = bare.map(|bare| self.room_labels.owners(spelling, bare).collect::<Vec<_>>());
+        let mut fitting = bare.map(|bare| self.place_labels.owners(spelling, bare).collect::<Vec<_>>());
         fitting.find(|rooms| !rooms.is_empty()).unwrap_or_default()
     }
 
     /// The devices that `name` fits best, in order.
     pub fn matches(&self, devices: &[Arc<Device>], name: &str) -> Vec<usize> {
+        let settings = self.settings_called(name);
+        if !settings.is_empty() {
+            return settings;
+        }
         let close = self.close_matches(devices, name);
         if close.len() == 1 || name.len() > MAX_QUERY_BYTES {
             return close;
@@ -208,6 +260,20 @@ impl Names {
             Some(device) if close.contains(&device) && !self.is_close_label(name) => vec![device],
             _ => close,
         }
+    }
+
+    /// A setting goes by its whole name alone, and gives that up to a device that has it too.
+    pub fn settings_called(&self, name: &str) -> Vec<usize> {
+        if self.setting_labels.close.is_empty() || name.len() > MAX_QUERY_BYTES || self.is_close_label(name) {
+            return Vec::new();
+        }
+        let label = fold_filler(name);
+        self.setting_labels.owners(Spelling::Close, &label).filter(|_| !label.is_empty()).collect()
+    }
+
+    /// The devices that have `label` as an id, a name or an alias.
+    pub fn closely_labelled(&self, label: &str) -> Vec<usize> {
+        self.device_labels.owners(Spelling::Close, &fold_filler(label)).collect()
     }
 
     fn is_close_label(&self, name: &str) -> bool {
@@ -234,7 +300,7 @@ impl Names {
         }
         let mut found = Vec::new();
         for (room, rest) in splits(query, spelling) {
-            if let Some(room) = self.room_labelled(spelling, room) {
+            if let Some(room) = self.place_labelled(spelling, room) {
                 found.extend(self.within(devices, spelling, room, rest));
             }
         }
@@ -243,14 +309,16 @@ impl Names {
 
     /// A name within a room wins over the word for a kind, as it does outside one.
     fn within(&self, devices: &[Arc<Device>], spelling: Spelling, room: usize, label: &str) -> Vec<usize> {
-        let is_inside = |index: &usize| self.room_of[*index] == Some(room);
+        let is_inside = |index: &usize| {
+            self.room_of[*index].is_some_and(|own| own == room || self.places[room].rooms.contains(&own))
+        };
         let named: Vec<usize> = self.device_labels.owners(spelling, label).filter(is_inside).collect();
         if !named.is_empty() {
             return named;
         }
         let mut found: Vec<usize> = self.short_labels.owners(spelling, label).filter(is_inside).collect();
         if let Some(kind) = kind_called(label) {
-            found.extend(self.rooms[room].devices.iter().filter(|index| devices[**index].kind == kind));
+            found.extend(self.places[room].devices.iter().filter(|index| devices[**index].kind == kind));
         }
         found
     }

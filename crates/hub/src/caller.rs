@@ -37,7 +37,7 @@ impl std::fmt::Display for Role {
     }
 }
 
-/// The devices that a caller is limited to: those in `rooms`, and `devices` by id. Empty is no limit.
+/// The devices that a caller is limited to: those in `rooms`, which may be zones, and `devices` by id. Empty is no limit.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Scope {
     #[serde(default)]
@@ -52,13 +52,20 @@ impl Scope {
     }
 
     pub fn filter<'a>(&'a self, catalog: &'a Catalog) -> impl Fn(&Device) -> bool + 'a {
-        let rooms: Vec<&str> = self.rooms.iter().filter_map(|room| catalog.room_name(room)).collect();
+        let rooms = self.room_names(catalog);
+        // A token that was made for a former id follows the device.
+        let ids: Vec<&String> = self.devices.iter().filter_map(|id| Some(&catalog.get(id)?.id)).collect();
         move |device| {
             let room = || device.room.as_deref().and_then(|room| catalog.room_name(room));
             self.is_whole_home()
-                || self.devices.contains(&device.id)
-                || room().is_some_and(|room| rooms.contains(&room))
+                || ids.contains(&&device.id)
+                || (!rooms.is_empty() && room().is_some_and(|room| rooms.contains(&room)))
         }
+    }
+
+    /// The proper names of its rooms, and of those of its zones.
+    pub(crate) fn room_names<'a>(&self, catalog: &'a Catalog) -> Vec<&'a str> {
+        self.rooms.iter().flat_map(|name| catalog.room_names(name)).collect()
     }
 }
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use harmony_home::{Catalog, Code, Command, Device, Failure, Scene, Wish};
 use serde::{Deserialize, Serialize};
 
-use crate::Caller;
+use crate::{Caller, Role};
 
 const MAX_NAME_CHARS: usize = 128;
 
@@ -57,6 +57,10 @@ impl Step {
         Self { device_id, device_name: None, checked: Err(failure) }
     }
 
+    pub fn needs_owner(&self) -> bool {
+        self.checked.as_ref().is_ok_and(|(device, command)| device.needs_owner(command))
+    }
+
     pub fn needs_approval(&self) -> bool {
         self.checked.as_ref().is_ok_and(|(device, command)| device.needs_approval(command))
     }
@@ -66,16 +70,30 @@ impl Step {
 pub struct Planner<'a> {
     pub catalog: &'a Catalog,
     pub visible: Box<dyn Fn(&Device) -> bool + 'a>,
+    role: Role,
 }
 
 impl<'a> Planner<'a> {
     pub fn new(catalog: &'a Catalog, caller: &'a Caller) -> Self {
-        Self { catalog, visible: Box::new(caller.scope.filter(catalog)) }
+        Self { catalog, visible: Box::new(caller.scope.filter(catalog)), role: caller.role }
+    }
+
+    /// For a device that is visible.
+    pub fn step(&self, device: &Arc<Device>, wish: Wish) -> Step {
+        let mut step = Step::new(device, wish);
+        if self.role < Role::Owner && step.needs_owner() {
+            let error = format!(
+                "That changes a setting ({}), which needs the role owner, and this token has {}. Ask the home's owner.",
+                device.id, self.role
+            );
+            step.checked = Err(Failure::new(Code::Forbidden, error));
+        }
+        step
     }
 
     pub fn named(&self, name: &str, wish: Wish) -> Step {
         match self.catalog.resolve(name, &self.visible) {
-            Ok(device) => Step::new(device, wish),
+            Ok(device) => self.step(device, wish),
             Err(failure) => Step::without_device(name, failure),
         }
     }
@@ -85,7 +103,7 @@ impl<'a> Planner<'a> {
         for action in &scene.actions {
             // A scene holds ids. Were a vanished one read as a name, it could land on another device.
             steps.push(match self.catalog.get(&action.device_id).filter(|device| (self.visible)(device)) {
-                Some(device) => Step::new(device, action.wish()),
+                Some(device) => self.step(device, action.wish()),
                 None => Step::without_device(&action.device_id, vanished(&action.device_id)),
             });
         }

@@ -6,7 +6,7 @@ use harmony_home::{Scene, SceneError, Scenes};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
-use crate::{StoreError, storage::StoredFile};
+use crate::{StoreError, shared_file::Content, storage::StoredFile};
 
 const MAX_SCENES: usize = 1000;
 const MAX_ACTIONS: usize = 150_000;
@@ -47,14 +47,11 @@ struct Unread<'a> {
     scenes: BTreeMap<String, Option<&'a RawValue>>,
 }
 
-impl SavedScenes {
-    pub fn none(written: Scenes) -> Self {
-        let written = Arc::new(written);
-        Self { scenes: BTreeMap::new(), offered: written.clone(), written, has_misfit: false }
-    }
+impl Content for SavedScenes {
+    const WHAT: &str = "scenes";
 
-    /// What the file holds. Scenes are read one at a time, and one that is here already is shared.
-    pub fn reread(&self, file: &StoredFile, bytes: Option<&[u8]>) -> Result<Self, StoreError> {
+    /// Scenes are read one at a time, and one that is here already is shared.
+    fn reread(&self, file: &StoredFile, bytes: Option<&[u8]>) -> Result<Self, StoreError> {
         let mut scenes = BTreeMap::new();
         for (name, text) in file.parse::<Unread>(bytes)?.scenes {
             let scene = text.map(|text| serde_json::from_str(text.get())).transpose();
@@ -67,6 +64,13 @@ impl SavedScenes {
         let mut saved = Self { scenes, ..self.clone() };
         saved.lay_all();
         Ok(saved)
+    }
+}
+
+impl SavedScenes {
+    pub fn none(written: Scenes) -> Self {
+        let written = Arc::new(written);
+        Self { scenes: BTreeMap::new(), offered: written.clone(), written, has_misfit: false }
     }
 
     /// With the scene saved, or deleted for `None`. Only scenes that are `shown` are replaced or named.

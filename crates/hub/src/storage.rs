@@ -88,7 +88,7 @@ pub(crate) fn make_files_private(_: &Path) {}
 #[cfg(unix)]
 fn is_own_file(name: &str) -> bool {
     match name.split('.').collect::<Vec<_>>()[..] {
-        ["tokens" | "scenes", "json" | "lock" | "new"] => true,
+        ["tokens" | "scenes" | "devices", "json" | "lock" | "new"] => true,
         ["keys" | "audit", "jsonl" | "lock" | "new"] => true,
         ["audit", part, "jsonl" | "new"] => part == "commands" || part.parse::<u8>().is_ok(),
         _ => false,

@@ -167,6 +167,11 @@ impl Link {
         self.0.core.lock().peer.hub().map(|hub| look(hub, self.0.clock.now()))
     }
 
+    /// Tells those who follow [`Self::changes`] that devices have other names or rooms, which are kept above the link.
+    pub fn tell_of_relabelling(&self) {
+        let _ = self.0.changes.send(Change::Devices);
+    }
+
     /// A receiver that falls behind is told so, and should take everything to have changed.
     pub fn changes(&self) -> broadcast::Receiver<Change> {
         self.0.changes.subscribe()

@@ -31,7 +31,14 @@ impl Design {
         }
         let safeguards = self.safeguards();
         // The home file is empty, so the hub knows only what boards announce.
-        let home = || Arc::new(Home { rooms: Vec::new(), boards: Vec::new(), scenes: Default::default() });
+        let home = || {
+            Arc::new(Home {
+                rooms: Vec::new(),
+                zones: Vec::new(),
+                boards: Vec::new(),
+                scenes: Default::default(),
+            })
+        };
         let board_id = (!role.devices.is_empty()).then(|| role.name.clone());
         Box::new(Peer::new(Config {
             boot,

@@ -5,7 +5,7 @@ use std::{panic::AssertUnwindSafe, path::PathBuf, sync::Arc};
 use futures::FutureExt;
 use harmony_home::{Catalog, Code, Failure, Home, quoted};
 use harmony_hub::{
-    CommandService, Place, SceneBook,
+    CommandService, DeviceBook, Place, SceneBook,
     audit::{Ending, Origin},
 };
 use harmony_link::{Hub, Link, Millis};
@@ -30,7 +30,7 @@ use crate::{
 
 #[derive(Clone, Debug, Default)]
 pub struct Settings {
-    /// Where tokens, saved scenes, idempotency keys and the audit live. Without it nothing is stored.
+    /// Where tokens, saved scenes, devices' names and rooms, idempotency keys and the audit live. Without it nothing is stored.
     pub data_dir: Option<PathBuf>,
 }
 
@@ -42,6 +42,7 @@ pub(crate) struct Parts {
     pub link: Link,
     pub registry: Registry,
     pub scenes: SceneBook,
+    pub devices: DeviceBook,
     pub parked_calls: ParkedCalls,
     pub subscriptions: Subscriptions,
     service: CommandService,
@@ -97,12 +98,14 @@ impl Engine {
         scenes.on_outside_change(move || {
             let _ = notices.send(Notice::Updated(resources::SCENES_URI.into()));
         });
+        let devices = DeviceBook::open(link.clone(), data_dir).map_err(|error| error.to_string())?;
         let service = CommandService::start(link.clone(), data_dir).map_err(|error| error.to_string())?;
         Ok(Self(Arc::new(Parts {
-            subscriptions: Subscriptions::start(&link, registry.notices.subscribe()),
+            subscriptions: Subscriptions::start(&link, devices.clone(), registry.notices.subscribe()),
             link,
             registry,
             scenes,
+            devices,
             parked_calls: ParkedCalls::default(),
             service,
             #[cfg(feature = "http")]
@@ -143,7 +146,8 @@ impl Engine {
     /// Whether no device, written in the home file or announced since, is real.
     #[cfg(feature = "http")]
     pub(crate) fn is_all_virtual(&self) -> bool {
-        self.0.is_home_virtual && self.catalog().devices().iter().all(|device| device.is_virtual)
+        let catalog = self.catalog();
+        self.0.is_home_virtual && catalog.devices().iter().chain(catalog.settings()).all(|it| it.is_virtual)
     }
 
     /// Sets who is asked about a guarded command when its caller's client cannot ask.
@@ -166,7 +170,7 @@ impl Engine {
     }
 
     pub(crate) fn catalog(&self) -> Arc<Catalog> {
-        self.hub(|hub, _| hub.catalog())
+        self.0.devices.catalog()
     }
 
     pub fn invocation(&self, caller: Arc<Caller>, arguments: JsonObject) -> Invocation {

@@ -21,7 +21,7 @@ pub(crate) fn visible_devices(call: &Invocation) -> Vec<Arc<Device>> {
 pub(crate) fn each_device<'a, T: 'a>(
     engine: &'a Engine,
     devices: &'a [impl AsRef<Device>],
-    show: fn(&Hub, Millis, &Device) -> T,
+    show: impl Fn(&Hub, Millis, &Device) -> T + 'a,
 ) -> impl Iterator<Item = T> + 'a {
     devices.chunks(AT_A_TIME).flat_map(move |some| {
         engine.hub(|hub, now| some.iter().map(|device| show(hub, now, device.as_ref())).collect::<Vec<T>>())

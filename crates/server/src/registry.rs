@@ -56,8 +56,14 @@ impl Invocation {
             biased;
             () = cancel.cancelled() => None,
             () = presence.ended() => None,
-            answer = caller.share().read(move || job(&self)) => Some(answer),
+            answer = caller.share().read(move || job(self.caught_up())) => Some(answer),
         }
+    }
+
+    /// Takes in the names and rooms that another hub has just changed. It is not for the link's thread.
+    pub(crate) fn caught_up(&self) -> &Self {
+        self.engine.0.devices.catch_up();
+        self
     }
 
     /// Whether `name` leads straight to a device, so that no slow search for near misses is needed.

@@ -15,7 +15,7 @@ use crate::{
     Caller, Invocation, Registry, Resource, Role,
     listing::{each_device, json_array, json_object, visible_devices},
     registry::nobody_waits,
-    tools::{is_shown, status_of, whole_status_of},
+    tools::{is_shown, listed_state, status_of, whole_status_of},
 };
 
 pub(crate) const ALL_URI: &str = "harmony://devices/all";
@@ -82,7 +82,7 @@ fn states(call: &Invocation) -> Result<String, ErrorData> {
     let devices = visible_devices(call);
     Ok(json_object(each_device(&call.engine, &devices, |hub, now, device| {
         let view = hub.device(now, &device.id);
-        let mut state = view.state.cloned().unwrap_or_default();
+        let mut state = listed_state(device, &view);
         state.insert("online".into(), view.online.into());
         (device.id.clone(), Value::from(state))
     })))
@@ -110,6 +110,11 @@ fn device(call: &Invocation) -> Result<String, ErrorData> {
 pub(crate) fn boards(call: &Invocation) -> Vec<BoardView> {
     let catalog = call.engine.catalog();
     let mut boards = call.engine.hub(Hub::boards);
+    if !catalog.settings().is_empty() {
+        for board in &mut boards {
+            board.devices.retain(|id| catalog.get(id).is_none_or(|device| !device.is_setting));
+        }
+    }
     if !call.caller.scope.is_whole_home() {
         let visible = call.caller.scope.filter(&catalog);
         boards.retain_mut(|board| {

@@ -141,7 +141,9 @@ impl Directory {
                     .map_or_else(|| written.clone(), |announced| announced.overlaid_with(written));
                 devices.insert(&written.id, merged);
             }
-            Arc::new(Catalog::new(devices.into_values().collect(), &self.home.rooms))
+            Arc::new(
+                Catalog::new(devices.into_values().collect(), &self.home.rooms).with_zones(&self.home.zones),
+            )
         })
     }
 }

@@ -1,4 +1,4 @@
-//! Completing device and scene names.
+//! Completing device, room, zone and scene names.
 
 use harmony_home::fold;
 use rmcp::model::{CompleteRequestParams, CompletionInfo, Reference};
@@ -31,6 +31,10 @@ pub(super) fn complete(engine: &Engine, caller: &Caller, request: &CompleteReque
                 [&device.id].into_iter().chain(&device.name).chain(&device.aliases).any(|label| fits(label))
             });
             fitting.map(|device| device.id.clone()).collect()
+        }
+        "room" => {
+            let places = catalog.places_containing(&request.argument.value, &caller.scope.filter(&catalog));
+            places.into_iter().map(str::to_owned).collect()
         }
         _ => Vec::new(),
     };

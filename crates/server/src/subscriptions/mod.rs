@@ -5,6 +5,7 @@ mod subscriber;
 
 use std::sync::{Arc, Weak};
 
+use harmony_hub::DeviceBook;
 use harmony_link::{Change, Link};
 use index::Index;
 use parking_lot::Mutex;
@@ -20,16 +21,16 @@ pub(crate) struct Subscriptions {
 }
 
 impl Subscriptions {
-    pub fn start(link: &Link, notices: broadcast::Receiver<Notice>) -> Self {
+    pub fn start(link: &Link, book: DeviceBook, notices: broadcast::Receiver<Notice>) -> Self {
         let index = Arc::<Mutex<Index>>::default();
-        let following = tokio::spawn(follow(Arc::downgrade(&index), link.clone(), link.changes(), notices));
+        let following = tokio::spawn(follow(Arc::downgrade(&index), book, link.changes(), notices));
         Self { index, _following: AbortOnDropHandle::new(following) }
     }
 }
 
 async fn follow(
     index: Weak<Mutex<Index>>,
-    link: Link,
+    book: DeviceBook,
     mut changes: broadcast::Receiver<Change>,
     mut notices: broadcast::Receiver<Notice>,
 ) {
@@ -41,7 +42,7 @@ async fn follow(
         let Some(index) = index.upgrade() else { return };
         let mut index = index.lock();
         match next {
-            Next::Change(first) => take_changes(&mut index, &link, first, &mut changes),
+            Next::Change(first) => take_changes(&mut index, &book, first, &mut changes),
             Next::Notice(Ok(notice)) => index.on_notice(&notice),
             Next::Notice(Err(RecvError::Lagged(_))) => index.on_missed_notices(),
             Next::Notice(Err(RecvError::Closed)) => return,
@@ -58,7 +59,7 @@ enum Next {
 /// Takes `first`, and all that has gathered behind it, as one change.
 fn take_changes(
     index: &mut Index,
-    link: &Link,
+    book: &DeviceBook,
     first: Option<Change>,
     rest: &mut broadcast::Receiver<Change>,
 ) {
@@ -83,7 +84,5 @@ fn take_changes(
     if have_boards_changed {
         index.on_boards_changed();
     }
-    if let Some(catalog) = link.read(|hub, _| hub.catalog()) {
-        index.on_devices_changed(&devices, &catalog);
-    }
+    index.on_devices_changed(&devices, &book.catalog());
 }

@@ -1,6 +1,6 @@
 //! Reading arguments as models send them.
 
-use std::{borrow::Cow, sync::Arc};
+use std::{borrow::Cow, collections::HashSet, sync::Arc};
 
 use harmony_home::{Catalog, Code, Device, Failure, Kind, Visible, quoted};
 use rmcp::model::JsonObject;
@@ -116,6 +116,11 @@ impl<'a> Arguments<'a> {
             ))),
             None => Ok(()),
         }
+    }
+
+    /// The ids of the devices that `except` leaves out.
+    pub fn excepted<'c>(self, catalog: &'c Catalog, visible: Visible) -> Result<HashSet<&'c str>, Failure> {
+        catalog.excepted(&self.texts("except")?, visible)
     }
 
     /// The visible devices of `room` and `kind`, in order of id; all of them where neither is given.

@@ -56,7 +56,7 @@ async fn plan(call: &Invocation, planning: Planning) -> Result<Plan, Failure> {
         return plan(call);
     }
     let own = call.clone();
-    call.caller.share().work(move || plan(&own)).await
+    call.caller.share().work(move || plan(own.caught_up())).await
 }
 
 fn accept(tool: &str, call: &Invocation, plan: Result<Plan, Failure>) -> (Accepted, Option<Key>) {

@@ -63,6 +63,7 @@ fn plan_group(call: &Invocation, planner: &Planner) -> Result<Plan, Failure> {
         "device_ids",
         "room",
         "kind",
+        "except",
         BRIEF,
         KEY,
     ])?;
@@ -72,12 +73,23 @@ fn plan_group(call: &Invocation, planner: &Planner) -> Result<Plan, Failure> {
     let wish = wish(arguments, &action, mode.as_deref());
     let names = arguments.texts("device_ids")?;
     let has_filter = arguments.get("room").is_some() || arguments.get("kind").is_some();
-    let steps = match (names.is_empty(), has_filter) {
+    let mut steps = match (names.is_empty(), has_filter) {
+        // A caller who forgot the kind must not switch the whole home.
+        (true, false) if !arguments.list("except")?.is_empty() => {
+            return Err(bad_request(
+                "except only leaves devices out. Give room and/or kind, or device_ids, too.",
+            ));
+        }
         (true, false) => return Err(bad_request("Nothing is named. Give device_ids, or room and/or kind.")),
         (false, true) => return Err(bad_request("Give device_ids, or room and/or kind, but not both.")),
         (false, false) => steps_by_name(&names, wish, planner),
         (true, true) => steps_by_filter(arguments, wish, planner)?,
     };
+    let excepted = arguments.excepted(planner.catalog, &planner.visible)?;
+    steps.retain(|step| !excepted.contains(step.device_id.as_str()));
+    if steps.is_empty() {
+        return Err(no_device("except leaves no device to command. Leave fewer out.".to_owned()));
+    }
     Ok(Plan { shape: Shape::Group, steps })
 }
 
@@ -106,14 +118,20 @@ fn steps_by_filter(arguments: Arguments, wish: Wish, planner: &Planner) -> Resul
     }
     let mut devices = arguments.filtered(planner.catalog, &planner.visible)?;
     devices.retain(|device| device.joins_groups() && device.could_take(wish));
-    if devices.is_empty() {
-        let error = format!(
-            "No device of that room and kind can do {}. See get_all_devices, and give device_ids; a lock always needs them.",
+    let mut steps: Vec<Step> = devices.into_iter().map(|device| Step::new(device, wish)).collect();
+    steps.retain(|step| !step.needs_owner());
+    if steps.is_empty() {
+        return Err(no_device(format!(
+            "No device of that room and kind can do {}. See get_all_devices, and give device_ids; a lock always needs \
+             them, as do a valve, a garage door, a siren, a setting and a device that is kept out of groups.",
             quoted(wish.action)
-        );
-        return Err(Failure::new(Code::UnknownDevice, error).with_candidates(Vec::new()));
+        )));
     }
-    Ok(devices.into_iter().map(|device| Step::new(device, wish)).collect())
+    Ok(steps)
+}
+
+pub(super) fn no_device(error: String) -> Failure {
+    Failure::new(Code::UnknownDevice, error).with_candidates(Vec::new())
 }
 
 fn plan_scene(call: &Invocation, planner: &Planner) -> Result<Plan, Failure> {

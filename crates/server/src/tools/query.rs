@@ -2,25 +2,43 @@
 
 use std::iter::Peekable;
 
-use harmony_home::{Device, Failure};
+use harmony_home::{Device, Failure, State, StateFilter};
 use harmony_link::{DeviceView, Hub, Millis};
 use serde_json::{Map, Value, json};
 
-use super::{Arguments, arguments::bad_request, read, scenes::is_shown};
+use super::{Arguments, arguments::bad_request, filtered, read, scenes::is_shown};
 use crate::{Answer, Invocation, listing::each_device};
 
 const PAGE_BYTES: usize = 16 << 10;
 /// Set aside for the page's other fields, the longest cursor included.
 const FRAME_BYTES: usize = 640;
+pub(super) const LISTS_BYTES: usize = PAGE_BYTES - FRAME_BYTES;
 /// What the scenes may take of the first page ahead of the devices. The rest of them follow the last device.
 const SCENES_BYTES: usize = 2048;
 const CURSOR_PREFIX: &str = "after:";
 /// No id or name has one.
 const CURSOR_SEPARATOR: char = '\n';
+const NOT_REPORTED: &str =
+    "It has not reported yet, so its state is not known. The action get_status asks it.";
+
+/// Its last reported state, without its settings.
+pub(crate) fn listed_state(device: &Device, view: &DeviceView) -> State {
+    let mut state = view.state.cloned().unwrap_or_default();
+    state.retain(|field, _| !device.is_configuration(field));
+    state
+}
 
 fn entry(device: &Device, view: &DeviceView) -> Map<String, Value> {
-    let mut entry = view.state.cloned().unwrap_or_default();
-    entry.retain(|field, _| !device.is_configuration(field));
+    let mut entry = short_entry(device, view, listed_state(device, view));
+    if !device.units.is_empty() {
+        entry.insert("units".into(), json!(device.units));
+    }
+    entry
+}
+
+/// Which device it is, beside `fields`.
+pub(super) fn short_entry(device: &Device, view: &DeviceView, fields: State) -> Map<String, Value> {
+    let mut entry = fields;
     entry.insert("device_id".into(), device.id.as_str().into());
     entry.insert("device_name".into(), device.display_name().into());
     entry.insert("device_type".into(), device.kind.name().into());
@@ -28,9 +46,6 @@ fn entry(device: &Device, view: &DeviceView) -> Map<String, Value> {
     entry.insert("online".into(), view.online.into());
     let flags = [("virtual", device.is_virtual), ("conflict", view.is_disputed)];
     entry.extend(flags.into_iter().filter(|(_, is_set)| *is_set).map(|(flag, _)| (flag.into(), true.into())));
-    if !device.units.is_empty() {
-        entry.insert("units".into(), json!(device.units));
-    }
     entry
 }
 
@@ -55,7 +70,14 @@ pub(crate) fn whole_status_of(hub: &Hub, now: Millis, device: &Device) -> Value 
     status.extend(view.state.cloned().unwrap_or_default());
     status.extend(entry(device, &view));
     status.insert("age_ms".into(), view.age_ms.into());
+    if view.state.is_none() && has_anything_to_report(device) {
+        status.insert("note".into(), NOT_REPORTED.into());
+    }
     status.into()
+}
+
+fn has_anything_to_report(device: &Device) -> bool {
+    device.status_words().is_some() || device.has_only_readings() || device.properties().next().is_some()
 }
 
 pub(super) async fn query_device_status(call: Invocation) -> Result<Answer, Failure> {
@@ -75,10 +97,10 @@ fn status(call: &Invocation) -> Result<Answer, Failure> {
 }
 
 /// The last id and name shown, so that devices and scenes that come or go between pages shift nothing.
-struct Cursor<'a> {
-    device: &'a str,
+pub(super) struct Cursor<'a> {
+    pub device: &'a str,
     /// `None` once every scene has been shown.
-    scene: Option<&'a str>,
+    pub scene: Option<&'a str>,
 }
 
 impl<'a> Cursor<'a> {
@@ -94,7 +116,7 @@ impl<'a> Cursor<'a> {
         })
     }
 
-    fn text(&self) -> String {
+    pub fn text(&self) -> String {
         match self.scene {
             Some(scene) => format!("{CURSOR_PREFIX}{}{CURSOR_SEPARATOR}{scene}", self.device),
             None => format!("{CURSOR_PREFIX}{}", self.device),
@@ -108,6 +130,10 @@ pub(super) fn get_all_devices(call: &Invocation) -> Result<Answer, Failure> {
     let devices = arguments.filtered(&catalog, &call.caller.scope.filter(&catalog))?;
     let given = arguments.text("cursor")?;
     let cursor = given.as_deref().map_or(Ok(Cursor::START), Cursor::parse)?;
+    let status = arguments.text("status")?;
+    if let Some(filter) = StateFilter::read(status.as_deref(), arguments.single("battery_below"))? {
+        return filtered::page(&call.engine, &devices, &filter, cursor.device);
+    }
     let scenes = call.engine.0.scenes.current();
     let shown = is_shown(&call.caller, &catalog);
     let mut unlisted_scenes = scenes
@@ -116,7 +142,7 @@ pub(super) fn get_all_devices(call: &Invocation) -> Result<Answer, Failure> {
         .map(|(name, _)| name)
         .peekable();
 
-    let mut room_left = PAGE_BYTES - FRAME_BYTES;
+    let mut room_left = LISTS_BYTES;
     let mut names = Vec::new();
     if given.is_none() {
         room_left -= list_names(&mut unlisted_scenes, SCENES_BYTES, &mut names);
@@ -164,6 +190,6 @@ fn list_names<'a>(
     taken
 }
 
-fn bytes_in_list(item: &Value) -> usize {
+pub(super) fn bytes_in_list(item: &Value) -> usize {
     item.to_string().len() + 1
 }

@@ -2,12 +2,17 @@
 
 use std::sync::Arc;
 
-use harmony_home::{Catalog, Code, Device, Failure, Scene, SceneAction};
+use harmony_home::{Catalog, Code, Device, Failure, GET_STATUS, Scene, SceneAction};
 use harmony_hub::Planner;
 use harmony_link::{Hub, Millis};
 use serde_json::{Value, json};
 
-use super::{Arguments, arguments::bad_request, control::read_step, read_arguments};
+use super::{
+    Arguments,
+    arguments::bad_request,
+    control::{no_device, read_step},
+    read_arguments, say_whether_stored,
+};
 use crate::{Answer, Caller, Invocation, listing::each_device, resources::SCENES_URI};
 
 /// A caller knows only of scenes whose every device they may use.
@@ -60,16 +65,13 @@ async fn edit(
 ) -> Result<Answer, Failure> {
     let engine = call.engine.clone();
     let caller = call.caller.clone();
-    let job = move || read(&call, &call.engine.catalog());
+    let job = move || read(call.caught_up(), &call.engine.catalog());
     let Edit { name, scene, mut result } = caller.share().work(job).await?;
     let catalog = engine.catalog();
     let book = &engine.0.scenes;
     book.change(name, scene, move |scene| is_shown(&caller, &catalog)(scene)).await?;
     engine.registry().resource_changed(SCENES_URI);
-    result["stored"] = book.is_stored().into();
-    if !book.is_stored() {
-        result["note"] = "The hub has no data folder, so this change lasts only until it stops.".into();
-    }
+    say_whether_stored(&mut result, book.is_stored());
     Ok(result.into())
 }
 
@@ -100,8 +102,18 @@ fn read_action(item: Value, planner: &Planner) -> Result<SceneAction, Failure> {
 
 fn read_capture(call: &Invocation, catalog: &Catalog) -> Result<Edit, Failure> {
     let arguments = Arguments(&call.arguments);
-    arguments.allow_only(&["scene_name", "description", "aliases", "device_ids", "room", "kind"])?;
-    let devices = devices_to_capture(call, catalog)?;
+    arguments.allow_only(&[
+        "scene_name",
+        "description",
+        "aliases",
+        "device_ids",
+        "room",
+        "kind",
+        "except",
+    ])?;
+    let mut devices = devices_to_capture(call, catalog)?;
+    let excepted = arguments.excepted(catalog, &call.caller.scope.filter(catalog))?;
+    devices.retain(|device| !excepted.contains(device.id.as_str()));
     let mut actions = Vec::new();
     let mut skipped = Vec::new();
     for (device, restoring) in devices.iter().zip(each_device(&call.engine, &devices, actions_to_restore)) {
@@ -111,8 +123,7 @@ fn read_capture(call: &Invocation, catalog: &Catalog) -> Result<Edit, Failure> {
         }
     }
     if actions.is_empty() {
-        let error = "None of those devices is online with a state to restore.";
-        return Err(Failure::new(Code::UnknownDevice, error).with_candidates(Vec::new()));
+        return Err(no_device("None of those devices is online with a state to restore.".to_owned()));
     }
     let mut edit = with_actions(call, catalog, actions)?;
     edit.result["skipped_offline"] = skipped.into();
@@ -134,6 +145,9 @@ fn devices_to_capture<'a>(call: &Invocation, catalog: &'a Catalog) -> Result<Vec
     }
     let mut devices =
         names.iter().map(|name| catalog.resolve(name, &visible)).collect::<Result<Vec<_>, _>>()?;
+    if let Some(setting) = devices.iter().find(|device| device.is_setting) {
+        return Err(bad_request(format!("{} is a setting, and none is captured. Leave it out.", setting.id)));
+    }
     devices.sort_by(|a, b| a.id.cmp(&b.id));
     devices.dedup_by(|a, b| a.id == b.id);
     Ok(devices)
@@ -142,6 +156,10 @@ fn devices_to_capture<'a>(call: &Invocation, catalog: &'a Catalog) -> Result<Vec
 /// `None` for a device that is offline, or has not reported.
 fn actions_to_restore(hub: &Hub, now: Millis, device: &Device) -> Option<Vec<SceneAction>> {
     let view = hub.device(now, &device.id);
+    // A button has no state to report, and is not offline for that.
+    if view.online && device.actions().all(|action| action == GET_STATUS) {
+        return Some(Vec::new());
+    }
     let commands = device.commands_to_restore(view.state.filter(|_| view.online)?);
     Some(commands.into_iter().map(|command| SceneAction::new(&device.id, command)).collect())
 }

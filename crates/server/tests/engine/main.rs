@@ -2,6 +2,7 @@
 
 mod approval;
 mod audit;
+mod described;
 mod fixture;
 #[cfg(feature = "http")]
 mod grants;
@@ -10,6 +11,7 @@ mod messages;
 mod order;
 #[cfg(feature = "app-tools")]
 mod registry;
+mod relabelling;
 mod scenes;
 #[cfg(feature = "http")]
 mod sessions;
@@ -17,3 +19,4 @@ mod shares;
 mod subscriptions;
 mod tools;
 mod waves;
+mod which;
