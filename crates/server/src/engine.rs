@@ -8,7 +8,7 @@ use harmony_hub::{
     CommandService, DeviceBook, Place, SceneBook,
     audit::{Ending, Origin},
 };
-use harmony_link::{Hub, Link, Millis};
+use harmony_link::{Hub, Id, Link, Millis};
 use rmcp::{
     ErrorData,
     model::{CallToolResponse, ClientRequest, GetPromptResponse, JsonObject, ResourceContents},
@@ -39,6 +39,8 @@ pub struct Settings {
 pub struct Engine(pub(crate) Arc<Parts>);
 
 pub(crate) struct Parts {
+    /// Tells this run's numbers of events from those of another.
+    pub run: Id,
     pub link: Link,
     pub registry: Registry,
     pub scenes: SceneBook,
@@ -90,6 +92,7 @@ impl Engine {
         let registry = Registry::new();
         tools::register(&registry)?;
         resources::register(&registry)?;
+        crate::events::register(&registry)?;
         prompts::register(&registry)?;
         system::register(&registry)?;
         let data_dir = settings.data_dir.as_deref();
@@ -101,6 +104,7 @@ impl Engine {
         let devices = DeviceBook::open(link.clone(), data_dir).map_err(|error| error.to_string())?;
         let service = CommandService::start(link.clone(), data_dir).map_err(|error| error.to_string())?;
         Ok(Self(Arc::new(Parts {
+            run: Id::random(),
             subscriptions: Subscriptions::start(&link, devices.clone(), registry.notices.subscribe()),
             link,
             registry,

@@ -3,6 +3,7 @@
 mod approval;
 mod arrival;
 mod engine;
+mod events;
 #[cfg(feature = "http")]
 mod http;
 mod listing;

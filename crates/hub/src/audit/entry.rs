@@ -75,7 +75,7 @@ impl Entry {
             let mut line = self.whole();
             if let Some(Value::Array(steps)) = line.get_mut("details") {
                 let mut seen = HashSet::new();
-                let fields = ["outcome", "code", "evidence", "may_still_run"];
+                let fields = ["outcome", "code", "evidence", "in_progress", "may_still_run"];
                 steps.retain(|step| seen.insert(fields.map(|field| step[field].to_string())));
                 steps.shrink_to_fit();
             }

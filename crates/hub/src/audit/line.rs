@@ -95,6 +95,8 @@ pub struct Ending<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     evidence: Option<Evidence>,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
+    in_progress: bool,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
     may_still_run: bool,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     repeat: bool,
@@ -130,7 +132,11 @@ impl<'a> Ending<'a> {
         let mut ending = Self::new(step.outcome.name(), code, Some(&step.device_id));
         ending.reach = Reach::of(step);
         match &step.outcome {
-            Outcome::Confirmed(it) if it.evidence != Evidence::Device => ending.evidence = Some(it.evidence),
+            Outcome::Confirmed(confirmation) => {
+                ending.evidence =
+                    Some(confirmation.evidence).filter(|evidence| *evidence != Evidence::Device);
+                ending.in_progress = confirmation.is_in_progress;
+            }
             Outcome::Unknown { may_still_run, .. } => ending.may_still_run = *may_still_run,
             _ => {}
         }

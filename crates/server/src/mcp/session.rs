@@ -18,10 +18,11 @@ use super::{completion, extent::Extent, frame::BadArguments};
 use crate::{
     Answer, Caller, Engine, Invocation,
     arrival::{Arrival, Presence},
+    events::EVENTS_META,
     prompts::INSTRUCTIONS,
     registry::{Notice, nobody_waits},
     resources,
-    subscriptions::{MOST_FOR_A_CLIENT, Subscriber},
+    subscriptions::{MOST_FOR_A_CLIENT, Subscriber, Telling},
     tools::WHOLE_DETAILS,
 };
 
@@ -77,9 +78,9 @@ impl Session {
 
 async fn keep_telling(subscriber: Arc<Subscriber>, peer: Peer<RoleServer>) {
     loop {
-        let notice = subscriber.next().await;
+        let telling = subscriber.next().await;
         // Boxed, so that an idle session does not hold room for it.
-        let _ = Box::pin(peer.send_notification(notification(notice))).await;
+        let _ = Box::pin(peer.send_notification(notification(telling))).await;
     }
 }
 
@@ -114,13 +115,18 @@ fn is_stateless(context: &Context) -> bool {
     context.protocol_version().is_some_and(|version| version >= ProtocolVersion::V_2026_07_28)
 }
 
-fn notification(notice: Notice) -> ServerNotification {
+fn notification(Telling { notice, events }: Telling) -> ServerNotification {
     match notice {
         Notice::Tools => ToolListChangedNotification::default().into(),
         Notice::Resources => ResourceListChangedNotification::default().into(),
         Notice::Prompts => PromptListChangedNotification::default().into(),
         Notice::Updated(uri) => {
-            ResourceUpdatedNotification::new(ResourceUpdatedNotificationParam::new(&*uri)).into()
+            let mut updated = ResourceUpdatedNotification::new(ResourceUpdatedNotificationParam::new(&*uri));
+            if let Some(page) = events {
+                let meta = updated.extensions.get_or_insert_default::<NotificationMetaObject>();
+                meta.insert(EVENTS_META.to_owned(), json!(page));
+            }
+            updated.into()
         }
     }
 }

@@ -7,9 +7,11 @@ use std::{
 
 use harmony_home::Catalog;
 use harmony_hub::{Caller, Counted};
+use harmony_link::{Hub, What};
 use tokio::sync::Notify;
 
 use crate::{
+    events::EVENTS_URI,
     registry::Notice,
     resources::{ALL_URI, BOARDS_URI, STATUS_URI},
 };
@@ -23,6 +25,7 @@ pub(super) type DeviceId = Arc<str>;
 #[derive(Default)]
 pub(super) struct Index {
     last_id: ClientId,
+    last_happening: u64,
     clients: HashMap<ClientId, Client>,
     by_uri: HashMap<Uri, BTreeSet<ClientId>>,
     by_device: HashMap<DeviceId, BTreeSet<(ClientId, Uri)>>,
@@ -123,6 +126,36 @@ impl Index {
         }
     }
 
+    /// For a client that has been told only part of what there is.
+    pub fn tell_again(&mut self, id: ClientId, uri: &str) {
+        let client = self.client(id);
+        if client.subscriptions.contains_key(uri) {
+            client.tell(Notice::Updated(uri.into()));
+        }
+    }
+
+    /// Takes what is new in the hub's ring. A change of state reaches a device's own subscribers as that.
+    pub fn on_happenings(&mut self, hub: &Hub) {
+        let after = std::mem::replace(&mut self.last_happening, hub.last_happening());
+        if after == self.last_happening || self.is_empty() {
+            return;
+        }
+        self.tell_subscribers(EVENTS_URI, |_| true);
+        for happening in hub.happenings_after(after) {
+            if let What::Event { device_id, .. } = &happening.what {
+                self.tell_of_device(device_id);
+            }
+        }
+    }
+
+    fn tell_of_device(&mut self, device_id: &str) {
+        for (id, uri) in self.by_device.get(device_id).into_iter().flatten() {
+            if let Some(client) = self.clients.get_mut(id) {
+                client.tell(Notice::Updated(uri.clone()));
+            }
+        }
+    }
+
     pub fn on_boards_changed(&mut self) {
         self.tell_subscribers(BOARDS_URI, |_| true);
     }
@@ -139,10 +172,8 @@ impl Index {
     }
 
     pub fn on_devices_changed(&mut self, changed: &[DeviceId], catalog: &Catalog) {
-        for (id, uri) in changed.iter().filter_map(|device| self.by_device.get(device)).flatten() {
-            if let Some(client) = self.clients.get_mut(id) {
-                client.tell(Notice::Updated(uri.clone()));
-            }
+        for device_id in changed {
+            self.tell_of_device(device_id);
         }
         // A token may have a thousand sessions, and all of them see the same.
         let mut sees_any: HashMap<*const Caller, bool> = HashMap::new();

@@ -9,7 +9,7 @@ use harmony_hub::DeviceBook;
 use harmony_link::{Change, Link};
 use index::Index;
 use parking_lot::Mutex;
-pub(crate) use subscriber::{MOST_FOR_A_CLIENT, Subscriber};
+pub(crate) use subscriber::{MOST_FOR_A_CLIENT, Subscriber, Telling};
 use tokio::sync::broadcast::{self, error::RecvError};
 use tokio_util::task::AbortOnDropHandle;
 
@@ -23,13 +23,15 @@ pub(crate) struct Subscriptions {
 impl Subscriptions {
     pub fn start(link: &Link, book: DeviceBook, notices: broadcast::Receiver<Notice>) -> Self {
         let index = Arc::<Mutex<Index>>::default();
-        let following = tokio::spawn(follow(Arc::downgrade(&index), book, link.changes(), notices));
+        let following =
+            tokio::spawn(follow(Arc::downgrade(&index), link.clone(), book, link.changes(), notices));
         Self { index, _following: AbortOnDropHandle::new(following) }
     }
 }
 
 async fn follow(
     index: Weak<Mutex<Index>>,
+    link: Link,
     book: DeviceBook,
     mut changes: broadcast::Receiver<Change>,
     mut notices: broadcast::Receiver<Notice>,
@@ -42,7 +44,10 @@ async fn follow(
         let Some(index) = index.upgrade() else { return };
         let mut index = index.lock();
         match next {
-            Next::Change(first) => take_changes(&mut index, &book, first, &mut changes),
+            Next::Change(first) => {
+                take_changes(&mut index, &book, first, &mut changes);
+                link.read(|hub, _| index.on_happenings(hub));
+            }
             Next::Notice(Ok(notice)) => index.on_notice(&notice),
             Next::Notice(Err(RecvError::Lagged(_))) => index.on_missed_notices(),
             Next::Notice(Err(RecvError::Closed)) => return,

@@ -3,13 +3,14 @@
 use std::sync::Arc;
 
 use harmony_home::Catalog;
-use parking_lot::MutexGuard;
+use parking_lot::{Mutex, MutexGuard};
 use rmcp::ErrorData;
 use tokio::sync::Notify;
 
 use super::index::{ClientId, DeviceId, Index, Uri};
 use crate::{
     Caller, Engine,
+    events::{self, EVENTS_URI, Page},
     registry::Notice,
     resources::{self, DEVICE_TEMPLATE},
 };
@@ -23,13 +24,29 @@ pub(crate) struct Subscriber {
     caller: Arc<Caller>,
     id: ClientId,
     wake: Arc<Notify>,
+    events: Mutex<EventsTold>,
+}
+
+/// How far a subscriber to the events has got.
+#[derive(Default)]
+struct EventsTold {
+    /// The last number that was looked at, whether or not the caller may see it.
+    last: u64,
+    /// The `next` of the last page that was sent.
+    next: Option<String>,
+}
+
+/// A notice, with the page that it brings if it is of the events.
+pub(crate) struct Telling {
+    pub notice: Notice,
+    pub events: Option<Page>,
 }
 
 impl Subscriber {
     pub fn new(engine: Engine, caller: Arc<Caller>) -> Self {
         let wake = Arc::new(Notify::new());
         let id = engine.0.subscriptions.index.lock().add_client(caller.clone(), wake.clone());
-        Self { engine, caller, id, wake }
+        Self { engine, caller, id, wake, events: Mutex::default() }
     }
 
     fn index(&self) -> MutexGuard<'_, Index> {
@@ -46,6 +63,7 @@ impl Subscriber {
         let visible = self.caller.scope.filter(&catalog);
         let name = device_name_in(&uri);
         let device = name.as_ref().and_then(|name| catalog.get(name));
+        let last_event = self.engine.hub(|hub, _| hub.last_happening());
         let mut index = self.index();
         let subscriptions = &index.client(self.id).subscriptions;
         if subscriptions.contains_key(&uri) {
@@ -57,6 +75,9 @@ impl Subscriber {
         let share = &self.caller.share().subscriptions;
         index.subscribe(self.id, &uri, share.try_add(1).ok_or_else(|| too_many("token", share.limit()))?);
         index.set_device(self.id, &uri, device.filter(|it| visible(it)).map(|it| it.id.as_str().into()));
+        if &*uri == EVENTS_URI {
+            *self.events.lock() = EventsTold { last: last_event, next: None };
+        }
         Ok(())
     }
 
@@ -80,7 +101,7 @@ impl Subscriber {
     }
 
     /// Waits for a notice, and for the caller's turn to be sent it.
-    pub async fn next(&self) -> Notice {
+    pub async fn next(&self) -> Telling {
         loop {
             self.refresh_if_stale().await;
             let is_any_due = !self.index().client(self.id).due.is_empty();
@@ -90,10 +111,33 @@ impl Subscriber {
             }
             self.caller.share().turn_for_notice().await;
             let notice = self.index().client(self.id).due.pop_first();
-            if let Some(notice) = notice.filter(|notice| self.may_hear(notice)) {
-                return notice;
+            let Some(notice) = notice.filter(|notice| self.may_hear(notice)) else { continue };
+            if !matches!(&notice, Notice::Updated(uri) if &**uri == EVENTS_URI) {
+                return Telling { notice, events: None };
+            }
+            if let Some(page) = self.untold_events().await {
+                return Telling { notice, events: Some(page) };
             }
         }
+    }
+
+    async fn untold_events(&self) -> Option<Page> {
+        let engine = self.engine.clone();
+        let caller = self.caller.clone();
+        let after = self.events.lock().last;
+        let mut page = self.caller.share().work(move || events::page_after(&engine, &caller, after)).await;
+        if page.more {
+            self.index().tell_again(self.id, EVENTS_URI);
+        }
+        let mut told = self.events.lock();
+        told.last = told.last.max(page.last);
+        if page.events.is_empty() {
+            return None;
+        }
+        if let Some(expected) = told.next.replace(page.next.clone()) {
+            page.from = expected;
+        }
+        Some(page)
     }
 
     fn may_hear(&self, notice: &Notice) -> bool {

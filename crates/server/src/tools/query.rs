@@ -7,7 +7,7 @@ use harmony_link::{DeviceView, Hub, Millis};
 use serde_json::{Map, Value, json};
 
 use super::{Arguments, arguments::bad_request, filtered, read, scenes::is_shown};
-use crate::{Answer, Invocation, listing::each_device};
+use crate::{Answer, Invocation, events::recent_events_of, listing::each_device};
 
 const PAGE_BYTES: usize = 16 << 10;
 /// Set aside for the page's other fields, the longest cursor included.
@@ -66,6 +66,9 @@ pub(crate) fn status_of(hub: &Hub, now: Millis, device: &Device) -> Value {
 pub(crate) fn whole_status_of(hub: &Hub, now: Millis, device: &Device) -> Value {
     let view = hub.device(now, &device.id);
     let mut status = device.whole_description(view.state);
+    if device.events().next().is_some() {
+        status.insert("recent_events".into(), json!(recent_events_of(hub, now, device)));
+    }
     // A sensor's reading keeps its name, even if that is `events`.
     status.extend(view.state.cloned().unwrap_or_default());
     status.extend(entry(device, &view));

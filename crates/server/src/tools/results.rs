@@ -108,6 +108,7 @@ fn add_confirmation(result: &mut Fields, confirmation: Confirmation) {
     if !confirmation.previous.is_empty() {
         result.insert("previous".into(), confirmation.previous.into());
     }
+    add_flag(result, "in_progress", confirmation.is_in_progress);
     if confirmation.evidence != Evidence::Device {
         result.insert("evidence".into(), json!(confirmation.evidence));
     }

@@ -3,6 +3,7 @@
 mod approval;
 mod audit;
 mod described;
+mod events;
 mod fixture;
 #[cfg(feature = "http")]
 mod grants;
