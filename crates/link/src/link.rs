@@ -22,6 +22,7 @@ pub(crate) enum Input {
     Event(Event),
     Yielded(JobId, Interrupters),
     UnderWay(JobId, State),
+    NoLongerUnderWay(JobId),
     Finished(JobId, JobEnd),
 }
 
@@ -290,6 +291,7 @@ impl Link {
                 Input::Event(event) => core.peer.handle(now, event),
                 Input::Yielded(job, interrupters) => core.peer.yield_to(job, interrupters),
                 Input::UnderWay(job, state) => core.peer.under_way(now, job, state),
+                Input::NoLongerUnderWay(job) => core.peer.no_longer_under_way(job),
                 Input::Finished(job, end) => core.peer.finish(now, job, end),
             }
         }

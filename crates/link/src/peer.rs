@@ -175,6 +175,13 @@ impl Peer {
         }
     }
 
+    /// See [`crate::drivers::Task::no_longer_under_way`].
+    pub fn no_longer_under_way(&mut self, job: JobId) {
+        if let Ok(node) = self.node() {
+            node.no_longer_under_way(job);
+        }
+    }
+
     pub fn finish(&mut self, now: Millis, job: JobId, end: JobEnd) {
         if let Ok(node) = self.node() {
             node.finish(now, job, end);

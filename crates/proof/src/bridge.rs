@@ -4,10 +4,11 @@ use std::sync::Arc;
 
 use harmony_home::{Device, Home, State};
 use harmony_link::{
-    Config, Event, Hub, Id, JobEnd, JobId, Millis, Output, Peer, Request, Safeguard, Safeguards, Ticket,
+    Config, Event, Hub, Id, Interrupters, JobEnd, JobId, Millis, Output, Peer, Request, Safeguard,
+    Safeguards, Ticket,
 };
 
-use crate::{Role, obvious::Obvious};
+use crate::{Layout, Role, obvious::Obvious};
 
 /// Which bridge every board runs, under the command service.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -25,9 +26,9 @@ impl Design {
         }
     }
 
-    pub(crate) fn start(self, role: &Role, boot: Id, timeout_ms: Millis) -> Box<dyn Bridge> {
+    pub(crate) fn start(self, layout: &Layout, role: &Role, boot: Id) -> Box<dyn Bridge> {
         if self == Self::Obvious {
-            return Box::new(Obvious::new(timeout_ms));
+            return Box::new(Obvious::new(layout.timeout_ms));
         }
         let safeguards = self.safeguards();
         // The home file is empty, so the hub knows only what boards announce.
@@ -40,14 +41,10 @@ impl Design {
             })
         };
         let board_id = (!role.devices.is_empty()).then(|| role.name.clone());
-        Box::new(Peer::new(Config {
-            boot,
-            hub_of: role.is_hub.then(home),
-            board_id,
-            timeout_ms: Some(timeout_ms),
-            most_events: 4096,
-            safeguards,
-        }))
+        let usual = Config::new(role.is_hub.then(home), board_id);
+        let timeout_ms = Some(layout.timeout_ms);
+        let most_events = layout.most_events.unwrap_or(usual.most_events);
+        Box::new(Peer::new(Config { boot, timeout_ms, most_events, safeguards, ..usual }))
     }
 }
 
@@ -62,6 +59,16 @@ pub(crate) trait Bridge {
     fn cancel(&mut self, _: Ticket) {}
     fn report(&mut self, _now: Millis, _device_id: &str, _: Option<State>) {}
     fn finish(&mut self, _now: Millis, _: JobId, _: JobEnd) {}
+    fn yield_to(&mut self, _: JobId, _: Interrupters) {}
+    fn under_way(&mut self, _now: Millis, _: JobId, _: State) {}
+    fn no_longer_under_way(&mut self, _: JobId) {}
+    /// False if it carries no events.
+    fn report_event(&mut self, _now: Millis, _device_id: &str, _name: &str) -> bool {
+        false
+    }
+    fn hosted_state(&self, _device_id: &str) -> Option<&State> {
+        None
+    }
     fn hub(&self) -> Option<&Hub> {
         None
     }
@@ -98,6 +105,27 @@ impl Bridge for Peer {
 
     fn finish(&mut self, now: Millis, job: JobId, end: JobEnd) {
         self.finish(now, job, end);
+    }
+
+    fn yield_to(&mut self, job: JobId, interrupters: Interrupters) {
+        self.yield_to(job, interrupters);
+    }
+
+    fn under_way(&mut self, now: Millis, job: JobId, state: State) {
+        self.under_way(now, job, state);
+    }
+
+    fn no_longer_under_way(&mut self, job: JobId) {
+        self.no_longer_under_way(job);
+    }
+
+    fn report_event(&mut self, now: Millis, device_id: &str, name: &str) -> bool {
+        self.report_event(now, device_id, name).expect("the device is hosted and has that event");
+        true
+    }
+
+    fn hosted_state(&self, device_id: &str) -> Option<&State> {
+        self.hosted_state(device_id)
     }
 
     fn hub(&self) -> Option<&Hub> {

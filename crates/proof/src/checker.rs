@@ -5,9 +5,13 @@ use std::{collections::BTreeMap, time::Duration};
 
 use harmony_home::Code;
 use harmony_hub::{APPROVAL_PATIENCE, MOST_LAG, STORE_PATIENCE};
-use harmony_link::Outcome;
+use harmony_link::{Confirmation, Outcome};
 
-use crate::{DeviceIndex, Promise, Tally, Violation, layout::dial_state, ms};
+use crate::{
+    Action, DeviceIndex, Promise, Tally, Violation,
+    layout::{position_in, state_at},
+    ms,
+};
 
 /// Numbers a command, and is the position that it sets its dial to.
 pub type Serial = usize;
@@ -19,6 +23,8 @@ pub(crate) type Run = u32;
 pub struct Asked {
     pub hub: Run,
     pub device: DeviceIndex,
+    pub is_curtain: bool,
+    pub action: Action,
     pub needs_approval: bool,
     /// It, or another step of its call, needs approval.
     pub waits_for_person: bool,
@@ -35,13 +41,18 @@ pub struct Record {
     /// As [`Outcome::name`].
     pub outcome: Option<&'static str>,
     pub code: Option<Code>,
+    pub is_in_progress: bool,
     pub times_run: u32,
+    /// For a curtain: how many positions it had been at when it was given this command.
+    positions_before: usize,
+    has_said_it_was_moving: bool,
+    has_arrived: bool,
     /// When its timeout began: at once, or when the person was done.
     released_at: Option<Duration>,
     is_approved: bool,
     is_withdrawn: bool,
     /// What a caller was told, if that said that it would not start now.
-    ruled_out_by: Option<&'static str>,
+    pub ruled_out_by: Option<&'static str>,
 }
 
 #[derive(Debug, Default)]
@@ -57,6 +68,10 @@ pub struct Checker {
     repeats: BTreeMap<Serial, Vec<Serial>>,
     latest_asked: BTreeMap<(Run, DeviceIndex), Serial>,
     latest_run: BTreeMap<(Run, DeviceIndex), Serial>,
+    /// The last command that each device's driver was handed.
+    latest_handed: BTreeMap<DeviceIndex, Serial>,
+    /// Every position that each curtain has been at.
+    positions: BTreeMap<DeviceIndex, Vec<usize>>,
     /// When each hub that was stopped or suspended could answer again.
     excused_until: BTreeMap<Run, Duration>,
 }
@@ -79,7 +94,9 @@ impl Checker {
         let serial = self.records.len();
         let released_at = (!asked.waits_for_person).then_some(now);
         self.records.push(Record { asked, asked_at: now, released_at, ..Record::default() });
-        self.latest_asked.insert((asked.hub, asked.device), serial);
+        if asked.action != Action::Query {
+            self.latest_asked.insert((asked.hub, asked.device), serial);
+        }
         if let Some(first) = asked.repeat_of {
             self.repeats.entry(first).or_default().push(serial);
         }
@@ -112,7 +129,14 @@ impl Checker {
         let is_true = self.judge_answer(now, serial, &[serial], outcome);
         self.tally.truly_confirmed += u64::from(is_true && outcome.failure().is_none());
         let Record { asked, code, .. } = self.records[serial];
-        if code == Some(Code::Superseded) {
+        if code == Some(Code::Superseded) && matches!(outcome, Outcome::Unknown { .. }) {
+            self.tally.note("Interrupted");
+            if asked.action != Action::Query
+                && self.latest_handed.get(&asked.device).is_none_or(|it| *it == serial)
+            {
+                self.blame(now, Promise::Truth, serial, "was interrupted by nothing");
+            }
+        } else if code == Some(Code::Superseded) {
             self.tally.note("Superseded");
             if self.latest_asked[&(asked.hub, asked.device)] == serial {
                 self.blame(now, Promise::Truth, serial, "was superseded by nothing");
@@ -144,7 +168,10 @@ impl Checker {
     ) -> bool {
         let ran = subjects.iter().find(|subject| self.records[**subject].times_run > 0);
         let is_true = match outcome {
-            Outcome::Confirmed(confirmation) => ran.is_some_and(|ran| confirmation.state == dial_state(*ran)),
+            Outcome::Confirmed(confirmation) => {
+                let is_query = self.records[serial].asked.action == Action::Query;
+                is_query || ran.is_some_and(|ran| self.bears_out(*ran, confirmation))
+            }
             Outcome::Refused(_) | Outcome::Offline(_) => ran.is_none(),
             Outcome::Unknown { .. } => true,
         };
@@ -160,7 +187,12 @@ impl Checker {
             }
         }
         *self.tally.outcomes.entry(outcome.name()).or_default() += 1;
+        let is_in_progress = matches!(outcome, Outcome::Confirmed(it) if it.is_in_progress);
+        if is_in_progress {
+            self.tally.note("Told `in_progress`");
+        }
         let record = &mut self.records[serial];
+        record.is_in_progress = is_in_progress;
         record.code = outcome.failure().map(|failure| failure.code);
         record.answered_after = Some(now - record.asked_at);
         if record.outcome.replace(outcome.name()).is_some() {
@@ -169,7 +201,39 @@ impl Checker {
         is_true
     }
 
+    /// Whether a command that ran left its device as the confirmation says.
+    fn bears_out(&self, serial: Serial, confirmation: &Confirmation) -> bool {
+        let Record { asked, positions_before, has_said_it_was_moving, has_arrived, .. } =
+            self.records[serial];
+        if confirmation.is_in_progress {
+            let since = self.positions.get(&asked.device).map_or(&[][..], |all| &all[positions_before..]);
+            let has_been_there = position_in(&confirmation.state).is_some_and(|it| since.contains(&it));
+            return has_said_it_was_moving && has_been_there;
+        }
+        let is_at_goal = confirmation.state == state_at(asked.is_curtain, serial);
+        asked.action == Action::Stop || (is_at_goal && (has_arrived || !asked.is_curtain))
+    }
+
+    /// A driver was handed it, and has yet to act.
+    pub fn handed(&mut self, serial: Serial) {
+        self.latest_handed.insert(self.records[serial].asked.device, serial);
+    }
+
+    pub fn curtain_is_at(&mut self, device: DeviceIndex, position: usize) {
+        self.positions.entry(device).or_default().push(position);
+    }
+
+    pub fn said_it_was_moving(&mut self, serial: Serial) {
+        self.records[serial].has_said_it_was_moving = true;
+    }
+
+    pub fn arrived(&mut self, serial: Serial) {
+        self.records[serial].has_arrived = true;
+    }
+
+    /// The device was given it. For a curtain this is when it starts, and it is the starts that have an order.
     pub fn did(&mut self, now: Duration, device: DeviceIndex, serial: Serial) {
+        self.records[serial].positions_before = self.positions.get(&device).map_or(0, Vec::len);
         self.records[serial].times_run += 1;
         let Record { asked, times_run, .. } = self.records[serial];
         if device != asked.device {

@@ -2,10 +2,11 @@
 //!
 //! A [`Schedule`] is made from a seed and played in a [`World`], where the real state machines of the
 //! command service and the link run over the simulated network in virtual time. The [`Checker`] judges the run by
-//! what callers were told and what devices did.
+//! what callers were told and what devices did, and the [`EventChecker`] by what hubs passed on.
 
 mod bridge;
 mod checker;
+mod event_checker;
 pub mod figures;
 mod layout;
 mod obvious;
@@ -16,7 +17,8 @@ mod world;
 
 pub use bridge::Design;
 pub use checker::{Asked, Checker, Record, Serial};
-pub use layout::{DeviceIndex, Layout, Role};
+pub use event_checker::{EventChecker, Occurrence, Witness};
+pub use layout::{Action, DeviceIndex, Layout, Role};
 pub use schedule::Schedule;
 pub use tally::{Promise, Tally, Violation};
 pub use timeline::{Detail, Timeline};

@@ -12,6 +12,8 @@ use harmony_proof::{
 const SCHEDULES: u64 = 10_000;
 const SABOTAGED_SCHEDULES: u64 = 100;
 const COMMANDS_PER_POINT: u64 = 100_000;
+/// Enough to fill the hub's ring of happenings.
+const FEW_COMMANDS: u64 = 3000;
 const MANY_COMMANDS: u64 = 1_000_000;
 
 /// Deterministic simulation of harmony-mcp's command protocol
@@ -139,7 +141,7 @@ fn are_sound(points: &[LossPoint]) -> bool {
 /// True if the link's keys did not grow.
 fn bounds(commands: u64) -> bool {
     let [link, baseline] = [Design::Link, Design::Obvious]
-        .map(|design| [1000, commands].map(|count| Footprint::after(design, count)));
+        .map(|design| [FEW_COMMANDS, commands].map(|count| Footprint::after(design, count)));
     println!("{}", figures::bounds_table(&[link, baseline].concat()));
     link[1].keys <= link[0].keys
 }

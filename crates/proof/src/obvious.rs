@@ -8,7 +8,7 @@ use std::{collections::VecDeque, sync::Arc};
 use harmony_home::{Command, Device, State};
 use harmony_link::{Call, Event, Job, Millis, Neighbour, Outcome, Output, Push, Request, Row, Ticket};
 
-use crate::{bridge::Bridge, layout::dial_state};
+use crate::{bridge::Bridge, layout::state_at};
 
 pub(crate) struct Obvious {
     sleep_ms: Millis,
@@ -56,7 +56,8 @@ impl Bridge for Obvious {
             .map(|neighbour| Push { network_ids: vec![neighbour.network_id.clone()], key_prefix: None });
         self.outputs.push(Output::Call(0, Call::Write { rows: vec![row], push }));
         self.last_ticket += 1;
-        let hoped_for = dial_state(command.value.unwrap_or_default() as usize);
+        let hoped_for =
+            state_at(command.action == "set_position", command.value.unwrap_or_default() as usize);
         self.sleeping.push_back((now + self.sleep_ms, self.last_ticket, hoped_for));
         self.last_ticket
     }

@@ -16,6 +16,12 @@ pub enum Promise {
     Bounded,
     /// A guarded command runs only with approval, and nothing of a withdrawn call runs.
     Consent,
+    /// A hub passes no event on twice, and none from before its start.
+    EventsOnce,
+    /// A board's events are passed on in the order that they happened.
+    EventsInOrder,
+    /// A gap is reported for every event that is not passed on, and its count is true.
+    NoHiddenLoss,
     /// A hub that stays up answers each command once, by its timeout.
     Answered,
     /// When faults have ended, hubs see every device as it is and the first command works.

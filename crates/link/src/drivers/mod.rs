@@ -57,6 +57,11 @@ impl Task {
         let _ = self.inbox.0.send(Input::UnderWay(self.job.id, state));
     }
 
+    /// Takes back [`Self::under_way`], for a device that has jammed or turned back.
+    pub fn no_longer_under_way(&self) {
+        let _ = self.inbox.0.send(Input::NoLongerUnderWay(self.job.id));
+    }
+
     /// Only the first ending counts.
     pub fn end(&self, end: JobEnd) {
         if !self.has_ended.swap(true, Ordering::Relaxed) {

@@ -8,7 +8,7 @@ use serde_json::json;
 use tokio::time::Instant;
 
 use super::{Driver, Task};
-use crate::{HostError, Job, JobEnd, Link};
+use crate::{HostError, Interrupters, Job, JobEnd, Link};
 
 /// Like real hardware, the devices keep their state while the boards that host them restart.
 #[derive(Clone)]
@@ -103,6 +103,9 @@ impl Driver for OnBoard {
         };
         if fault.delay.is_zero() {
             return task.end(end);
+        }
+        if !fault.is_failing && task.job.command.action != "stop" {
+            task.yield_to(Interrupters::Stop);
         }
         tokio::spawn(async move {
             tokio::time::sleep(fault.delay).await;

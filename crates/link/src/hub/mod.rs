@@ -5,6 +5,7 @@ mod directory;
 mod feed;
 mod happenings;
 mod inventory;
+mod moving;
 mod outcome;
 mod remote;
 mod views;

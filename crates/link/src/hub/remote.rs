@@ -5,14 +5,13 @@ use super::{
     boot::{Boot, doubt},
     feed::Feed,
     inventory::Inventory,
-    window::{Moving, Waiting, Window},
+    moving::Moving,
+    window::Window,
 };
 use crate::{
     Call, Id, Millis, Row,
     roster::{HEARTBEAT, INTRODUCTION, Roster},
-    rows::{
-        Commands, Confirm, Key, Stamp, Status, UnderWay, UnknownWord, Verdict, Vocabulary, Wish, previous_of,
-    },
+    rows::{Commands, Confirm, Key, Stamp, Status, UnknownWord, Verdict, Vocabulary, Wish},
     store::{Budget, Store},
 };
 
@@ -21,8 +20,6 @@ const POLL_EVERY: Millis = 100;
 const SILENCE: Millis = 3 * HEARTBEAT + HEARTBEAT / 2;
 const FIRST_ROUND_TRIP: Millis = 100;
 const LEAST_RETRY: Millis = 20;
-/// A board repeats that a device is on its way in every answer. A word older than this says too little.
-const MOVING_LASTS: Millis = 3000;
 
 #[derive(Debug)]
 pub(super) struct Remote {
@@ -38,6 +35,7 @@ pub(super) struct Remote {
     /// A command went unanswered and nothing has been heard since.
     pub has_missed: bool,
     boot: Option<Boot>,
+    moving: Moving,
     /// While set, the hub is asking which boot is running and holds new commands back.
     probe: Option<Probe>,
     round_trip: Millis,
@@ -75,6 +73,7 @@ impl Remote {
             is_silent: false,
             has_missed: false,
             boot: None,
+            moving: Moving::default(),
             probe: None,
             round_trip: FIRST_ROUND_TRIP,
             written_rev: 0,
@@ -220,9 +219,7 @@ impl Remote {
             // A push that sat in a cut says little about the link.
             self.round_trip = (self.round_trip + sample.min(timeout_ms / 4)) / 2;
         }
-        for under_way in confirm.under_way {
-            self.take_under_way(now, stamp, under_way.into_owned(), store);
-        }
+        self.moving.take(now, stamp, confirm.under_way, &self.window, &mut self.inventory, store);
         let waited_on = self.window.len();
         for verdict in confirm.verdicts.into_iter().map(Verdict::from) {
             let Some(waiting) = self.window.remove(verdict.seq) else { continue };
@@ -236,23 +233,6 @@ impl Remote {
         }
         self.window.has_news |= confirm.more && self.window.len() < waited_on;
         is_change
-    }
-
-    fn take_under_way(&mut self, now: Millis, stamp: &Stamp, under_way: UnderWay, store: &mut Store) {
-        let UnderWay { seq, status, before } = under_way;
-        let Some(waiting) = self.window.get_mut(seq) else { return };
-        if waiting.moving.as_ref().is_none_or(|moving| moving.rev < stamp.rev) {
-            waiting.moving = Some(Box::new(Moving { rev: stamp.rev, heard_at: now, before }));
-            self.inventory.take_status(stamp.boot, &waiting.request.device_id, status, store);
-        }
-    }
-
-    /// The outcome of a command whose time has run out, if its device is on its way.
-    fn in_progress(&self, now: Millis, waiting: &mut Waiting) -> Option<Outcome> {
-        let moving = waiting.moving.take().filter(|moving| now < moving.heard_at + MOVING_LASTS)?;
-        let (_, status) = self.inventory.status(&waiting.request.device_id)?;
-        let previous = previous_of(moving.before, &status.state);
-        status.available.then(|| Outcome::in_progress(status.state.clone(), previous))
     }
 
     /// `stamp`'s boot has read a row written after the known boot began, so it is the later one
@@ -276,6 +256,7 @@ impl Remote {
             self.feed = Feed::after_restart();
         }
         self.probe = None;
+        self.moving = Moving::default();
         self.window.readdress();
         self.inventory.rescan(store);
     }
@@ -284,8 +265,8 @@ impl Remote {
     pub fn advance(&mut self, now: Millis, own: Id, store: &mut Store) -> bool {
         let was_silent = self.is_silent;
         let had_missed = self.has_missed;
-        for mut waiting in self.window.remove_where(|waiting| now >= waiting.deadline) {
-            if let Some(outcome) = self.in_progress(now, &mut waiting) {
+        for waiting in self.window.remove_where(|waiting| now >= waiting.deadline) {
+            if let Some(outcome) = self.moving.outcome(now, &waiting, &self.inventory) {
                 waiting.settle(outcome, store);
                 continue;
             }

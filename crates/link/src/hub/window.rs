@@ -2,8 +2,6 @@
 
 use std::{borrow::Cow, collections::BTreeMap};
 
-use harmony_home::State;
-
 use super::{Outcome, Request, Ticket};
 use crate::{
     Millis, Output,
@@ -24,23 +22,12 @@ pub(super) struct Waiting {
     pub deadline: Millis,
     /// When it was first written for the boot that is now addressed. From then on it may travel.
     pub written_at: Option<Millis>,
-    pub moving: Option<Box<Moving>>,
     is_cancelled: bool,
-}
-
-/// The board's latest word that a command's device is on its way.
-#[derive(Debug)]
-pub(super) struct Moving {
-    /// Of the row that said so.
-    pub rev: u64,
-    pub heard_at: Millis,
-    /// The fields that the command decides, as they were when it started.
-    pub before: State,
 }
 
 impl Waiting {
     pub fn new(ticket: Ticket, request: Request, deadline: Millis) -> Self {
-        Self { ticket, request, deadline, written_at: None, moving: None, is_cancelled: false }
+        Self { ticket, request, deadline, written_at: None, is_cancelled: false }
     }
 
     pub fn settle(self, outcome: Outcome, store: &mut Store) {
@@ -83,8 +70,8 @@ impl Window {
         }
     }
 
-    pub fn get_mut(&mut self, seq: u64) -> Option<&mut Waiting> {
-        self.by_seq.get_mut(&seq)
+    pub fn get(&self, seq: u64) -> Option<&Waiting> {
+        self.by_seq.get(&seq)
     }
 
     pub fn remove(&mut self, seq: u64) -> Option<Waiting> {
@@ -111,7 +98,6 @@ impl Window {
     pub fn readdress(&mut self) {
         for waiting in self.by_seq.values_mut() {
             waiting.written_at = None;
-            waiting.moving = None;
         }
         self.has_news = !self.by_seq.is_empty();
     }

@@ -179,7 +179,10 @@ impl Devices {
     }
 
     pub fn report_event(&mut self, now: Millis, device_id: &str, name: &str) -> Result<(), HostError> {
-        self.hosted.get(device_id).ok_or_else(|| HostError::not_hosted(device_id))?;
+        let hosted = self.hosted.get(device_id).ok_or_else(|| HostError::not_hosted(device_id))?;
+        if !hosted.device.events().any(|event| event == name) {
+            return Err(HostError::NoSuchEvent { device_id: device_id.to_owned(), name: name.to_owned() });
+        }
         self.log.add_press(now, device_id, name);
         Ok(())
     }
@@ -189,8 +192,7 @@ impl Devices {
     }
 
     pub fn turn(&self, device_id: &str, command: &Command) -> Turn {
-        let is_motion =
-            || self.hosted.get(device_id).is_some_and(|hosted| is_motion(&hosted.device, command));
+        let is_motion = || self.hosted.get(device_id).is_some_and(|hosted| hosted.device.is_motion(command));
         match self.busy.get(device_id) {
             None => Turn::Idle,
             Some(Some(Interrupters::AnyMotion)) if is_motion() => Turn::Interrupt,
@@ -279,8 +281,4 @@ impl Devices {
 
 pub(super) fn is_stop(command: &Command) -> bool {
     command.action == "stop"
-}
-
-pub(super) fn is_motion(device: &Device, command: &Command) -> bool {
-    device.kind.name() == "curtain" && !command.is_query()
 }

@@ -21,6 +21,10 @@ pub enum HostError {
     BadState {
         cause: String,
     },
+    NoSuchEvent {
+        device_id: String,
+        name: String,
+    },
     AnnouncementTooLarge,
 }
 
@@ -41,6 +45,9 @@ impl fmt::Display for HostError {
             Self::NotHosted { device_id } => write!(f, "this board hosts no device {}", quoted(device_id)),
             Self::BadDescription { field, cause } => write!(f, "{field}: {cause}"),
             Self::BadState { cause } => f.write_str(cause),
+            Self::NoSuchEvent { device_id, name } => {
+                write!(f, "{device_id} has no event {}; list it in the device's events", quoted(name))
+            }
             Self::AnnouncementTooLarge => write!(
                 f,
                 "one board's devices must be described in {MAX_ANNOUNCEMENT_BYTES} bytes; use another board"

@@ -185,7 +185,8 @@ impl Node {
             deadline,
             give_up_at: deadline.clamp(now, now + MAX_TIMEOUT_MS) + DRIVER_GRACE,
             is_query: command.is_query(),
-            is_motion: devices::is_motion(&device, &command),
+            is_motion: device.is_motion(&command),
+            has_moved: false,
             is_under_way: false,
         };
         self.running.insert(id, running);
@@ -223,6 +224,7 @@ impl Node {
         let Some(running) = self.running.get_mut(&job) else { return };
         let Ok(status) = self.devices.report(now, &running.device.id, Report::Fresh(state)) else { return };
         self.overdue.outdate(&running.device.id, job);
+        running.has_moved = true;
         // A lock that is turning is not locked.
         running.is_under_way = running.is_motion;
         if running.is_under_way
@@ -230,6 +232,14 @@ impl Node {
         {
             let before = running.before.clone();
             session.set_under_way(UnderWay { seq: running.seq, status: status.clone(), before });
+        }
+    }
+
+    pub fn no_longer_under_way(&mut self, job: JobId) {
+        let Some(running) = self.running.get_mut(&job) else { return };
+        running.is_under_way = false;
+        if let Some(session) = self.sessions.get_mut(&running.session) {
+            session.end_under_way(running.seq);
         }
     }
 
@@ -303,7 +313,7 @@ impl Node {
             self.sessions.retain(|_, session| now < session.heard_at + REMEMBER_SESSION);
         }
         let mut has_changes = self.devices.compose(stamp, &self.board_id, rows);
-        let mut want = |network_id: &String| {
+        let want = |budget: &mut Budget, network_id: &String| {
             if roster.lists(network_id) {
                 budget.want(network_id, stamp.rev, is_heartbeat);
             }
@@ -314,7 +324,10 @@ impl Node {
                 hubs_sent_events += usize::from(confirm.events.is_some());
                 rows.push(stamp.encode(Key::Confirm { to: *hub, from: stamp.install }, &confirm));
                 if let Some(network_id) = self.hubs.get(hub) {
-                    want(network_id);
+                    want(budget, network_id);
+                    if std::mem::take(&mut session.has_new_verdict) {
+                        budget.add_verdict(network_id);
+                    }
                 }
             }
         }
@@ -331,7 +344,7 @@ impl Node {
         let is_repush = self.repush_at.take_if(|at| *at <= now).is_some();
         if is_heartbeat || has_changes || is_repush {
             for network_id in self.hubs.values() {
-                want(network_id);
+                want(budget, network_id);
             }
         }
         is_heartbeat

@@ -25,6 +25,8 @@ pub(super) struct Running {
     pub is_query: bool,
     pub is_motion: bool,
     /// The device has itself said that it is moving for this command.
+    pub has_moved: bool,
+    /// That was a motion, and the driver has not taken it back.
     pub is_under_way: bool,
 }
 
@@ -41,19 +43,19 @@ impl Running {
             (JobEnd::Unconfirmed(cause), _) => Verdict::with_cause(seq, Ending::Unknown, &cause),
             (JobEnd::MayStillRun(cause), _) => Verdict::may_still_run(seq, &cause),
             // What has moved cannot be said not to have run.
-            (JobEnd::Failed(cause) | JobEnd::Unreachable(cause), _) if self.is_under_way => {
+            (JobEnd::Failed(cause) | JobEnd::Unreachable(cause), _) if self.has_moved => {
                 Verdict::with_cause(seq, Ending::Unknown, &cause)
             }
             (JobEnd::Failed(cause), _) => Verdict::with_cause(seq, Ending::Refused, &cause),
             (JobEnd::Unreachable(cause), _) => Verdict::with_cause(seq, Ending::Offline, &cause),
-            (JobEnd::Late, _) if !self.is_under_way => Verdict::new(seq, Ending::Expired),
+            (JobEnd::Late, _) if !self.has_moved => Verdict::new(seq, Ending::Expired),
             _ => Verdict::with_cause(seq, Ending::Unknown, "its driver's answer made no sense"),
         }
     }
 
     /// A gateway may hold a command until the device is seen to move.
     pub fn interrupted(&self) -> Verdict {
-        let may_be_held = self.device.is_behind_gateway && !self.is_under_way && !self.is_query;
+        let may_be_held = self.device.is_behind_gateway && !self.has_moved && !self.is_query;
         Verdict::interrupted(self.seq, may_be_held)
     }
 }

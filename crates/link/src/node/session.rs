@@ -25,6 +25,8 @@ const MOST_VERDICT_BYTES: usize = 3 << 20;
 pub(super) struct Session {
     pub heard_at: Millis,
     pub answer_at: Option<Millis>,
+    /// Since the last answer.
+    pub has_new_verdict: bool,
     /// `None` for a hub that takes no events.
     pub reader: Option<Reader>,
     newest_rev: u64,
@@ -189,6 +191,12 @@ impl Session {
         }
     }
 
+    pub fn end_under_way(&mut self, seq: u64) {
+        if self.under_way.remove(&seq).is_some() {
+            self.answer_at = Some(0);
+        }
+    }
+
     /// Keeps a driver's verdict for as long as the hub goes on asking.
     pub fn end(&mut self, verdict: Verdict) {
         if self.started.remove(&verdict.seq) {
@@ -199,6 +207,7 @@ impl Session {
 
     fn record(&mut self, verdict: Verdict) {
         self.verdicts.insert(verdict.seq, verdict);
+        self.has_new_verdict = true;
         self.answer_at = Some(0);
     }
 

@@ -18,6 +18,8 @@ const PATIENCE: Millis = 2000;
 const FEW: usize = 4;
 /// The places that recent pushes may take before repeats have to wait.
 const RECENT_SHARE: usize = 12;
+/// A new verdict may go beyond that share, which a chatty device can fill.
+const VERDICT_SHARE: usize = RECENT_SHARE + FEW;
 /// The rest are kept for the first push to a peer.
 const REPEAT_CEILING: usize = 28;
 /// Half of the store's places.
@@ -44,6 +46,7 @@ struct Account {
     /// The `rev` that is waiting to be pushed.
     wanted: Option<u64>,
     is_urgent: bool,
+    has_verdict: bool,
     unanswered: VecDeque<Unanswered>,
     /// When it was first pushed to since it last answered.
     awaited_since: Option<Millis>,
@@ -72,7 +75,9 @@ impl Account {
     fn may_push(&self, now: Millis, Load { held, recent, is_silent_turn }: Load) -> bool {
         let own = self.unanswered.len();
         // The more a peer holds the sooner it is stopped, which leaves room for the next one.
-        let may_repeat = held < REPEAT_CEILING && (recent < FEW || recent + own < RECENT_SHARE);
+        let has_share =
+            recent < FEW || recent + own < RECENT_SHARE || (self.has_verdict && recent < VERDICT_SHARE);
+        let may_repeat = held < REPEAT_CEILING && has_share;
         let has_room = if self.is_silent(now) { is_silent_turn } else { own == 0 || may_repeat };
         has_room || held < FEW || self.is_urgent
     }
@@ -80,6 +85,7 @@ impl Account {
     fn record_push(&mut self, now: Millis) {
         self.awaited_since.get_or_insert(now);
         self.is_urgent = false;
+        self.has_verdict = false;
         if self.unanswered.len() == MOST_REMEMBERED {
             self.unanswered.pop_front();
         }
@@ -100,6 +106,13 @@ impl Budget {
             account.is_urgent |= is_urgent;
         }
         self.consider_at = Some(0);
+    }
+
+    /// The push that this peer is waiting for carries a verdict that it has not been sent before.
+    pub fn add_verdict(&mut self, network_id: &str) {
+        if let Some(account) = self.peers.get_mut(network_id) {
+            account.has_verdict = true;
+        }
     }
 
     pub fn is_waiting(&self, network_id: &str) -> bool {

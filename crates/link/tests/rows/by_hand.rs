@@ -3,7 +3,9 @@
 use std::sync::Arc;
 
 use harmony_home::{Device, Home, Kind, State};
-use harmony_link::{Call, Config, Event, Id, JobEnd, Millis, Neighbour, Outcome, Output, Peer, Request, Row};
+use harmony_link::{
+    Call, Config, Event, Id, Job, JobEnd, Millis, Neighbour, Outcome, Output, Peer, Request, Row,
+};
 
 const MOST_TURNS: usize = 100;
 
@@ -15,6 +17,8 @@ pub struct ByHand {
     pub outcomes: Vec<Outcome>,
     /// How the driver ends a job, given the state that it should leave.
     pub driver: Box<dyn Fn(State) -> JobEnd>,
+    /// Once this is `Some`, jobs gather here and the driver is not called.
+    pub jobs: Option<Vec<Job>>,
 }
 
 impl ByHand {
@@ -36,6 +40,14 @@ impl ByHand {
         node
     }
 
+    /// Hosts one more device, described as in an announcement.
+    pub fn with(mut self, description: serde_json::Value) -> Self {
+        let device: Device = serde_json::from_value(description).expect("it is a description");
+        let state = device.initial_state(&Default::default()).ok();
+        self.peer.host(0, Arc::new(device), state).expect("it is a device");
+        self
+    }
+
     fn new(names: [&'static str; 2], config: Config) -> Self {
         Self {
             peer: Peer::new(config),
@@ -43,6 +55,7 @@ impl ByHand {
             ran: Vec::new(),
             outcomes: Vec::new(),
             driver: Box::new(JobEnd::Done),
+            jobs: None,
         }
     }
 
@@ -88,7 +101,10 @@ impl ByHand {
             }
             Output::Run(job) => {
                 self.ran.push(job.command.to_string());
-                self.peer.finish(now, job.id, (self.driver)(job.target));
+                match &mut self.jobs {
+                    Some(jobs) => jobs.push(job),
+                    None => self.peer.finish(now, job.id, (self.driver)(job.target)),
+                }
             }
             Output::Settled(_, outcome) => self.outcomes.push(outcome),
             Output::Started(_) | Output::Changed(_) => {}

@@ -1,7 +1,9 @@
 //! The stored format: what each release wrote, and what this one makes of it.
 
 mod by_hand;
+mod events;
 mod first_release;
+mod motions;
 mod pair;
 mod releases;
 mod reports;

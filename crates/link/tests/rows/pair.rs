@@ -1,6 +1,6 @@
 //! A hub and a node that have met, and the means to alter what passes between them.
 
-use harmony_link::{Millis, Outcome, Report, Request, Row};
+use harmony_link::{Millis, Outcome, Report, Request, Row, What};
 use serde_json::{Value, json};
 
 use crate::ByHand;
@@ -59,6 +59,23 @@ impl Pair {
         self.hub.outcomes.pop().expect("one round trip settles it")
     }
 
+    /// Passes rows back and forth until neither has more to say.
+    pub fn talk(&mut self) {
+        let mut to_hub = self.node_turn(&[]);
+        loop {
+            let to_node = self.hub_turn(&to_hub);
+            to_hub = self.node_turn(&to_node);
+            if to_node.is_empty() && to_hub.is_empty() {
+                return;
+            }
+        }
+    }
+
+    pub fn happened(&self) -> Vec<What> {
+        let hub = self.hub.peer.hub().expect("it is a hub");
+        hub.happenings_after(0).map(|happening| happening.what.clone()).collect()
+    }
+
     /// Reports on the lamp, and lets the hub hear of it.
     pub fn report(&mut self, report: Report) {
         self.node.peer.report(self.now + 5, "lamp", report).expect("it suits the lamp");
@@ -70,6 +87,10 @@ impl Pair {
 pub fn to_lamp(command: Value) -> Request {
     let command = serde_json::from_value(command).expect("it is a command");
     Request { device_id: "lamp".into(), command, is_in_scene: false, is_behind_gateway: false }
+}
+
+pub fn to_device(device_id: &str, command: Value) -> Request {
+    Request { device_id: device_id.into(), ..to_lamp(command) }
 }
 
 pub fn dim(brightness: u64) -> Request {

@@ -3,24 +3,25 @@
 use std::sync::Arc;
 
 use harmony_home::{Code, Device, Home, State};
-use harmony_link::{Evidence, JobEnd, Outcome, Report, Request, Row};
+use harmony_link::{Evidence, Interrupters, JobEnd, Outcome, Report, Request, Row};
 use proptest::prelude::*;
 use serde_json::{Value, json};
 
 use crate::{
     ByHand, STORED,
     first_release::{self, Confirm, Ending, Verdict},
-    pair::{Pair, altered, body, dim, find, may_still_run, sentence, state, to_lamp},
+    pair::{Pair, altered, body, dim, find, may_still_run, sentence, state, to_device, to_lamp},
     read_rows, seeded, started, stored, waiting_hub,
 };
 
-const WRITTEN_NOW: &str = include_str!("../../../../tests/stored/v1/rows-extended.txt");
+const EXTENDED: &str = include_str!("../../../../tests/stored/v1/rows-extended.txt");
+const WRITTEN_NOW: &str = include_str!("../../../../tests/stored/v1/rows-events.txt");
 
 fn held_by_gateway(_: State) -> JobEnd {
     JobEnd::MayStillRun("it is asleep".to_owned())
 }
 
-fn with_first_release_board() -> Pair {
+pub fn with_first_release_board() -> Pair {
     Pair::meeting(ByHand::node(), |board| *board = body(&stored("board_")[0]))
 }
 
@@ -33,7 +34,8 @@ fn as_an_old_hub_reads_it(driver: fn(State) -> JobEnd) -> Verdict {
 
 #[test]
 fn this_release_writes_its_sample() {
-    let mut pair = Pair::new();
+    let curtain = json!({ "id": "blind", "kind": "curtain", "events": ["blocked"] });
+    let mut pair = Pair::meeting(ByHand::node().with(curtain), |_| {});
     pair.ask(dim(40));
     pair.node.driver = Box::new(JobEnd::DoneSaysGateway);
     pair.ask(dim(60));
@@ -42,6 +44,27 @@ fn this_release_writes_its_sample() {
     pair.report(Report::Recalled { state: state(json!({ "brightness": 10 })), age_ms: Some(60_000) });
     pair.report(Report::Recalled { state: state(json!({ "brightness": 20 })), age_ms: None });
     pair.report(Report::Unreachable { cause: Some("its gateway is down".to_owned()) });
+    pair.node.peer.report_event(pair.now, "blind", "blocked").unwrap();
+    pair.talk();
+    pair.node.jobs = Some(Vec::new());
+    for action in ["open", "close", "stop", "open"] {
+        pair.submit(to_device("blind", json!({ "action": action })));
+    }
+    pair.talk();
+    let job = |pair: &mut Pair| pair.node.jobs.as_mut().unwrap().remove(0).id;
+    let opening = job(&mut pair);
+    pair.node.peer.under_way(pair.now, opening, state(json!({ "position": 10 })));
+    pair.talk();
+    pair.node.peer.yield_to(opening, Interrupters::AnyMotion);
+    pair.talk();
+    let stopping = job(&mut pair);
+    pair.node.peer.finish(pair.now, stopping, JobEnd::Done(state(json!({ "position": 20 }))));
+    pair.talk();
+    let opening = job(&mut pair);
+    pair.now += 1750;
+    pair.node.peer.under_way(pair.now, opening, state(json!({ "position": 30 })));
+    pair.node.peer.finish(pair.now, opening, JobEnd::Unconfirmed("it has not arrived".to_owned()));
+    pair.talk();
     let text: String = pair.written.iter().map(|row| format!("{} {}\n", row.key, row.value)).collect();
     assert!(text == WRITTEN_NOW, "it wrote:\n{text}");
 }
@@ -55,8 +78,16 @@ fn the_old_conversation_has_only_gained_fields() {
             body.pointer_mut(parent).and_then(Value::as_object_mut).unwrap().remove(field).unwrap();
         })
     };
-    let stripped =
-        without(&without(&pair.written, "board_", "", "understands"), "confirm_", "/verdicts/0", "previous");
+    let mut stripped = pair.written.clone();
+    for (prefix, parent, field) in [
+        ("board_", "", "understands"),
+        ("board_", "", "sends_events"),
+        ("cmd_", "", "events"),
+        ("confirm_", "", "events"),
+        ("confirm_", "/verdicts/0", "previous"),
+    ] {
+        stripped = without(&stripped, prefix, parent, field);
+    }
     let parsed = |rows: &[Row]| -> Vec<_> {
         rows.iter().map(|row| (row.key.clone(), serde_json::from_str::<Value>(&row.value).unwrap())).collect()
     };
@@ -64,15 +95,30 @@ fn the_old_conversation_has_only_gained_fields() {
 }
 
 #[test]
-fn release_0_1_reads_both_samples_and_every_kind_of_device() {
+fn release_0_1_reads_every_sample_and_every_kind_of_device() {
     let mut node = ByHand::node();
     for device in Home::demo().devices() {
         node.peer
             .host(0, Arc::new(Device { is_behind_gateway: true, ..Device::clone(device) }), None)
             .unwrap();
     }
-    for row in [read_rows(STORED), read_rows(WRITTEN_NOW), node.exchange(0, &[])].concat() {
+    for row in
+        [read_rows(STORED), read_rows(EXTENDED), read_rows(WRITTEN_NOW), node.exchange(0, &[])].concat()
+    {
         first_release::assert_readable(&row);
+    }
+}
+
+#[test]
+fn a_hub_reads_each_later_sample() {
+    for sample in [EXTENDED, WRITTEN_NOW] {
+        let mut hub = started(ByHand::hub());
+        for row in read_rows(sample).into_iter().filter(|row| row.value.contains(r#""network_id":"porch""#)) {
+            hub.exchange(5, &[row]);
+        }
+        let view = hub.peer.hub().unwrap();
+        assert_eq!(view.device(5, "lamp").state.unwrap()["brightness"], 20);
+        assert!(view.last_happening() >= 4);
     }
 }
 

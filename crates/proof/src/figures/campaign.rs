@@ -10,12 +10,22 @@ use crate::{Design, Detail, Promise, Schedule, Tally, World};
 pub const COMMANDS_PER_SCHEDULE: usize = 1050;
 
 /// Each safeguard, and the guarantee that rests on it.
-pub const SAFEGUARDS: [(Safeguard, Promise); 14] = [
+pub const SAFEGUARDS: [(Safeguard, Promise); 24] = [
     (Safeguard::BootId, Promise::Truth),
     (Safeguard::DuplicateCheck, Promise::AtMostOnce),
     (Safeguard::Deadline, Promise::NeverLate),
     (Safeguard::Ordering, Promise::InOrder),
     (Safeguard::KeyReuse, Promise::Bounded),
+    (Safeguard::Handover, Promise::InOrder),
+    (Safeguard::Passing, Promise::InOrder),
+    (Safeguard::Interruption, Promise::Truth),
+    (Safeguard::UnderWay, Promise::Truth),
+    (Safeguard::EventNumbers, Promise::EventsOnce),
+    (Safeguard::EventStart, Promise::EventsOnce),
+    (Safeguard::EventOrder, Promise::EventsInOrder),
+    (Safeguard::EventHole, Promise::NoHiddenLoss),
+    (Safeguard::OverflowGap, Promise::NoHiddenLoss),
+    (Safeguard::RestartGap, Promise::NoHiddenLoss),
     (Safeguard::Approval, Promise::Consent),
     (Safeguard::Withdrawal, Promise::Consent),
     (Safeguard::Supersede, Promise::InOrder),

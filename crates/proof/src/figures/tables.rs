@@ -3,13 +3,16 @@
 use super::{Campaign, Footprint, LossPoint};
 use crate::{Design, Promise, Tally};
 
-const GUARANTEES: [(&str, Promise); 6] = [
+const GUARANTEES: [(&str, Promise); 9] = [
     ("Untrue answers", Promise::Truth),
     ("Ran twice", Promise::AtMostOnce),
     ("Ran late", Promise::NeverLate),
     ("Out of order", Promise::InOrder),
     ("Schedules that left too much", Promise::Bounded),
     ("Ran unapproved or withdrawn", Promise::Consent),
+    ("Events repeated or stale", Promise::EventsOnce),
+    ("Events out of order", Promise::EventsInOrder),
+    ("Losses hidden", Promise::NoHiddenLoss),
 ];
 
 /// The first column is text, and the rest are numbers.

@@ -6,7 +6,11 @@ use fastrand::Rng;
 use harmony_sim::{Fault, Place};
 
 use super::{Step, pick, span};
-use crate::{Intervention, Mishap, Moment, Order, ms};
+use crate::{Action, Intervention, Mishap, Moment, Order, ms};
+
+/// What a curtain is asked.
+const ACTIONS: [Action; 6] =
+    [Action::Set, Action::Set, Action::Set, Action::Set, Action::Stop, Action::Query];
 
 /// Each is the chance that a call or a step is of that sort.
 #[derive(Clone, Copy, Debug, Default)]
@@ -35,6 +39,7 @@ impl Habits {
             };
             for step in &mut order.steps {
                 step.needs_approval = rng.f64() < self.approvals;
+                step.action = pick(rng, &ACTIONS);
             }
             order.key = (rng.f64() < self.keys).then_some(number as u64);
             add_call(rng, &mut steps, at, number, hub, &order);

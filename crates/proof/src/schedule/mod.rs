@@ -13,8 +13,8 @@ use harmony_link::DEFAULT_TIMEOUT_MS;
 use harmony_sim::{Conditions, Fault, Place};
 
 use crate::{
-    Design, Detail, DeviceIndex, Intervention, Layout, Mishap, Moment, Order, OrderStep, Quirks, Role, World,
-    ms,
+    Action, Design, Detail, DeviceIndex, Intervention, Layout, Mishap, Moment, Order, OrderStep, Quirks,
+    Role, World, ms,
 };
 
 /// Enough for a driver that never answered to be given up on, and for two heartbeats.
@@ -60,6 +60,7 @@ enum Step {
     },
     CancelLatest,
     TurnByHand(DeviceIndex),
+    Press(DeviceIndex),
     Plug(DeviceIndex, bool),
     Inject(Place, Mishap),
 }
@@ -94,13 +95,36 @@ impl Schedule {
         schedule.quirks.disk_delay = ms(pick(rng, &[0, 5, 5, 200, 2500]));
         schedule.quirks.disk_failure = pick(rng, &[0.0, 0.0, 0.05]);
         schedule.quirks.gateway_delay = pick(rng, &[0.01, 0.1]);
+        schedule.quirks.travel = ms(pick(rng, &[30, 300, 3000, 8000]));
+        schedule.quirks.odd_curtain = pick(rng, &[0.0, 0.3]);
+        schedule.layout.most_events = pick(rng, &[Some(8), Some(64), None]);
         for role in &mut schedule.layout.roles {
             role.has_gateway = rng.u8(..8) == 0;
+            role.has_curtains = rng.u8(..4) == 0;
+            role.has_button = rng.bool();
         }
+        schedule.add_hands(rng);
         schedule
     }
 
-    /// The same home and faults, with no scenes, approvals, keys or gateways.
+    /// People press buttons and twirl dials, mostly around the time of something else.
+    fn add_hands(&mut self, rng: &mut Rng) {
+        let devices = self.layout.devices().count();
+        let others = self.steps.len();
+        for _ in 0..pick(rng, &[2, 8, 16]) {
+            let mut at = self.steps[rng.usize(..others)].0 + span(rng, ms(2000));
+            let device = rng.usize(..devices);
+            let gap = ms(pick(rng, &[3, 100, 2000]));
+            for _ in 0..pick(rng, &[1, 2, 2, 6, 24]) {
+                self.steps
+                    .push((at, if rng.bool() { Step::Press(device) } else { Step::TurnByHand(device) }));
+                at += span(rng, gap);
+            }
+        }
+        self.steps.sort_by_key(|(at, _)| *at);
+    }
+
+    /// The same home and faults, with no scenes, approvals, keys, gateways, curtains or buttons.
     pub fn of_single_commands(seed: u64, commands: usize) -> Self {
         let rng = &mut Rng::with_seed(seed);
         let layout = random_layout(rng);
@@ -142,7 +166,8 @@ impl Schedule {
             let stride = rng.usize(..2);
             let gap = ms(pick(rng, &[0, 0, 3, 100]));
             for index in 0..burst {
-                let step = OrderStep { device: (first + index * stride) % devices, needs_approval: false };
+                let device = (first + index * stride) % devices;
+                let step = OrderStep { device, action: Action::Set, needs_approval: false };
                 let order = Order { steps: vec![step], key: None };
                 self.steps.push((at, Step::Call { number: self.steps.len(), hub, order }));
                 at += span(rng, gap);
@@ -203,6 +228,7 @@ impl Schedule {
                     }
                 }
                 Step::TurnByHand(device) => world.turn_by_hand(device),
+                Step::Press(device) => world.press(device),
                 Step::Plug(device, is_plugged_in) => world.plug(device, is_plugged_in),
                 Step::Inject(place, mishap) => world.inject(place, mishap),
             }
@@ -222,6 +248,7 @@ impl Schedule {
         // The baseline keeps no view of the devices to recover.
         if design != Design::Obvious {
             world.check_recovery();
+            world.check_nothing_hidden();
         }
         world.check_bounds();
         world.checker.check_all_answered(world.now());
@@ -237,7 +264,8 @@ fn random_layout(rng: &mut Rng) -> Layout {
         false => Role::new(format!("board{place}"), false, rng.usize(1..=3)),
     });
     let roles = roles.collect();
-    Layout { roles, timeout_ms: pick(rng, &[500, DEFAULT_TIMEOUT_MS, DEFAULT_TIMEOUT_MS, 5000]) }
+    let timeout_ms = pick(rng, &[500, DEFAULT_TIMEOUT_MS, DEFAULT_TIMEOUT_MS, 5000]);
+    Layout { roles, timeout_ms, most_events: None }
 }
 
 impl fmt::Display for Schedule {

@@ -2,8 +2,9 @@
 
 use std::time::Duration;
 
+use harmony_home::State;
 use harmony_hub::{KeyRecord, WriteId};
-use harmony_link::{Call, CallId, Event, Id, Job, JobEnd, JobId, Millis, Output};
+use harmony_link::{Call, CallId, Change, Event, Id, Interrupters, Job, JobEnd, JobId, Millis, Output};
 use harmony_sim::{Fault, Place};
 
 use super::{Happening, Intervention, Moment, Slot, World, callers::Service};
@@ -22,6 +23,8 @@ pub(super) struct App {
     pub run: Run,
     pub service: Service,
     pub suspended_until: Duration,
+    /// The last that its callers have read.
+    pub last_happening: u64,
     started_at: Duration,
     /// What its clock counts while a million true units pass.
     rate: u128,
@@ -35,7 +38,11 @@ pub(super) enum Input {
     Perform(CallId, Call),
     ReachDriver(Job),
     Finish(DeviceIndex, JobId, JobEnd),
+    Yield(JobId, Interrupters),
+    UnderWay(DeviceIndex, JobId, State),
+    Halt(JobId),
     Report(DeviceIndex),
+    Press(DeviceIndex, usize),
     Intervene(Serial, Intervention),
     Proceed(harmony_hub::CallId),
     Write(WriteId, KeyRecord),
@@ -67,7 +74,7 @@ impl World {
 
     pub(super) fn start(&mut self, place: Place) {
         let boot = Id(self.rng.u64(..));
-        let mut bridge = self.design.start(&self.layout.roles[place], boot, self.layout.timeout_ms);
+        let mut bridge = self.design.start(&self.layout, &self.layout.roles[place], boot);
         for device in self.dials.iter_mut().filter(|device| device.place == place) {
             device.jobs = 0;
             bridge.host(0, device.description.clone(), device.state());
@@ -77,12 +84,16 @@ impl World {
         let mut service = Service::new(self.design.safeguards());
         self.boards[place].disk.restore(self.now, &mut service.dispatcher);
         self.last_run += 1;
+        if self.layout.roles[place].is_hub {
+            self.events.hub_started(self.last_run);
+        }
         self.boards[place].starts_at = None;
         self.boards[place].app = Some(App {
             bridge,
             run: self.last_run,
             service,
             suspended_until: Duration::ZERO,
+            last_happening: 0,
             started_at: self.now,
             rate: MILLION.saturating_add_signed(drift.into()),
             wake: None,
@@ -105,18 +116,22 @@ impl World {
         match input {
             Input::Wake => return self.poll(place, clock),
             Input::Perform(id, call) => return self.perform(place, id, call),
-            Input::ReachDriver(job) => return self.drive(place, clock, job),
+            Input::ReachDriver(job) => return self.drive(place, run, clock, job),
             Input::Event(event) => {
                 self.timeline.note(Detail::Rows, self.now, place, || format!("  hears {event:?}"));
                 app.bridge.handle(clock, event);
             }
-            Input::Finish(device, job, end) => {
-                self.dials[device].jobs -= 1;
-                app.bridge.finish(clock, job, end);
+            Input::Finish(device, job, end) => self.take_end(clock, device, job, end),
+            Input::Yield(job, interrupters) => app.bridge.yield_to(job, interrupters),
+            Input::UnderWay(device, job, state) => {
+                self.tell_board(device, |bridge, _| bridge.under_way(clock, job, state));
             }
+            Input::Halt(job) => app.bridge.no_longer_under_way(job),
             Input::Report(device) => {
-                app.bridge.report(clock, &self.dials[device].description.id, self.dials[device].state())
+                let state = self.dials[device].state();
+                self.tell_board(device, |bridge, id| bridge.report(clock, id, state));
             }
+            Input::Press(device, number) => self.take_press(clock, device, number),
             Input::Intervene(call, intervention) => self.take_intervention(place, call, intervention),
             Input::Proceed(call) => self.proceed(place, call),
             Input::Write(write, record) => self.end_write(place, write, record),
@@ -172,6 +187,9 @@ impl World {
                 self.restart(place, SUPERVISOR_PAUSE);
             }
             Output::Changed(change) => {
+                if change == Change::Happened {
+                    self.read_happenings(place);
+                }
                 if let Some(changes) = &mut self.changes {
                     changes.push(change);
                 }

@@ -9,7 +9,7 @@ use harmony_link::{Outcome, Safeguards, Ticket};
 use harmony_sim::Place;
 
 use super::{Input, World};
-use crate::{Asked, DeviceIndex, Promise, Serial};
+use crate::{Action, Asked, DeviceIndex, Promise, Serial};
 
 /// What a caller asks for in one call. Giving the same order again repeats its key.
 #[derive(Clone, Debug, Default)]
@@ -21,6 +21,8 @@ pub struct Order {
 #[derive(Clone, Copy, Debug)]
 pub struct OrderStep {
     pub device: DeviceIndex,
+    /// It is taken as `Set` where the checker could not tell this command from another.
+    pub action: Action,
     pub needs_approval: bool,
 }
 
@@ -63,7 +65,11 @@ impl Service {
 impl World {
     /// Asks a hub to turn one dial.
     pub fn command(&mut self, hub: Place, device: DeviceIndex) -> Option<Serial> {
-        self.call(hub, &Order { steps: vec![OrderStep { device, needs_approval: false }], key: None })
+        self.ask(hub, device, Action::Set)
+    }
+
+    pub fn ask(&mut self, hub: Place, device: DeviceIndex, action: Action) -> Option<Serial> {
+        self.call(hub, &Order { steps: vec![OrderStep { device, action, needs_approval: false }], key: None })
     }
 
     /// Gives the serial of the first step, which names the call. `None` if the hub's app is down or
@@ -77,17 +83,22 @@ impl World {
             order.key.map(|key| *board.first_calls.entry(key).or_insert(first)).filter(|it| *it != first);
         let waits_for_person = order.steps.iter().any(|step| step.needs_approval);
         let mut steps = Vec::with_capacity(order.steps.len());
-        for (index, &OrderStep { device, needs_approval }) in order.steps.iter().enumerate() {
-            let dial = &self.dials[device];
+        for (index, &OrderStep { device, action, needs_approval }) in order.steps.iter().enumerate() {
+            let dial = &mut self.dials[device];
+            let is_plain = !waits_for_person && order.key.is_none();
+            let action =
+                if is_plain && dial.can_be_asked(action, now, &self.checker) { action } else { Action::Set };
             let asked = Asked {
                 hub: app.run,
                 device,
+                is_curtain: dial.is_curtain,
+                action,
                 needs_approval,
                 waits_for_person,
                 is_behind_gateway: dial.description.is_behind_gateway,
                 repeat_of: original.map(|original| original + index),
             };
-            steps.push(dial.step_to(self.checker.asked(now, asked), needs_approval));
+            steps.push(dial.step(self.checker.asked(now, asked), action, needs_approval));
         }
         let shape = if steps.len() == 1 { Shape::Single } else { Shape::Scene("scene".to_owned()) };
         // A repeat sets positions of its own, so that the checker can tell which of the two ran.
@@ -104,12 +115,13 @@ impl World {
     fn tell_of_call(&mut self, hub: Place, first: Serial, order: &Order) {
         for (serial, step) in (first..).zip(&order.steps) {
             let id = &self.dials[step.device].description.id;
+            let action = self.checker.record(serial).asked.action;
             self.timeline.note(crate::Detail::Story, self.now, hub, || {
                 let scene =
                     if order.steps.len() > 1 { format!(", in the scene #{first}") } else { String::new() };
                 let key = order.key.map(|key| format!(", with key {key}")).unwrap_or_default();
                 let approval = if step.needs_approval { ", if a person approves" } else { "" };
-                format!("#{serial} is asked of {id}{scene}{key}{approval}")
+                format!("#{serial} is asked of {id} ({action:?}){scene}{key}{approval}")
             });
         }
     }
@@ -164,6 +176,10 @@ impl World {
             let what = format!("ticket {ticket} was answered twice");
             return self.checker.broke(self.now, Promise::Answered, None, what);
         };
+        if let (Outcome::Confirmed(_), Some(call)) = (&outcome, app.service.open.get(&step.call)) {
+            let device = self.checker.record(call.serials.start + step.index).asked.device;
+            self.events.in_touch(app.run, self.dials[device].place);
+        }
         app.service.dispatcher.settle(app.clock(self.now), step, outcome);
     }
 

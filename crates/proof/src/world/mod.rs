@@ -6,8 +6,10 @@ mod app;
 mod audit;
 mod callers;
 mod calls;
+mod curtains;
 mod devices;
 mod disk;
+mod events;
 mod mishaps;
 
 use std::{collections::BTreeMap, time::Duration};
@@ -20,7 +22,7 @@ use harmony_link::{Change, DeviceView, Hub};
 use harmony_sim::{Network, Place};
 pub use mishaps::{Mishap, Moment};
 
-use crate::{Checker, Design, Detail, DeviceIndex, Layout, Serial, Timeline, checker::Run};
+use crate::{Checker, Design, Detail, DeviceIndex, EventChecker, Layout, Serial, Timeline, checker::Run};
 
 /// How a board's own platform and drivers misbehave. The default is not at all.
 #[derive(Clone, Copy, Debug, Default)]
@@ -37,6 +39,10 @@ pub struct Quirks {
     pub driver_failure: f64,
     /// The chance that a gateway keeps a command for a while.
     pub gateway_delay: f64,
+    /// A curtain takes from half of this to all of it to arrive.
+    pub travel: Duration,
+    /// The chance that a curtain does not say that it is moving, and the chance that only `stop` interrupts it.
+    pub odd_curtain: f64,
     /// A write to the hub's disk takes up to this.
     pub disk_delay: Duration,
     pub disk_failure: f64,
@@ -49,6 +55,9 @@ enum Happening {
     Start(Place),
     /// A gateway passes on what it has kept, whatever has become of its board.
     GatewayWakes(DeviceIndex),
+    /// A curtain ends one leg of its way for this command.
+    Moves(DeviceIndex, Serial),
+    DriverGivesUp(DeviceIndex, Serial),
     /// For one run of an app, and lost with it.
     For(Place, Run, Input),
 }
@@ -73,6 +82,7 @@ pub struct World {
     pub network: Network,
     pub quirks: Quirks,
     pub checker: Checker,
+    events: EventChecker,
     pub timeline: Timeline,
     /// Once this is `Some`, it collects the changes that hubs publish.
     pub changes: Option<Vec<Change>>,
@@ -84,6 +94,7 @@ pub struct World {
     dials: Vec<Dial>,
     agenda: BTreeMap<Slot, Happening>,
     last_slot: u64,
+    positions_used: usize,
     last_run: Run,
 }
 
@@ -95,19 +106,18 @@ impl World {
             network: Network::new(rng.u64(..), layout.roles.iter().map(|role| role.name.clone())),
             quirks: Quirks::default(),
             checker: Checker::new(crate::ms(layout.timeout_ms)),
+            events: EventChecker::default(),
             timeline: Timeline::new(detail),
             changes: None,
             design,
             now: Duration::ZERO,
             rng,
             boards: layout.roles.iter().map(|_| Board { installs: 1, ..Board::default() }).collect(),
-            dials: layout
-                .devices()
-                .map(|(place, id)| Dial::new(place, id, layout.roles[place].has_gateway))
-                .collect(),
+            dials: layout.devices().map(|(place, id)| Dial::new(place, id, &layout.roles[place])).collect(),
             layout,
             agenda: BTreeMap::new(),
             last_slot: 0,
+            positions_used: 0,
             last_run: 0,
         };
         for place in 0..world.boards.len() {
@@ -146,6 +156,8 @@ impl World {
                 match happening {
                     Happening::Start(place) => self.start(place),
                     Happening::GatewayWakes(device) => self.flush_gateway(device),
+                    Happening::Moves(device, serial) => self.move_on(device, serial),
+                    Happening::DriverGivesUp(device, serial) => self.give_up_travel(device, serial),
                     Happening::For(place, run, input) => self.give(place, run, input),
                 }
             }

@@ -16,8 +16,8 @@ fn no_schedule_breaks_a_promise() {
         assert!(campaign.tally.outcomes[outcome] > 2000, "{:?}", campaign.tally);
     }
     assert_eq!(
-        campaign.tally.notes.values().filter(|count| **count > 500).count(),
-        5,
+        campaign.tally.notes.values().filter(|count| **count > 200).count(),
+        9,
         "{:?}",
         campaign.tally
     );

@@ -2,6 +2,8 @@
 
 mod checker;
 mod commands;
+mod curtains;
+mod events;
 mod guarantees;
 mod isolation;
 mod presence;
