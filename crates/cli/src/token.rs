@@ -26,7 +26,7 @@ enum Action {
         /// viewer reads, operator also controls, owner also approves and edits
         #[arg(long)]
         role: Role,
-        /// Limit it to this room; may be repeated
+        /// Limit it to this room or zone; may be repeated
         #[arg(long, value_name = "NAME")]
         room: Vec<String>,
         /// Limit it to this device; may be repeated
