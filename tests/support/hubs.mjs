@@ -13,6 +13,7 @@ process.env.HARMONY_MCP_NATIVE ??= path.join(BUILT, 'libharmony_mcp.so');
 
 export const COMMAND = process.env.HARMONY_MCP_COMMAND ?? path.join(BUILT, 'harmony-mcp');
 export const HOUSEHOLD = path.join(ROOT, 'tests/cases/household.json5');
+export const EVERY_KIND = path.join(ROOT, 'tests/cases/every-kind.json5');
 export const HUBS = { 'harmony-mcp serve': [COMMAND, 'serve'], 'scripts/hub': [path.join(ROOT, 'scripts/hub')] };
 
 export const readLines = (file) => fs.readFileSync(file, 'utf8').split('\n').filter(Boolean).map((line) => JSON.parse(line));

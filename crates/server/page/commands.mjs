@@ -92,7 +92,7 @@ const latest = new Map();
 /** @type {{ owner: object, send: () => void, timer: number } | undefined} */
 let settling;
 
-/** Sends the command that waits for its slider to settle, so that it cannot follow a later one. */
+/** Sends the command that waits for its control to settle, so that it cannot follow a later one. */
 function sendSettling() {
   const waiting = settling;
   settling = undefined;

@@ -1,6 +1,7 @@
 // Following the home. The tabs of one token share one stream, since a browser has only six connections to the hub.
 // One tab leads and passes on what it hears. Web Locks could choose it, but plain HTTP on a LAN does not have them.
-import { TokenRefused, events } from './hub.mjs';
+import { TokenRefused, events, readUpdate } from './hub.mjs';
+import { language } from './text.mjs';
 
 /** @import { Update } from './hub.mjs' */
 /**
@@ -15,7 +16,7 @@ const REPLY_MS = 250;
 
 export class Feed {
   #id = Math.random();
-  #tabs = new BroadcastChannel(`home ${sessionStorage.getItem('token') ?? ''}`);
+  #tabs = new BroadcastChannel(`home ${language} ${sessionStorage.getItem('token') ?? ''}`);
   #show;
   #checks = 0;
   #takeover = 0;
@@ -72,7 +73,7 @@ export class Feed {
     while (this.#lead === lead) {
       lead.stream = new AbortController();
       try {
-        for await (const data of events('page/events', lead.stream)) this.#announce({ kind: 'update', update: JSON.parse(data) });
+        for await (const data of events(`page/events?language=${language}`, lead.stream)) this.#announce({ kind: 'update', update: readUpdate(data) });
       } catch (error) {
         if (error instanceof TokenRefused) return this.#announce({ kind: 'refused' });
         lead.stream.abort();

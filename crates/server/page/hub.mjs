@@ -2,18 +2,24 @@
 
 /**
  * @typedef {{ success?: boolean, outcome?: string, code?: string, error?: string, may_still_run?: boolean, evidence?: string,
- *   state?: object, details?: Result[] }} Result
- * @typedef {{ min: number, max: number, step: number, unit: string }} Range
- * @typedef {{ device_id: string, device_name: string, device_type: string, room: string | null, online: boolean, actions: string[],
- *   ranges: Record<string, Range>, modes?: string[], units?: Record<string, string>, [field: string]: unknown }} Device
- * @typedef {{ device_name: string, room?: string, caller: string, action: string }} Question
+ *   in_progress?: boolean, state?: object, details?: Result[] }} Result
+ * @typedef {{ min: number, max: number, step: number }} Range
+ * @typedef {{ property: string, label: string, unit: string, options: Array<{ value: unknown, label: string }> }} Field
+ * @typedef {Field & { type: 'slider' | 'number' | 'choice' | 'boolean' | 'text' | 'color', action: string, argument: string,
+ *   range?: Range, max_length?: number }} Control
+ * @typedef {{ kind: string, status?: string, is_active: boolean, controls: Control[],
+ *   buttons: Array<Array<{ action: string, label: string }>>, readings: Field[] }} Panel
+ * @typedef {{ device_id: string, device_name: string, room: string | null, online: boolean, virtual: boolean,
+ *   state: Record<string, unknown>, panel: Panel }} Device
+ * @typedef {{ action: string, values: string }} Words
+ * @typedef {{ device_name: string, room?: string, caller: string, words: Words }} Question
  * @typedef {object} Update
  * @property {{ name: string, role: string }} caller
  * @property {boolean} has_every_device
  * @property {Device[]} devices
  * @property {Array<{ name: string, alias: string | null, description: string | null }>} scenes
  * @property {Array<{ name: string, online: boolean, devices: number, conflicts: string[] }>} boards
- * @property {Array<Result & { time: string, caller: string, arguments?: Record<string, unknown>, device_id?: string, outcome: string, duration_ms: number }>} commands
+ * @property {Array<Result & { time: string, caller: string, arguments?: Record<string, unknown>, device_id?: string, outcome: string, duration_ms: number, words: Words }>} commands
  * @property {Record<string, Question>} questions
  */
 
@@ -61,6 +67,16 @@ export async function* events(path, stop) {
   } finally {
     clearTimeout(timer);
   }
+}
+
+/**
+ * The hub sends each different panel once, and a device names its own by number.
+ * @type {(data: string) => Update}
+ */
+export function readUpdate(data) {
+  const { panels, ...update } = JSON.parse(data);
+  for (const device of update.devices) device.panel = panels[device.panel];
+  return update;
 }
 
 /**

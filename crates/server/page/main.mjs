@@ -3,7 +3,7 @@ import { Card } from './card.mjs';
 import { activateScene } from './commands.mjs';
 import { Feed } from './feed.mjs';
 import { DEAD_MS, Questions } from './questions.mjs';
-import { caveats, element, isChinese, say, sayCommand, showOutcome, textOf } from './text.mjs';
+import { caveats, element, isChinese, language, outcomeOf, say, sayCommand, showOutcome, textOf } from './text.mjs';
 
 /** @import { Device, Update } from './hub.mjs' */
 
@@ -42,7 +42,7 @@ function rooms(devices, mayControl) {
   const grids = new Map();
   for (const device of devices.toSorted((a, b) => Number(!a.room) - Number(!b.room))) {
     const room = device.room ?? say('no_room');
-    const card = new Card(device, mayControl);
+    const card = new Card(device, mayControl, deadenControls);
     cards.set(device.device_id, card);
     const grid = grids.get(room) ?? element('div', { className: 'grid' });
     grid.append(card.element);
@@ -60,14 +60,15 @@ async function runScene(name) {
 
 /** @param {Update['commands'][number]} command */
 function commandLine(command) {
-  const { time, caller, device_id: id, outcome, duration_ms: ms } = command;
+  const { time, caller, device_id: id, duration_ms: ms } = command;
+  const outcome = outcomeOf(command);
   const args = command.arguments ?? {};
-  const asked = [args.scene_name, args.room, args.kind, args.device_ids].flat().filter(Boolean).map(textOf).join(' ');
+  const asked = [args.scene_name, args.room, args.device_ids].flat().filter(Boolean).map(textOf).join(' ');
   const subject = cards.get(id ?? '')?.device.device_name ?? id ?? asked;
   const verdict = element('b', {}, say(outcome));
   verdict.dataset.outcome = outcome;
   const when = new Date(time).toLocaleTimeString([], { hourCycle: 'h23' });
-  return element('li', {}, element('span', {}, [subject, sayCommand(args)].filter(Boolean).join(' · ')), verdict, element('small', {}, [when, caller, `${ms} ms`, ...caveats(command)].join(' · ')));
+  return element('li', {}, element('span', {}, [subject, sayCommand(command.words)].filter(Boolean).join(' · ')), verdict, element('small', {}, [when, caller, `${ms} ms`, ...caveats(command)].join(' · ')));
 }
 
 /** @param {Update['boards'][number]} board */
@@ -93,7 +94,7 @@ function show({ caller, has_every_device: hasEveryDevice, devices, scenes, board
   showQuestions(questions);
   part('scene-list').hidden = scenes.length === 0;
   if (hasEveryDevice) {
-    const descriptions = devices.map((it) => [it.device_id, it.device_name, it.room, it.virtual, it.actions, it.ranges, it.modes]);
+    const descriptions = devices.map((it) => [it.device_id, it.device_name, it.room, it.virtual, it.panel.controls, it.panel.buttons]);
     draw('rooms', [descriptions, mayControl], () => rooms(devices, mayControl));
   }
   for (const device of devices) cards.get(device.device_id)?.show(device);
@@ -128,7 +129,7 @@ function run() {
   });
 }
 
-document.documentElement.lang = isChinese ? 'zh-CN' : 'en';
+document.documentElement.lang = language;
 for (const node of Array.from(document.querySelectorAll('[data-text]'))) node.textContent = say(node.getAttribute('data-text') ?? '');
 part('sign-in').onsubmit = (event) => {
   event.preventDefault();

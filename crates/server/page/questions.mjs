@@ -21,7 +21,7 @@ class QuestionBox {
   constructor(id, question) {
     this.#buttons = ['decline', 'approve'].map((answer) =>
       element('button', { className: answer === 'approve' ? 'primary' : '', ariaDisabled: 'true', onclick: (event) => this.#answer(id, answer, event) }, say(answer)));
-    const subject = [question.room, question.device_name, sayCommand(question)].filter(Boolean).join(' · ');
+    const subject = [question.room, question.device_name, sayCommand(question.words)].filter(Boolean).join(' · ');
     const words = element('p', {}, element('b', {}, subject), element('small', {}, `${question.caller} ${say('asks')}`), this.#trouble);
     this.element = element('div', { className: 'card question', onpointerdown: () => this.#press() }, words, element('div', { className: 'answers' }, ...this.#buttons));
   }

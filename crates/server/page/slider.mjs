@@ -1,8 +1,8 @@
 // A slider that a finger can scroll past.
 import { afterSettling } from './commands.mjs';
-import { element, say, textOf } from './text.mjs';
+import { element, sayValue, textOf } from './text.mjs';
 
-/** @import { Range } from './hub.mjs' */
+/** @import { Control, Range } from './hub.mjs' */
 
 /** A touch this soon after the page has moved is there to stop it. */
 const STILL_MS = 120;
@@ -12,6 +12,7 @@ window.addEventListener('scroll', () => (scrolledAt = performance.now()), { pass
 export class Slider {
   #input;
   #reading = element('span', { className: 'reading' });
+  #control;
   #range;
   #send;
   /** @type {unknown} What the device last said. */
@@ -22,11 +23,12 @@ export class Slider {
   #touch;
 
   /**
-   * @param {string} field
-   * @param {Range} range
+   * @param {Control} control
    * @param {(value: number, madeAt: number) => void} send
    */
-  constructor(field, range, send) {
+  constructor(control, send) {
+    const range = /** @type {Range} */ (control.range);
+    this.#control = control;
     this.#range = range;
     this.#send = send;
     this.#input = element('input', { type: 'range', min: `${range.min}`, max: `${range.max}`, step: `${range.step}` });
@@ -38,7 +40,7 @@ export class Slider {
     // The browser's last change comes with the end of the touch, after the pointer's events.
     for (const name of ['touchend', 'touchcancel', 'mouseup']) this.#input.addEventListener(name, () => setTimeout(() => (this.#touch = undefined)));
     this.#input.onkeydown = () => (this.#touch = undefined);
-    this.element = element('label', {}, say(field), this.#reading, this.#input);
+    this.element = element('label', {}, control.label, this.#reading, this.#input);
   }
 
   /** @param {unknown} value */
@@ -46,7 +48,7 @@ export class Slider {
     this.#value = value;
     if (this.#isHeld) return;
     this.#input.value = textOf(value ?? this.#range.min);
-    this.#reading.textContent = value === undefined || value === null ? '–' : `${textOf(value)} ${this.#range.unit}`;
+    this.#reading.textContent = sayValue(this.#control, value);
   }
 
   /** @param {PointerEvent} event */
@@ -71,7 +73,7 @@ export class Slider {
   #move() {
     if (this.#touch?.isScroll) return this.#scroll();
     this.#isHeld = true;
-    this.#reading.textContent = `${this.#input.value} ${this.#range.unit}`;
+    this.#reading.textContent = sayValue(this.#control, this.#input.valueAsNumber);
   }
 
   #choose() {

@@ -10,7 +10,8 @@ const WORDS = {
   asks: ['asks for approval', '请求批准'], approve: ['Approve', '同意'], decline: ['Decline', '拒绝'],
   online: ['Online', '在线'], offline: ['Offline', '离线'], virtual: ['virtual', '虚拟'], devices: ['Devices:', '设备：'], waiting: ['Waiting…', '等待确认…'],
   confirmed: ['Confirmed', '已确认'], refused: ['Not done', '未执行'], unknown: ['Unknown', '结果未知'], mixed: ['Partly done', '部分完成'],
-  input_required: ['Asked for approval', '等待批准'],
+  input_required: ['Asked for approval', '等待批准'], in_progress: ['On its way', '正在运行'],
+  in_progress_hint: ['The device was still moving when it answered.', '设备回应时仍在移动，尚未到位。'],
   unknown_hint: ['No answer came in time. It may have been done.', '没有及时收到回应，可能已经执行。'],
   may_still_run_hint: ['No answer came in time. It may have been done, and may still be done later.', '没有及时收到回应，可能已经执行，也可能稍后才执行。'],
   gateway_hint: ['On its gateway’s word: the device itself cannot be asked.', '这是网关的说法，无法向设备本身核实。'],
@@ -18,20 +19,14 @@ const WORDS = {
   not_sent_hint: ['The hub could not be reached in time. It will not run later.', '没能及时连上中枢，之后也不会执行。'],
   answer_lost: ['The hub did not confirm your answer.', '中枢没有确认收到你的回答。'],
   offline_hint: ['Nothing was sent. Check its power and network.', '指令没有发出。请检查电源和网络。'],
-  true: ['Yes', '是'], false: ['No', '否'],
-  is_not_fully_locked: ['Not fully locked', '未锁好'],
-  is_on: ['On', '已开'], is_off: ['Off', '已关'], is_locked: ['Locked', '已上锁'], is_unlocked: ['Unlocked', '未上锁'], is_open: ['Open', '已拉开'], is_closed: ['Closed', '已合上'],
-  on: ['Turn on', '打开'], off: ['Turn off', '关闭'], open: ['Open', '拉开'], close: ['Close', '合上'], lock: ['Lock', '上锁'], unlock: ['Unlock', '开锁'],
-  toggle: ['Toggle', '切换'], get_status: ['Check', '查询'],
-  brightness: ['Brightness', '亮度'], color_temperature: ['Colour', '色温'], temperature: ['Temperature', '温度'], position: ['Position', '开合度'],
-  speed: ['Speed', '风速'], mode: ['Mode', '模式'], humidity: ['Humidity', '湿度'], battery: ['Battery', '电量'],
-  auto: ['Auto', '自动'], cool: ['Cool', '制冷'], heat: ['Heat', '制热'], dry: ['Dry', '除湿'], fan: ['Fan', '送风'],
+  true: ['Yes', '是'], false: ['No', '否'], set: ['Set', '设置'],
 };
 
 export const isChinese = navigator.language.startsWith('zh');
+export const language = isChinese ? 'zh-CN' : 'en';
 
 /**
- * A word that the page does not know, such as a new kind's action, is shown as it is.
+ * One of the page's own words. Those for devices and commands come from the hub.
  * @param {string} word
  */
 export const say = (word) => (Object.hasOwn(WORDS, word) ? WORDS[word][isChinese ? 1 : 0] : word);
@@ -42,9 +37,18 @@ export const say = (word) => (Object.hasOwn(WORDS, word) ? WORDS[word][isChinese
  */
 export const textOf = (value) => (typeof value === 'string' ? value : JSON.stringify(value) ?? '');
 
-/** @param {{ action?: unknown, value?: unknown, mode?: unknown }} command */
-export const sayCommand = ({ action, value, mode }) =>
-  [action, value, mode].filter((part) => (part ?? '') !== '').map((part) => say(textOf(part).replace(/^set_/, ''))).join(' ');
+/** @param {import('./hub.mjs').Words} words */
+export const sayCommand = ({ action, values }) => `${action} ${values}`.trim();
+
+/**
+ * A field's value as a person reads it.
+ * @type {(field: import('./hub.mjs').Field, value: unknown) => string}
+ */
+export function sayValue({ options, unit }, value) {
+  if (value === undefined || value === null) return '–';
+  const label = options.find((option) => option.value === value)?.label;
+  return label ?? (typeof value === 'boolean' ? say(`${value}`) : [textOf(value), unit].filter(Boolean).join(' '));
+}
 
 /**
  * @template {keyof HTMLElementTagNameMap} Tag
@@ -59,6 +63,16 @@ export function element(tag, properties, ...children) {
 }
 
 /**
+ * A device that is still moving has not done it yet, although its command is confirmed.
+ * @param {import('./hub.mjs').Result} result
+ */
+export function outcomeOf(result) {
+  const outcome = result.success ? 'confirmed' : result.outcome ?? 'mixed';
+  const isMoving = [result, ...(result.details ?? [])].some((part) => part.in_progress);
+  return outcome === 'confirmed' && isMoving ? 'in_progress' : outcome;
+}
+
+/**
  * What a result, or any command in it, adds to its outcome.
  * @param {import('./hub.mjs').Result} result
  */
@@ -66,6 +80,7 @@ export function caveats(result) {
   const parts = [result, ...(result.details ?? [])];
   const hints = {
     may_still_run_hint: parts.some((part) => part.may_still_run),
+    in_progress_hint: parts.some((part) => part.in_progress),
     superseded_hint: parts.some((part) => part.code === 'superseded'),
     gateway_hint: parts.some((part) => part.evidence === 'gateway'),
     not_sent_hint: result.code === 'not_sent',
@@ -78,7 +93,7 @@ export function caveats(result) {
  * @param {import('./hub.mjs').Result} [result]  none while the command is under way
  */
 export function showOutcome(line, result) {
-  const outcome = result ? (result.success ? 'confirmed' : result.outcome ?? 'mixed') : 'waiting';
+  const outcome = result ? outcomeOf(result) : 'waiting';
   line.dataset.outcome = outcome;
   line.title = result?.error ?? '';
   // The hub's own sentences are written for a model, and in English.

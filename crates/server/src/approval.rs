@@ -3,6 +3,7 @@
 
 use std::{collections::HashMap, time::Duration};
 
+use harmony_home::on_one_line;
 use harmony_hub::{Attendant, Decision, Progress, Question, Role};
 use rmcp::{
     Peer, RoleServer,
@@ -26,8 +27,9 @@ pub(crate) fn elicitation(question: &Question) -> ElicitRequest {
     let room = room.as_ref().map(|room| format!("{room} · ")).unwrap_or_default();
     // Some clients accept an empty form unseen, so there is a box that a person must tick.
     let approve = json!({ "type": "boolean", "title": "同意 / Approve", "default": false });
+    let subject = on_one_line(&format!("{room}{device_name} ({device_id}): {command}"));
     let params = json!({
-        "message": format!("是否允许？Allow this? {room}{device_name} ({device_id}): {command}"),
+        "message": format!("是否允许？Allow this? {subject}"),
         "requestedSchema": { "type": "object", "properties": { "approve": approve }, "required": ["approve"] },
     });
     ElicitRequest::new(serde_json::from_value(params).expect("the form is valid"))

@@ -2,6 +2,7 @@
 
 mod approval;
 mod arrival;
+mod cards;
 mod engine;
 mod events;
 #[cfg(feature = "http")]

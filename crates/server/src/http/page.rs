@@ -1,29 +1,36 @@
 //! The status page: the routes that only it uses.
 //! It gives its commands through `/sse`, like any other client.
 
-use std::{collections::BTreeSet, convert::Infallible, sync::Arc, time::Duration};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    convert::Infallible,
+    sync::Arc,
+    time::Duration,
+};
 
 use axum::{
     Extension,
     extract::{Path, State},
-    http::StatusCode,
+    http::{StatusCode, Uri},
     response::{
         IntoResponse, Sse,
         sse::{Event, KeepAlive},
     },
 };
+use harmony_home::{CommandWords, Language, WrittenCommand};
 use harmony_hub::Counted;
 use harmony_link::{BoardView, Change};
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tokio::sync::{broadcast::error::TryRecvError, mpsc};
 
 use super::{Refusal, Shared};
 use crate::{
     Caller, Invocation,
-    listing::{each_device, json_array},
+    cards::{Cards, in_words},
     resources,
     system::recent_commands,
-    tools::{is_shown, status_of},
+    tools::is_shown,
 };
 
 /// Changes that come this close together reach the page as one.
@@ -32,7 +39,10 @@ const INTERVAL: Duration = Duration::from_millis(80);
 pub(super) async fn events(
     State(shared): State<Arc<Shared>>,
     Extension(caller): Extension<Arc<Caller>>,
+    uri: Uri,
 ) -> Result<impl IntoResponse, Refusal> {
+    let tag = uri.query().and_then(|query| query.strip_prefix("language="));
+    let language = Language::of(tag.unwrap_or_default());
     let pages = &caller.share().pages;
     let page = pages.try_add(1).ok_or_else(|| {
         let error = format!("This token has {} pages open. Close some.", pages.limit());
@@ -44,7 +54,7 @@ pub(super) async fn events(
     tokio::spawn(async move {
         let _page = page;
         tokio::select! {
-            _ = keep_informed(call, &updates) => {}
+            _ = keep_informed(call, language, &updates) => {}
             () = updates.closed() => {}
         }
     });
@@ -57,7 +67,7 @@ pub(super) async fn events(
 /// It counts as unread for as long as it is queued.
 type Update = (String, Counted);
 
-async fn keep_informed(call: Invocation, updates: &mpsc::Sender<Update>) -> Option<()> {
+async fn keep_informed(call: Invocation, language: Language, updates: &mpsc::Sender<Update>) -> Option<()> {
     let share = call.caller.share();
     let parts = &call.engine.0;
     let service = call.engine.service();
@@ -70,7 +80,7 @@ async fn keep_informed(call: Invocation, updates: &mpsc::Sender<Update>) -> Opti
     loop {
         let place = updates.reserve().await.ok()?;
         let own = call.clone();
-        let text = share.read(move || update(&own, &changed)).await;
+        let text = share.read(move || update(&own, &changed, language)).await;
         let unread = share.unread.add(text.len());
         place.send((text, unread));
         changed = Changed::Devices(BTreeSet::new());
@@ -110,25 +120,57 @@ impl Changed {
     }
 }
 
-fn update(call: &Invocation, changed: &Changed) -> String {
+#[derive(Serialize)]
+struct News {
+    #[serde(flatten)]
+    cards: Cards,
+    caller: Value,
+    has_every_device: bool,
+    scenes: Vec<Value>,
+    boards: Vec<Value>,
+    commands: Vec<Worded>,
+    questions: BTreeMap<String, Worded>,
+}
+
+/// A line of the audit or a question, with its command in words.
+#[derive(Serialize)]
+struct Worded {
+    #[serde(flatten)]
+    item: Value,
+    words: CommandWords,
+}
+
+fn update(call: &Invocation, changed: &Changed, language: Language) -> String {
     let Invocation { engine, caller, .. } = call;
     let catalog = engine.catalog();
     let visible = caller.scope.filter(&catalog);
-    let mut devices: Vec<_> = match changed {
+    let devices: Vec<_> = match changed {
         Changed::EveryDevice => catalog.devices().iter().collect(),
         Changed::Devices(ids) => ids.iter().filter_map(|id| catalog.get(id)).collect(),
     };
-    devices.retain(|device| visible(device));
-    let rest = json!({
-        "caller": { "name": caller.name, "role": caller.role },
-        "has_every_device": *changed == Changed::EveryDevice,
-        "scenes": scene_buttons(call),
-        "boards": resources::boards(call).into_iter().map(board_line).collect::<Value>(),
-        "commands": recent_commands(call),
-        "questions": engine.service().approvals().questions(caller, &catalog),
-    });
-    let devices = json_array(each_device(engine, &devices, status_of));
-    format!(r#"{{"devices":{devices},{}"#, &rest.to_string()[1..])
+    let words = |arguments: &Value, device_id: &Value| {
+        let written = WrittenCommand::deserialize(arguments).unwrap_or_default();
+        in_words(call, &WrittenCommand { device_id: device_id.clone(), ..written }, language)
+    };
+    let mut commands = Vec::new();
+    for item in recent_commands(call) {
+        commands.push(Worded { words: words(&item["arguments"], &item["device_id"]), item });
+    }
+    let mut questions = BTreeMap::new();
+    for (id, question) in engine.service().approvals().questions(caller, &catalog) {
+        let item = json!(question);
+        questions.insert(id, Worded { words: words(&item, &item["device_id"]), item });
+    }
+    let news = News {
+        cards: Cards::of(engine, devices.into_iter().filter(|device| visible(device)), language),
+        caller: json!({ "name": caller.name, "role": caller.role }),
+        has_every_device: *changed == Changed::EveryDevice,
+        scenes: scene_buttons(call),
+        boards: resources::boards(call).into_iter().map(board_line).collect(),
+        commands,
+        questions,
+    };
+    serde_json::to_string(&news).expect("an update is plain data")
 }
 
 fn board_line(board: BoardView) -> Value {

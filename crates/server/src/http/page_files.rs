@@ -16,6 +16,7 @@ const FILES: &[(&str, &str, &str)] = &[
     ("/page/card.mjs", SCRIPT, include_str!("../../page/card.mjs")),
     ("/page/commands.mjs", SCRIPT, include_str!("../../page/commands.mjs")),
     ("/page/feed.mjs", SCRIPT, include_str!("../../page/feed.mjs")),
+    ("/page/inputs.mjs", SCRIPT, include_str!("../../page/inputs.mjs")),
     ("/page/questions.mjs", SCRIPT, include_str!("../../page/questions.mjs")),
     ("/page/slider.mjs", SCRIPT, include_str!("../../page/slider.mjs")),
     ("/page/hub.mjs", SCRIPT, include_str!("../../page/hub.mjs")),
