@@ -58,6 +58,12 @@ impl NativeBridge {
         self.bridge.may_begin(run)
     }
 
+    /// The run that this one interrupts, if any.
+    #[napi(catch_unwind)]
+    pub fn take_over(&self, run: u32) -> Option<u32> {
+        self.bridge.take_over(run)
+    }
+
     #[napi(catch_unwind)]
     pub fn handler_returned(&self, run: u32, result_json: String) {
         self.bridge.end_handler(run, HandlerEnd::Returned(result_json));

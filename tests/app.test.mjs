@@ -4,7 +4,7 @@ import fs from 'node:fs';
 import { test } from 'node:test';
 import { Network } from './host/kit/network.mjs';
 import { initialize, rpc, send, session } from './support/http.mjs';
-import { HOUSEHOLD, ROOT, scratch, scratchFile, until } from './support/hubs.mjs';
+import { EVERY_KIND, HOUSEHOLD, ROOT, scratch, scratchFile, until } from './support/hubs.mjs';
 import { SPOKEN, control, scriptedModel } from './support/model.mjs';
 import { launchApp } from './support/screen.mjs';
 
@@ -362,4 +362,60 @@ test('stored settings open, and damaged or newer ones are reported and left alon
     assert.equal(fs.readFileSync(`${board.filesDir}/settings.json`, 'utf8'), content);
     if (content === sample) assert.deepEqual([screen.model.view().boardId, screen.model.endpoints.view().fields.model], ['门厅', 'qwen3']);
   }
+});
+
+test('every kind is drawn in Chinese, and a device of its own kind is worked in its own words', async (t) => {
+  const board = boards(t)('front');
+  await setUp(t, board, 'Hub', EVERY_KIND).then(async (first) => (await first.shows(/机械臂/), first.quit()));
+  const screen = await launchApp(t, board, 'zh_CN');
+  await screen.tap('开始', 'vacuum');
+  await screen.shows(/清扫中/, 'vacuum');
+  await screen.tap('红', 'light');
+  await screen.shows(/已开[^]*颜色\n红\n/, 'light');
+  await screen.shows(/拉开\n停止\n合上$/, 'curtain');
+  for (const { id } of screen.model.home.view().cards.filter(({ room }) => room !== '工作间')) {
+    assert.doesNotMatch(screen.text(id).replace(/#\w{6}|kWh|HDMI/g, ''), /[a-z_]{2}/i);
+  }
+
+  await screen.shows(/<img src=x onerror=alert\(1\)>\n0 °[^]*constructor\n0 %s[^]*\nhome\n<b>shut<\/b>\n__proto__\n[^]*torque\n1.5 N·m\npark\ntoString$/, 'arm');
+  assert.doesNotMatch(screen.text('arm'), /limit/);
+  const label = await screen.find('TextInput', 'label', 'arm');
+  label.onChange('');
+  label.onSubmit();
+  assert.doesNotMatch(screen.text('arm'), /等待/);
+  label.onChange('settings');
+  await screen.tap('__proto__', 'arm');
+  await screen.shows(/grip\n__proto__/, 'arm');
+  (await screen.find('TextInput', 'label', 'arm')).onSubmit();
+  await screen.shows(/label\nsettings\n/, 'arm');
+  await screen.type('-2.5', 'constructor', 'arm');
+  await screen.tap('设置', 'arm');
+  await screen.shows(/constructor\n-2.5 %s/, 'arm');
+  await screen.tap('是', 'arm');
+  await screen.shows(/armed\n是/, 'arm');
+
+  const settings = { text: '%s\u2028开', color: '红色', lit: false };
+  const result = screen.model.session.bridge.handleMCPCall('control_device', { device_id: 'sign', action: 'set', settings });
+  await screen.shows(/工作间 · 门牌 · 设置 颜色 #ff0000，lit 否，文字 "%s\\u2028开"\n/);
+  await screen.tap('同意');
+  assert.equal((await result).success, true);
+});
+
+test('Stop reaches a curtain that is moving, and one that is on its way is not shown as confirmed', async (t) => {
+  const screen = await twoDoors(t);
+  await screen.find('Button', 'welcome');
+  await screen.model.session.bridge.registerDevice({ id: 'blind', kind: 'curtain', state: { position: 0 } }, async ({ action }, run) => {
+    if (action === 'stop') return { position: 35 };
+    await run.underWay({ position: 10 });
+    await new Promise((resolve) => run.onInterrupt(resolve));
+  });
+  await screen.shows(/Closed/, 'blind');
+  await screen.tap('Open', 'blind');
+  await screen.shows(/10 %/, 'blind');
+  await screen.tap('Stop', 'blind');
+  await screen.shows(/35 %[^]*Confirmed/, 'blind');
+  await screen.tap('Close', 'blind');
+  await screen.shows(/10 %[^]*On its way/, 'blind');
+  await screen.tap('Activity');
+  await screen.shows(/blind Close \nOn its way/);
 });

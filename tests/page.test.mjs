@@ -3,7 +3,8 @@ import assert from 'node:assert/strict';
 import { after, before, test } from 'node:test';
 import { chromium } from 'playwright-core';
 import { command as runCommand, open, send, session, startListening } from './support/http.mjs';
-import { HOUSEHOLD, HUBS, scratchFile, until } from './support/hubs.mjs';
+import { EVERY_KIND, HOUSEHOLD, HUBS, scratch, scratchFile, until } from './support/hubs.mjs';
+import { loneBoard } from './support/lone-board.mjs';
 import { proxyAt } from './support/proxy.mjs';
 
 const SERVE = HUBS['harmony-mcp serve'];
@@ -319,4 +320,107 @@ test('it works under a prefix that a proxy strips or keeps, with or without a sl
     }
   }
   assert.deepEqual(hub.ran().map((line) => line.action), ['on', 'off', 'on', 'off']);
+});
+
+test('every kind is drawn in Chinese, and fits a phone', async (t) => {
+  const hub = await startListening(t, SERVE, ['--home', EVERY_KIND]);
+  const { page, card, picture } = await visit(t, hub, { ...PHONE, locale: 'zh-CN' });
+  await card('扫地机').getByRole('button', { name: '开始' }).click();
+  await card('扫地机').getByText('清扫中').waitFor();
+  await card('空调').getByLabel('风速').selectOption({ label: '低' });
+  await card('空调').getByText('已确认').waitFor();
+  await card('彩灯').getByLabel('颜色').fill('#12ab34');
+  await card('彩灯').getByText('#12ab34').waitFor();
+  assert.deepEqual(await card('百叶帘').getByRole('button').allTextContents(), ['拉开', '停止', '合上']);
+  const presets = await page.locator('#rooms section', { hasNotText: '工作间' }).allTextContents();
+  assert.deepEqual(presets.join('').replace(/#\w{6}|kWh|HDMI/g, '').match(/[a-z_]{2,}/gi), null);
+  assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), 390);
+  await picture('every-kind');
+});
+
+test("a device's own controls send what was chosen, only when asked to, and its words stay text", async (t) => {
+  const hub = await startListening(t, SERVE, ['--home', EVERY_KIND]);
+  const other = await session(hub.url);
+  const { page, card, picture } = await visit(t, hub, PHONE);
+  const arm = card('机械臂');
+  const label = arm.getByRole('textbox', { name: 'label' });
+  const TEXT = '<img src=x onerror=alert(1)> 😀';
+  await label.press('Enter');
+  await label.fill(TEXT);
+  await other.call('control_device', { device_id: 'arm', action: 'set_label', value: 'on' });
+  await arm.getByText('on', { exact: true }).waitFor();
+  assert.deepEqual([await label.inputValue(), ran(hub)], [TEXT, ['arm set_label']]);
+  await label.press('Enter');
+  await arm.getByText(TEXT).waitFor();
+  await label.fill('字'.repeat(33));
+  await label.press('Enter');
+  await label.press('Escape');
+  assert.equal(await label.inputValue(), TEXT);
+
+  await arm.getByRole('spinbutton').fill('-2.5');
+  await arm.getByRole('spinbutton').press('Enter');
+  await arm.getByText('-2.5 %s').waitFor();
+  // A run of arrow keys is one command.
+  await arm.getByRole('combobox').evaluate((select) => {
+    for (const index of [1, 2]) Object.assign(select, { selectedIndex: index }).dispatchEvent(new Event('change'));
+  });
+  await arm.getByRole('button', { name: 'Yes' }).click();
+  await arm.getByRole('button', { name: 'Yes', pressed: true }).waitFor();
+  await arm.getByLabel('<img src=x onerror=alert(1)>').fill('45');
+  await arm.getByRole('button', { name: 'toString' }).click();
+  await until(() => hub.ran().length === 7);
+  assert.deepEqual(hub.ran().slice(1).map((line) => line.action), ['set_label', 'set_constructor', 'set_grip', 'set_armed', 'set_angle', 'toString']);
+  const { label: text, grip, angle } = await other.call('query_device_status', { device_id: 'arm' });
+  assert.deepEqual([text, grip, angle], [TEXT, '__proto__', 45]);
+  assert.deepEqual(await arm.getByRole('option').allTextContents(), ['home', '<b>shut</b>', '__proto__']);
+  assert.deepEqual([await page.locator('#home img, article fieldset b').count(), await arm.getByText('limit').count()], [0, 0]);
+  await picture('own-controls');
+});
+
+test('a question shows every setting, and a long one can be read to its end and answered', async (t) => {
+  const hub = await startListening(t, SERVE, ['--home', EVERY_KIND]);
+  const { page, card, picture } = await visit(t, hub, PHONE);
+  await card('门牌').waitFor();
+  const padding = '字'.repeat(200);
+  const settings = { text: `<i>", lit No\u2028${padding}`, color: 'red', lit: true };
+  const result = (await session(hub.url)).call('control_device', { device_id: 'sign', action: 'set', settings });
+  assert.equal(await page.textContent('.question b'), `工作间 · 门牌 · Set Colour #ff0000, lit Yes, 文字 "<i>\\", lit No\\u2028${padding}"`);
+  assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), 390);
+  await picture('settings-question');
+  await answerQuestion(questionAbout(page, '门牌'), 'Approve', 'tap');
+  assert.equal((await result).state.text, settings.text);
+});
+
+/** A hub with one curtain whose motions never end, and a sensor. */
+async function slowCurtain(t, timeoutMs) {
+  const { bridge } = loneBoard(t, { home: '{ boards: [] }', timeoutMs, dataDir: scratch() });
+  await bridge.init();
+  const actions = [];
+  await bridge.registerDevice({ id: 'blind', kind: 'curtain', state: { position: 0 } }, async ({ action }, run) => {
+    actions.push(action);
+    if (action === 'stop') return { position: 35 };
+    await run.underWay({ position: 10 });
+    await new Promise((resolve) => run.onInterrupt(resolve));
+  });
+  const token = await bridge.createToken('phone', { role: 'owner' });
+  return { actions, bridge, ...(await visit(t, { url: await bridge.listen({ address: '0' }) }, { token })) };
+}
+
+test('Stop does not wait behind a position that has no answer yet', async (t) => {
+  const { card, actions } = await slowCurtain(t, 60_000);
+  await card('blind').getByRole('slider').fill('80');
+  await card('blind').getByText('10 %').waitFor();
+  await card('blind').getByText('Waiting').waitFor();
+  await card('blind').getByRole('button', { name: 'Stop' }).click();
+  await card('blind').getByText('35 %').waitFor();
+  await card('blind').getByText('Confirmed').waitFor();
+  assert.deepEqual(actions, ['set_position', 'stop']);
+});
+
+test('a curtain that is on its way is not shown as confirmed', async (t) => {
+  const { page, card } = await slowCurtain(t, 1500);
+  await card('blind').getByRole('button', { name: 'Open' }).click();
+  await card('blind').getByText('On its way').waitFor();
+  await page.locator('#commands').getByText('On its way').waitFor();
+  assert.deepEqual([await card('blind').getByRole('slider').inputValue(), await page.getByText('Confirmed').count()], ['10', 0]);
 });

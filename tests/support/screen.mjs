@@ -7,6 +7,8 @@ import { ROOT, until } from './hubs.mjs';
 
 const COMPONENTS = ['Button', 'Column', 'Divider', 'Flex', 'Row', 'Scroll', 'Slider', 'Span', 'Text', 'TextInput'];
 const ENUMS = ['Alignment', 'CopyOptions', 'FlexWrap', 'FontWeight', 'HorizontalAlign', 'InputType', 'SliderChangeMode', 'SliderInteraction', 'TouchType'];
+/** The system's language under which each folder of resources is used. */
+const LOCALES = { base: 'en-Latn-US', zh_CN: 'zh-Hans-CN' };
 
 export function readStrings(language) {
   const { string } = JSON.parse(fs.readFileSync(`${ROOT}/entry/src/main/resources/${language}/element/string.json`));
@@ -112,6 +114,7 @@ class Screen {
 
 /** Takes the ability through its life cycle up to the first page, as the system would. */
 export async function launchApp(t, board, language = 'base') {
+  board.locale = LOCALES[language];
   const [app, screen] = [board.launch(), new Screen(language)];
   const load = async (file) => (await loadWithArkUi(`entry/src/main/ets/${file}.ets`, app, screen.globals)).default;
   const ability = new (await load('entryability/EntryAbility'))();

@@ -6,19 +6,21 @@ use std::{
 };
 
 use harmony_drivers::host_board;
+use harmony_home::{Language, State, WrittenCommand};
 use harmony_hub::Counted;
 use harmony_link::{Change, Link, Mailbox};
 use harmony_server::{Caller, Connection, Engine, Registry, Settings, rmcp::model::ResourceContents};
 use parking_lot::Mutex;
 use serde_json::Value;
 use tokio::sync::{
+    Notify,
     broadcast::{self, error::RecvError},
     oneshot,
 };
 
 use crate::{
-    App, Error, Message, Request, Setup, access::Access, app::AppPlatform, assistant::AppAssistant,
-    devices::AppDevices, handlers::HandlerRuns, offers,
+    App, Error, Message, Request, RunId, Setup, access::Access, app::AppPlatform, assistant::AppAssistant,
+    devices::AppDevices, handlers::HandlerRuns, happenings::tell_happenings, offers,
 };
 
 /// Changes that come this close together reach the app as one.
@@ -38,6 +40,8 @@ pub(crate) struct Board {
     /// What the app says that the client of that conversation has yet to read.
     unread: Mutex<Option<Counted>>,
     watching: OnceLock<()>,
+    /// Set once the app listens for happenings. It is notified when the app has heard a batch.
+    happenings_heard: OnceLock<Arc<Notify>>,
 }
 
 impl Board {
@@ -83,6 +87,7 @@ impl Board {
             connection: OnceLock::new(),
             unread: Mutex::default(),
             watching: OnceLock::new(),
+            happenings_heard: OnceLock::new(),
         })
     }
 
@@ -108,17 +113,29 @@ impl Board {
             Request::EndMessages => self.end_messages(),
             Request::ReportUnread { bytes } => self.report_unread(bytes),
             Request::ReadResource { uri } => return self.read(&uri).await,
+            Request::ReadCards { language } => return self.cards(&language).await,
+            Request::DescribeCommands { commands_json, language } => {
+                return self.describe(&commands_json, &language);
+            }
             Request::WatchChanges => self.watch(),
+            Request::WatchHappenings => self.watch_happenings()?,
+            Request::HappeningsHeard => {
+                if let Some(heard) = self.happenings_heard.get() {
+                    heard.notify_one();
+                }
+            }
             Request::SetApprover { handler } => {
                 self.engine()?.set_approver(Some(offers::approver(self.runs.handler(handler))));
             }
 
             Request::AddDevice { handler, device_json } => {
-                self.devices.add(self.runs.handler(handler), serde_json::from_str(&device_json)?)?;
+                self.devices.add(self.runs.handler(handler), &device_json)?;
             }
             Request::ReportState { device_id, state_json } => {
                 self.devices.report(&device_id, serde_json::from_str(&state_json)?)?;
             }
+            Request::ReportEvent { device_id, name } => self.devices.report_event(&device_id, &name)?,
+            Request::ReportUnderWay { run, state_json } => self.under_way(run, &state_json)?,
             Request::RemoveDevice { device_id } => self.devices.remove(&device_id)?,
 
             Request::AddTool { handler, tool_json } => {
@@ -220,6 +237,25 @@ impl Board {
         }
     }
 
+    async fn cards(&self, language: &str) -> Result<String, Error> {
+        self.engine()?.cards(self.caller.clone(), Language::of(language)).await.ok_or_else(Error::closed)
+    }
+
+    fn describe(&self, commands_json: &str, language: &str) -> Result<String, Error> {
+        let commands: Vec<WrittenCommand> = serde_json::from_str(commands_json)?;
+        let words = self.engine()?.commands_in_words(self.caller.clone(), &commands, Language::of(language));
+        Ok(serde_json::to_string(&words)?)
+    }
+
+    /// A run that is over no longer speaks for its device.
+    fn under_way(&self, run: RunId, state_json: &str) -> Result<(), Error> {
+        let state: Option<State> = serde_json::from_str(state_json)?;
+        match self.runs.job(run) {
+            Some(job) => job.under_way(state.unwrap_or_default()),
+            None => Ok(()),
+        }
+    }
+
     async fn ask(&self, reader: u32, text: &[u8]) -> Result<String, Error> {
         let on_words = |words: &str| self.app.tell(Message::Words { reader, text: words.to_owned() });
         self.assistant.ask(&String::from_utf8_lossy(text), on_words).await
@@ -227,6 +263,17 @@ impl Board {
 
     fn watch(&self) {
         self.watching.get_or_init(|| self.link.spawn(tell_changes(self.app.clone(), self.link.changes())));
+    }
+
+    fn watch_happenings(&self) -> Result<(), Error> {
+        self.engine()?;
+        self.happenings_heard.get_or_init(|| {
+            let heard = Arc::new(Notify::new());
+            let last = self.link.read(|hub, _| hub.last_happening()).unwrap_or_default();
+            self.link.spawn(tell_happenings(self.app.clone(), self.link.clone(), last, heard.clone()));
+            heard
+        });
+        Ok(())
     }
 }
 

@@ -80,6 +80,11 @@ impl Bridge {
         self.runs.may_begin(run)
     }
 
+    /// The run that this one interrupts. Ask after `may_begin`, and tell that run before this one starts.
+    pub fn take_over(&self, run: RunId) -> Option<RunId> {
+        self.runs.take_over(run)
+    }
+
     pub fn end_handler(&self, run: RunId, end: HandlerEnd) {
         self.runs.end(run, end);
     }

@@ -1,24 +1,13 @@
-//! The app driver: devices whose commands ArkTS code carries out.
+//! The devices that the app has registered.
 
-use std::{collections::HashSet, sync::Arc, time::Duration};
+use std::{collections::HashSet, sync::Arc};
 
 use harmony_drivers::Absent;
-use harmony_home::{Command, Device, DeviceEntry, Driver as Setting, Hosted, State, quoted};
-use harmony_link::{
-    JobEnd, Link,
-    drivers::{Driver, Task},
-};
+use harmony_home::{Device, DeviceEntry, Driver as Setting, Hosted, State, quoted};
+use harmony_link::Link;
 use parking_lot::Mutex;
-use serde::Serialize;
-use serde_json::Value;
 
-use crate::{
-    Error,
-    handlers::{Handler, HandlerError, Run},
-};
-
-/// How long past the deadline a handler that has started is waited for.
-const GRACE: Duration = Duration::from_secs(10);
+use crate::{Error, app_driver::AppDriver, handlers::Handler};
 
 pub(crate) struct AppDevices {
     link: Link,
@@ -40,7 +29,8 @@ impl AppDevices {
         self.declared.iter().find(|device| device.id == id)
     }
 
-    pub fn add(&self, handler: Handler, entry: DeviceEntry) -> Result<(), Error> {
+    pub fn add(&self, handler: Handler, device_json: &str) -> Result<(), Error> {
+        let entry = read_description(device_json)?;
         let (device, report) = entry.into_parts();
         let id = device.id.clone();
         let mut registered = self.registered.lock();
@@ -50,7 +40,7 @@ impl AppDevices {
         }
         let device = Arc::new(device);
         let device = declared.map_or(device.clone(), |written| device.overlaid_with(written));
-        let driver = Arc::new(AppDriver { handler });
+        let driver = Arc::new(AppDriver::new(self.link.clone(), handler));
         self.link.host(device, Some(report), driver).map_err(Error::bad_request)?;
         registered.insert(id);
         Ok(())
@@ -68,6 +58,11 @@ impl AppDevices {
         self.link.report(id, state).map_err(Error::bad_request)
     }
 
+    pub fn report_event(&self, id: &str, name: &str) -> Result<(), Error> {
+        self.check_registered(id)?;
+        self.link.report_event(id, name).map_err(Error::bad_request)
+    }
+
     /// A device of the home file stays listed, as offline.
     pub fn remove(&self, id: &str) -> Result<(), Error> {
         self.check_registered(id)?;
@@ -81,40 +76,8 @@ impl AppDevices {
     }
 }
 
-/// `DeviceCommand` in ArkTS.
-#[derive(Serialize)]
-struct DeviceCommand<'a> {
-    #[serde(flatten)]
-    command: &'a Command,
-    target: &'a State,
-}
-
-struct AppDriver {
-    handler: Handler,
-}
-
-impl Driver for AppDriver {
-    fn run(&self, task: Task) {
-        if task.job.command.is_query() {
-            // The app reports changes as they happen, so the board's last report is the answer.
-            return task.end(JobEnd::Done(State::new()));
-        }
-        let task = Arc::new(task);
-        let command = DeviceCommand { command: &task.job.command, target: &task.job.target };
-        let run = self.handler.run(&command, Some(task.clone()));
-        tokio::spawn(async move { task.end(job_end(&task, run).await) });
-    }
-}
-
-async fn job_end(task: &Task, run: Run) -> JobEnd {
-    let Ok(result) = tokio::time::timeout(task.time_left() + GRACE, run.result()).await else {
-        return JobEnd::Unconfirmed("its handler never returned".to_owned());
-    };
-    match result {
-        Ok(Value::Object(reported)) => JobEnd::Done(task.job.changes().into_iter().chain(reported).collect()),
-        Ok(Value::Null) => JobEnd::Done(task.job.changes()),
-        Ok(_) => JobEnd::Unconfirmed("its handler returned something that is not a state".to_owned()),
-        Err(HandlerError::Threw(message)) => JobEnd::Failed(message),
-        Err(HandlerError::NeverStarted) => JobEnd::Late,
-    }
+/// A mistake is named by its place, such as `properties.angle.min`: the app never saw this JSON's lines and columns.
+fn read_description(json: &str) -> Result<DeviceEntry, Error> {
+    let value: serde_json::Value = serde_json::from_str(json)?;
+    serde_path_to_error::deserialize(value).map_err(Error::bad_request)
 }

@@ -2,13 +2,12 @@
 
 use std::{collections::HashMap, sync::Arc};
 
-use harmony_link::drivers::Task;
 use parking_lot::Mutex;
 use serde::Serialize;
 use serde_json::Value;
 use tokio::sync::oneshot;
 
-use crate::{App, Message};
+use crate::{App, Message, app_driver::AppJob};
 
 pub type RunId = u32;
 
@@ -22,6 +21,7 @@ pub enum HandlerEnd {
 pub(crate) enum HandlerError {
     Threw(String),
     NeverStarted,
+    Interrupted,
 }
 
 impl std::fmt::Display for HandlerError {
@@ -29,6 +29,7 @@ impl std::fmt::Display for HandlerError {
         match self {
             Self::Threw(message) => f.write_str(message),
             Self::NeverStarted => f.write_str("The app is closing."),
+            Self::Interrupted => f.write_str("a later command interrupted it"),
         }
     }
 }
@@ -38,7 +39,7 @@ pub(crate) type HandlerResult = Result<Value, HandlerError>;
 struct OpenRun {
     result: oneshot::Sender<HandlerResult>,
     /// For a device: whose deadline decides whether the handler may start.
-    task: Option<Arc<Task>>,
+    job: Option<Arc<AppJob>>,
 }
 
 #[derive(Default)]
@@ -46,10 +47,22 @@ struct Table {
     /// Let go when the bridge stops, so that a closed bridge holds nothing of the app's.
     app: Option<Arc<dyn App>>,
     open: HashMap<RunId, OpenRun>,
+    /// By device: the open run that last began to move it.
+    moving: HashMap<String, RunId>,
     last_id: RunId,
 }
 
 impl Table {
+    fn remove(&mut self, id: RunId) -> Option<OpenRun> {
+        let run = self.open.remove(&id)?;
+        if let Some(device_id) = run.job.as_ref().and_then(|job| job.moves())
+            && self.moving.get(device_id) == Some(&id)
+        {
+            self.moving.remove(device_id);
+        }
+        Some(run)
+    }
+
     fn tell(&self, message: Message) {
         if let Some(app) = &self.app {
             app.tell(message);
@@ -75,17 +88,31 @@ impl HandlerRuns {
     }
 
     pub fn may_begin(&self, id: RunId) -> bool {
-        let open = &mut self.0.lock().open;
+        let mut table = self.0.lock();
         let is_in_time =
-            open.get(&id).is_some_and(|run| run.task.as_ref().is_none_or(|task| task.is_in_time()));
+            table.open.get(&id).is_some_and(|run| run.job.as_ref().is_none_or(|job| job.begin()));
         if !is_in_time {
-            open.remove(&id);
+            table.remove(id);
         }
         is_in_time
     }
 
+    /// Ends and gives the run that was moving the device which `id` is about to move.
+    pub fn take_over(&self, id: RunId) -> Option<RunId> {
+        let mut table = self.0.lock();
+        let device_id = table.open.get(&id)?.job.as_ref()?.moves()?.to_owned();
+        let earlier = table.moving.insert(device_id, id)?;
+        let _ = table.remove(earlier)?.result.send(Err(HandlerError::Interrupted));
+        Some(earlier)
+    }
+
+    /// `None` once the run has ended or been interrupted.
+    pub fn job(&self, id: RunId) -> Option<Arc<AppJob>> {
+        self.0.lock().open.get(&id)?.job.clone()
+    }
+
     pub fn end(&self, id: RunId, end: HandlerEnd) {
-        let Some(run) = self.0.lock().open.remove(&id) else { return };
+        let Some(run) = self.0.lock().remove(id) else { return };
         let result = match end {
             HandlerEnd::Returned(json) => Ok(serde_json::from_str(&json).unwrap_or(Value::String(json))),
             HandlerEnd::Threw(message) => Err(HandlerError::Threw(message)),
@@ -102,13 +129,13 @@ pub(crate) struct Handler {
 
 impl Handler {
     /// Asks ArkTS now, not when the result is awaited, so that handlers start in the order of these calls.
-    pub fn run(&self, argument: &impl Serialize, task: Option<Arc<Task>>) -> Run {
+    pub fn run(&self, argument: &impl Serialize, job: Option<Arc<AppJob>>) -> Run {
         let argument_json = serde_json::to_string(argument).expect("arguments are plain data");
         let (sender, result) = oneshot::channel();
         let mut table = self.runs.0.lock();
         table.last_id = table.last_id.wrapping_add(1);
         let id = table.last_id;
-        table.open.insert(id, OpenRun { result: sender, task });
+        table.open.insert(id, OpenRun { result: sender, job });
         table.tell(Message::RunHandler { run: id, handler: self.key.clone(), argument_json });
         Run { runs: self.runs.clone(), id, result }
     }
@@ -130,7 +157,7 @@ impl Run {
 impl Drop for Run {
     fn drop(&mut self) {
         let mut table = self.runs.0.lock();
-        if table.open.remove(&self.id).is_some() {
+        if table.remove(self.id).is_some() {
             table.tell(Message::Withdrawn { run: self.id });
         }
     }

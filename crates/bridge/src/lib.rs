@@ -3,6 +3,7 @@
 
 mod access;
 mod app;
+mod app_driver;
 #[cfg_attr(not(feature = "agent"), path = "no_assistant.rs")]
 mod assistant;
 mod board;
@@ -10,6 +11,7 @@ mod bridge;
 mod devices;
 mod error;
 mod handlers;
+mod happenings;
 mod logging;
 mod offers;
 mod options;

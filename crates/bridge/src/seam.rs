@@ -29,11 +29,17 @@ shared_with_napi! {
         EndMessages,
         ReportUnread { bytes: f64 },
         ReadResource { uri: String },
+        ReadCards { language: String },
+        DescribeCommands { commands_json: String, language: String },
         WatchChanges,
+        WatchHappenings,
+        HappeningsHeard,
         SetApprover { handler: String },
 
         AddDevice { handler: String, device_json: String },
         ReportState { device_id: String, state_json: String },
+        ReportEvent { device_id: String, name: String },
+        ReportUnderWay { run: u32, state_json: String },
         RemoveDevice { device_id: String },
 
         AddTool { handler: String, tool_json: String },
@@ -75,6 +81,8 @@ shared_with_napi! {
         // An MCP message that the server starts.
         Pushed { text: String },
         HomeChanged,
+        // No more come until `HappeningsHeard`.
+        Happened { happenings_json: String },
         // The model's next words, for the `Ask` that named this reader.
         Words { reader: u32, text: String },
 

@@ -14,9 +14,10 @@ const GrantStatus = Object.freeze({ PERMISSION_DENIED: -1, PERMISSION_GRANTED: 0
 const INVALID_REQUEST = 2;
 
 /** @param {Board} board */
-export const createContext = ({ bundleName, filesDir }) =>
+export const createContext = ({ bundleName, filesDir, locale }) =>
   Object.freeze({
     filesDir,
+    resourceManager: Object.freeze({ getConfigurationSync: () => ({ locale }) }),
     abilityInfo: Object.freeze({ bundleName, name: 'EntryAbility' }),
     applicationInfo: Object.freeze({ name: bundleName }),
   });

@@ -30,6 +30,8 @@ export class Board extends EventEmitter {
   userPicks = '';
   /** @type {{ heard: number[], played: number[], openStreams: number }} */
   sound = { heard: [], played: [], openStreams: 0 };
+  /** The system's language. */
+  locale = 'en-Latn-US';
   networkId = '';
   /** How often it has come onto the network. */
   arrivals = 0;

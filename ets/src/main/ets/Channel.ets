@@ -2,21 +2,23 @@ import { common } from '@kit.AbilityKit';
 import { Message, NativeBridge, PlatformCall, Request, RunHandlerMessage } from 'libharmony_mcp.so';
 import { BridgeError, asBridgeError, describe } from './BridgeError';
 import { unhandled } from './Exhaustive';
+import { HandlerRun } from './HandlerRun';
 import { Neighbours } from './Neighbours';
 import { Platform, warn } from './Platform';
-import { BridgeOptions } from './Types';
+import { BridgeOptions, DeviceState, Happening } from './Types';
 
 /** No request has this id, so the wait for the start is kept under it. */
 const STARTED = 0;
 const ID_RANGE = 0xffffffff;
 
-/** Takes JSON text. `withdrawn` settles if Rust stops waiting for the answer. */
-export type RawHandler = (payload: string, withdrawn: Promise<void>) => Promise<Object | void>;
+/** Takes JSON text. */
+export type RawHandler = (payload: string, run: HandlerRun) => Promise<Object | void>;
 
 /** What outlives one run of the bridge. */
 export class Listeners {
   onPushed?: (message: string) => void = undefined;
   onChange?: () => void = undefined;
+  onHappening?: (happening: Happening) => void | Promise<void> = undefined;
   /** Who reads the model's words, for each open `ask`. */
   readonly readers: Map<number, (text: string) => void> = new Map();
 }
@@ -46,7 +48,7 @@ export class Channel {
   private readonly listeners: Listeners;
   private readonly waiters: Map<number, Waiter> = new Map();
   private readonly handlers: Map<string, RawHandler> = new Map();
-  private readonly withdrawals: Map<number, () => void> = new Map();
+  private readonly runs: Map<number, HandlerRun> = new Map();
   private lastId: number = STARTED;
   private onStopped: (cause: BridgeError) => void = () => {};
   private stoppedBy?: BridgeError = undefined;
@@ -137,12 +139,14 @@ export class Channel {
         return this.listeners.onPushed?.(message.text);
       case 'homeChanged':
         return this.listeners.onChange?.();
+      case 'happened':
+        return this.tellHappenings(JSON.parse(message.happeningsJson) as Happening[]);
       case 'words':
         return this.listeners.readers.get(message.reader)?.(message.text);
       case 'runHandler':
         return this.runHandler(message);
       case 'withdrawn':
-        return this.withdrawals.get(message.run)?.();
+        return this.takeRun(message.run)?.withdraw();
       default:
         return unhandled(message);
     }
@@ -154,23 +158,47 @@ export class Channel {
     return waiter;
   }
 
+  private takeRun(id: number): HandlerRun | undefined {
+    const run = this.runs.get(id);
+    this.runs.delete(id);
+    return run;
+  }
+
+  private async tellHappenings(happenings: Happening[]): Promise<void> {
+    for (const happening of happenings) {
+      if (this.stoppedBy) {
+        return;
+      }
+      try {
+        await this.listeners.onHappening?.(happening);
+      } catch (thrown) {
+        warn(`a listener threw: ${describe(thrown)}`);
+      }
+    }
+    this.request({ kind: 'happeningsHeard' }).catch((): void => {});
+  }
+
   private async runHandler(call: RunHandlerMessage): Promise<void> {
     // This thread may have been busy for a while, so the deadline is checked here.
     if (!this.native.mayBegin(call.run)) {
       return;
     }
-    const withdrawn = new Promise<void>((resolve) => this.withdrawals.set(call.run, (): void => {
-      this.withdrawals.delete(call.run);
-      resolve();
-    }));
+    const earlier = this.native.takeOver(call.run);
+    if (earlier !== null) {
+      this.takeRun(earlier)?.interrupt();
+    }
+    const run = new HandlerRun(async (state?: DeviceState): Promise<void> => {
+      await this.request({ kind: 'reportUnderWay', run: call.run, stateJson: toJson(state) });
+    });
+    this.runs.set(call.run, run);
     let result: Object | undefined;
     try {
-      result = await this.handlers.get(call.handler)!(call.argumentJson, withdrawn) as Object | undefined;
+      result = await this.handlers.get(call.handler)!(call.argumentJson, run) as Object | undefined;
     } catch (thrown) {
       this.native.handlerThrew(call.run, describe(thrown));
       return;
     } finally {
-      this.withdrawals.delete(call.run);
+      this.runs.delete(call.run);
     }
     try {
       this.native.handlerReturned(call.run, toJson(result));
@@ -187,7 +215,8 @@ export class Channel {
     this.waiters.forEach((waiter: Waiter): void => waiter.reject(error));
     this.waiters.clear();
     this.handlers.clear();
-    this.withdrawals.forEach((withdraw): void => withdraw());
+    this.runs.forEach((run: HandlerRun): void => run.withdraw());
+    this.runs.clear();
     this.onStopped(error);
   }
 }

@@ -10,11 +10,14 @@ import {
   Audio,
   BridgeOptions,
   CallerInfo,
+  Cards,
+  CommandWords,
   DeviceCommand,
   DeviceDescription,
-  DeviceHandler,
+  DeviceRunHandler,
   DeviceState,
   Handler,
+  Happening,
   ListenOptions,
   NearbyBoard,
   PromptDefinition,
@@ -146,6 +149,16 @@ export class MCPBridge implements SpeechEngine {
     return this.running().request({ kind: 'readResource', uri });
   }
 
+  /** Each device with what to draw for it, worded for a language such as `zh-CN`. */
+  async readCards(language: string): Promise<Cards> {
+    return JSON.parse(await this.running().request({ kind: 'readCards', language })) as Cards;
+  }
+
+  /** Words each command for a person. A command is an `ApprovalRequest`, or the arguments of a call. */
+  async describeCommands(commands: Object[], language: string): Promise<CommandWords[]> {
+    return JSON.parse(await this.running().request({ kind: 'describeCommands', commandsJson: toJson(commands), language })) as CommandWords[];
+  }
+
   /** Calls `listener` after devices, their states or boards have changed. */
   async onChange(listener: () => void): Promise<void> {
     this.listeners.onChange = listener;
@@ -153,23 +166,37 @@ export class MCPBridge implements SpeechEngine {
   }
 
   /**
+   * Tells `listener` of each change of state and each event from now on, in order. A promise that it
+   * gives is waited for. What it is too slow for is left out, and it is told of that gap.
+   */
+  async onHappening(listener: (happening: Happening) => void | Promise<void>): Promise<void> {
+    this.listeners.onHappening = listener;
+    await this.running().request({ kind: 'watchHappenings' });
+  }
+
+  /**
    * Sets who asks a person about a guarded command. Only `true` approves it. `withdrawn` settles when
    * the question has expired, been cancelled or been answered elsewhere.
    */
   async onApproval(approver: (request: ApprovalRequest, withdrawn: Promise<void>) => Promise<boolean>): Promise<void> {
-    const ask: RawHandler = (json, withdrawn) => approver(JSON.parse(json) as ApprovalRequest, withdrawn);
+    const ask: RawHandler = (json, run) => approver(JSON.parse(json) as ApprovalRequest, run.withdrawn);
     await this.running().offer(APPROVER, ask, { kind: 'setApprover', handler: APPROVER });
   }
 
-  async registerDevice(device: DeviceDescription, handler: DeviceHandler): Promise<void> {
-    const run: RawHandler = (json) => handler(JSON.parse(json) as DeviceCommand);
+  async registerDevice(device: DeviceDescription, handler: DeviceRunHandler): Promise<void> {
+    const carryOut: RawHandler = (json, run) => handler(JSON.parse(json) as DeviceCommand, run);
     const key = `device:${device?.id}`;
-    await this.running().offer(key, run, { kind: 'addDevice', handler: key, deviceJson: toJson(device) });
+    await this.running().offer(key, carryOut, { kind: 'addDevice', handler: key, deviceJson: toJson(device) });
   }
 
   /** Reports a change made at the device: the fields that changed, or null when it cannot be reached. */
   async reportState(deviceId: string, state: DeviceState | null): Promise<void> {
     await this.running().request({ kind: 'reportState', deviceId, stateJson: toJson(state) });
+  }
+
+  /** Reports one of the device's `events`, such as a press. */
+  async reportEvent(deviceId: string, name: string): Promise<void> {
+    await this.running().request({ kind: 'reportEvent', deviceId, name });
   }
 
   async removeDevice(deviceId: string): Promise<void> {

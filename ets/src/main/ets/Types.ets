@@ -31,6 +31,25 @@ export interface Range {
   unit?: string;
 }
 
+/** One property of a device. Which limits apply depends on `type`. */
+export interface PropertyDescription {
+  type: 'number' | 'choice' | 'text' | 'boolean' | 'color';
+  /** What a person is shown. Default: its key. */
+  name?: string;
+  /** A number has both `min` and `max`, or neither. */
+  min?: number;
+  max?: number;
+  step?: number;
+  unit?: string;
+  /** Of a choice. */
+  values?: string[];
+  /** Of a text, in characters. */
+  max_length?: number;
+  read_only?: boolean;
+  /** The device's configuration: only an owner sets it, and listings leave it out. */
+  setting?: boolean;
+}
+
 /** A device as listings show it. A sensor's readings are further fields. */
 export interface DeviceInfo {
   device_id: string;
@@ -46,6 +65,18 @@ export interface DeviceInfo {
   mode?: string;
   position?: number;
   speed?: number;
+  color?: string;
+  tilt?: number;
+  current_temperature?: number;
+  current_humidity?: number;
+  fan_mode?: string;
+  swing?: string;
+  preset?: string;
+  volume?: number;
+  muted?: boolean;
+  playing?: boolean;
+  source?: string;
+  battery_low?: boolean;
   units?: Record<string, string>;
   /** These are given by `query_device_status` and `harmony://devices/all`. */
   age_ms?: number | null;
@@ -53,6 +84,8 @@ export interface DeviceInfo {
   ranges?: Record<string, Range>;
   modes?: string[];
   needs_approval?: string[];
+  properties?: Record<string, PropertyDescription>;
+  events?: string[];
 }
 
 /** What every tool answers. Which fields are present depends on the tool. */
@@ -67,6 +100,8 @@ export interface ToolResult {
   state?: DeviceState;
   /** On `confirmed`: a gateway says so, and the device cannot be asked. Absent, it is the device's own word. */
   evidence?: 'gateway';
+  /** On `confirmed`: the timeout came first, and the device has said that it is on its way. `state` is where it is now. */
+  in_progress?: boolean;
   /** On `confirmed`: the changed fields as they were. */
   previous?: DeviceState;
   /** On `unknown`: a gateway or a sleeping device may still hold the command. Absent, it will not start now. */
@@ -76,6 +111,8 @@ export interface ToolResult {
   virtual?: boolean;
   online?: boolean;
   age_ms?: number | null;
+  properties?: Record<string, PropertyDescription>;
+  events?: string[];
   total?: number;
   next_cursor?: string;
   devices?: DeviceInfo[];
@@ -95,7 +132,16 @@ export interface DeviceDescription {
   aliases?: string[];
   approval?: boolean;
   ranges?: Record<string, Range>;
+  /** Optional properties and actions of its kind that it has. */
+  with?: string[];
+  /** Properties and actions of its kind that it lacks. */
   without?: string[];
+  /** Its own, beside those of its kind. */
+  properties?: Record<string, PropertyDescription>;
+  actions?: string[];
+  events?: string[];
+  /** False keeps it out of commands to a room or a kind. */
+  in_groups?: boolean;
   modes?: string[];
   units?: Record<string, string>;
   state?: DeviceState;
@@ -105,12 +151,106 @@ export interface DeviceCommand {
   action: string;
   value?: number;
   mode?: string;
+  /** For `set`, each property to set. For `set_NAME`, the value where it is neither a number nor a mode. */
+  settings?: DeviceState;
   /** The state that the command should leave, with `toggle` and `adjust_*` worked out. */
   target: DeviceState;
 }
 
 /** Resolves once the device has done it, with any fields that differ from the target. Throws if it has not. */
 export type DeviceHandler = (command: DeviceCommand) => Promise<DeviceState | void>;
+
+/** One command in a handler's hands. It matters only for a curtain, a valve or a garage door. */
+export interface DeviceRun {
+  /** True once a later command has taken the device over. What this handler then says or returns is ignored. */
+  readonly isInterrupted: boolean;
+  /** Calls `listener` at that moment, just before the later command's handler starts. */
+  onInterrupt: (listener: () => void) => void;
+  /** Says that the device is moving, and where it is now. From then on any motion may interrupt it, and not only `stop`. */
+  underWay: (state?: DeviceState) => Promise<void>;
+}
+
+/** A `DeviceHandler` that may also use its run. */
+export type DeviceRunHandler = (command: DeviceCommand, run: DeviceRun) => Promise<DeviceState | void>;
+
+/** A change of state, an event, or a gap where some were lost. */
+export interface Happening {
+  type: 'state' | 'event' | 'gap';
+  /** It rises for as long as the bridge runs. */
+  number: number;
+  /** When it happened, as `Date.now()` counts. */
+  time: number;
+  device_id?: string;
+  /** On `state`: the fields that changed. One that is no longer known is null. */
+  changed?: Record<string, string | number | boolean | null>;
+  event?: string;
+  /** On `gap`: the board whose news was lost. Absent, the listener was too slow. */
+  board_id?: string;
+  /** On `gap`: how many, if that is known. */
+  lost?: number;
+}
+
+export interface Cards {
+  devices: DeviceCard[];
+  /** Devices that are alike share one. */
+  panels: DevicePanel[];
+}
+
+export interface DeviceCard {
+  device_id: string;
+  device_name: string;
+  room: string | null;
+  online: boolean;
+  virtual: boolean;
+  state: DeviceState;
+  /** A place in `panels`. */
+  panel: number;
+}
+
+/** What to draw for a device. Its words are ready to show. */
+export interface DevicePanel {
+  kind: string;
+  status?: string;
+  /** Whether the status is any but the resting one. */
+  is_active: boolean;
+  controls: DeviceControl[];
+  /** In rows. */
+  buttons: ActionButton[][];
+  readings: StateField[];
+}
+
+export interface StateField {
+  property: string;
+  label: string;
+  unit: string;
+  /** The values that have a word. For a colour, a few to offer. */
+  options: LabelledValue[];
+}
+
+export interface LabelledValue {
+  value: string | boolean;
+  label: string;
+}
+
+/** To set it, call `control_device` with `action`, and with the new value under the name `argument`. */
+export interface DeviceControl extends StateField {
+  type: 'slider' | 'number' | 'choice' | 'boolean' | 'text' | 'color';
+  action: string;
+  argument: string;
+  range?: Range;
+  max_length?: number;
+}
+
+export interface ActionButton {
+  action: string;
+  label: string;
+}
+
+/** Such as `Set` and `Mode Cool, Temperature 26`. */
+export interface CommandWords {
+  action: string;
+  values: string;
+}
 
 export interface ApprovalRequest {
   device_id: string;
@@ -119,6 +259,8 @@ export interface ApprovalRequest {
   action: string;
   value?: number;
   mode?: string;
+  /** Show a person all of them. */
+  settings?: DeviceState;
   /** The name of the token that asked. */
   caller: string;
 }

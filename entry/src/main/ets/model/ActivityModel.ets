@@ -1,4 +1,4 @@
-import { ToolResult } from 'harmony-mcp';
+import { CommandWords, ToolResult } from 'harmony-mcp';
 import { Verdict } from './Ending';
 import { Model } from './Model';
 import { Session } from './Session';
@@ -12,6 +12,7 @@ export interface AuditEntry extends Verdict {
   tool: string;
   arguments: Record<string, Object>;
   device_id?: string;
+  words?: CommandWords;
 }
 
 interface Audit extends ToolResult {
@@ -22,6 +23,15 @@ interface Audit extends ToolResult {
 export interface ActivityView {
   entries: AuditEntry[];
   problem: string;
+}
+
+/** Its arguments, with the device that they turned out to mean. */
+function commandOf(entry: AuditEntry): Record<string, Object | undefined> {
+  const command: Record<string, Object | undefined> = { 'device_id': entry.device_id };
+  for (const name of ['kind', 'action', 'value', 'mode', 'settings']) {
+    command[name] = entry.arguments[name];
+  }
+  return command;
 }
 
 /** The latest calls, newest first, without those that only read. */
@@ -38,10 +48,14 @@ export class ActivityModel extends Model<ActivityView> {
     return { entries: this.entries, problem: this.problem };
   }
 
-  async refresh(): Promise<void> {
-    const audit = await this.session.bridge.handleMCPCall('read_audit', READ_AUDIT) as Audit;
-    this.entries = (audit.entries ?? []).filter((entry) => entry.outcome !== 'answered').slice(0, MOST_SHOWN);
-    this.problem = audit.error ?? audit.warning ?? '';
-    this.publish();
+  refresh(): Promise<void> {
+    return this.attempt(async () => {
+      const audit = await this.session.bridge.handleMCPCall('read_audit', READ_AUDIT) as Audit;
+      const entries = (audit.entries ?? []).filter((entry) => entry.outcome !== 'answered').slice(0, MOST_SHOWN);
+      const words = await this.session.bridge.describeCommands(entries.map(commandOf), this.session.language);
+      entries.forEach((entry, place) => entry.words = words[place]);
+      this.entries = entries;
+      this.problem = audit.error ?? audit.warning ?? '';
+    });
   }
 }

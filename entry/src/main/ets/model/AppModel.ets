@@ -1,5 +1,5 @@
 import { common } from '@kit.AbilityKit';
-import { BridgeError, BridgeOptions, MCPBridge } from 'harmony-mcp';
+import { ApprovalRequest, BridgeError, BridgeOptions, MCPBridge } from 'harmony-mcp';
 import { insistOn } from '../platform/Device';
 import { ActivityModel } from './ActivityModel';
 import { ApprovalsModel } from './ApprovalsModel';
@@ -141,11 +141,16 @@ export class AppModel extends Model<AppView> {
     bridge.onFailure((error): void => this.fail(error));
     await bridge.init();
     if (this.session.isHub) {
-      await bridge.onApproval((request, withdrawn): Promise<boolean> => this.approvals.ask(request, withdrawn));
+      await bridge.onApproval((request, withdrawn): Promise<boolean> => this.askPerson(request, withdrawn));
       await bridge.onChange((): Promise<void> => this.refresh());
       await Promise.all([this.endpoints.restore(), this.connect.restore()]);
     }
     await this.refresh();
+  }
+
+  private async askPerson(request: ApprovalRequest, withdrawn: Promise<void>): Promise<boolean> {
+    const words = await this.session.bridge.describeCommands([request], this.session.language);
+    return this.approvals.ask(request, withdrawn, words[0]);
   }
 
   private async refresh(): Promise<void> {

@@ -1,4 +1,4 @@
-import { ApprovalRequest } from 'harmony-mcp';
+import { ApprovalRequest, CommandWords } from 'harmony-mcp';
 import { Model } from './Model';
 
 /** Longer than a double tap, and than a finger that is already on its way. */
@@ -7,6 +7,7 @@ const SETTLE_MS = 700;
 export interface Question {
   id: number;
   request: ApprovalRequest;
+  words: CommandWords;
   /** False for a moment after it has appeared or moved, when a tap was meant for something else. */
   mayApprove: boolean;
 }
@@ -14,8 +15,13 @@ export interface Question {
 interface OpenQuestion {
   id: number;
   request: ApprovalRequest;
+  words: CommandWords;
   resolve: (approves: boolean) => void;
   isSettled: boolean;
+}
+
+function asWritten(request: ApprovalRequest): CommandWords {
+  return { action: request.action, values: JSON.stringify(request.settings ?? request.value ?? request.mode) ?? '' };
 }
 
 /** The commands that wait for a person, oldest first. */
@@ -34,14 +40,14 @@ export class ApprovalsModel extends Model<Question[]> {
   }
 
   view(): Question[] {
-    return this.open.map((question): Question => ({ id: question.id, request: question.request, mayApprove: question.isSettled }));
+    return this.open.map((question): Question => ({ id: question.id, request: question.request, words: question.words, mayApprove: question.isSettled }));
   }
 
-  ask(request: ApprovalRequest, withdrawn: Promise<void>): Promise<boolean> {
+  ask(request: ApprovalRequest, withdrawn: Promise<void>, words: CommandWords = asWritten(request)): Promise<boolean> {
     const id = ++this.lastId;
     withdrawn.then(() => this.answer(id, false));
     return new Promise<boolean>((resolve) => {
-      this.open.push({ id, request, resolve, isSettled: false });
+      this.open.push({ id, request, words, resolve, isSettled: false });
       this.movedFrom(this.open.length - 1);
     });
   }

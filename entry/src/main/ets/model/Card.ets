@@ -1,54 +1,62 @@
-import { DeviceInfo, Range } from 'harmony-mcp';
+import { ActionButton, DeviceCard, DeviceControl, DevicePanel, StateField } from 'harmony-mcp';
 import { Ending } from './Ending';
 
-/** The actions that switch a device. The first pair that it has is used. */
-const SWITCHES = [['unlock', 'lock'], ['open', 'close'], ['on', 'off']];
-const NO_READINGS = ['device_id', 'device_name', 'device_type', 'room', 'online', 'virtual', 'conflict', 'age_ms', 'actions', 'ranges', 'units'];
+export type FieldValue = string | number | boolean;
 
+/** A control, and what its device last said. */
 export interface Dial {
-  field: string;
-  range: Range;
+  control: DeviceControl;
   /** Unset until the device has reported one. */
-  value?: number;
-}
-
-export interface Reading {
-  field: string;
+  value?: FieldValue;
   text: string;
 }
 
-/** One device, with the controls that it describes. */
+export interface Reading {
+  label: string;
+  text: string;
+}
+
+/** One device's state, laid over the panel that the library gave for it. */
 export interface Card {
   id: string;
   name: string;
   room: string;
-  /** `offline`, `is_on` and so on; empty for a sensor. */
-  state: string;
+  isOnline: boolean;
   isVirtual: boolean;
-  buttons: string[];
+  /** The word for its status, or else for its kind. */
+  state: string;
+  mode?: FieldValue;
   dials: Dial[];
-  modes: string[];
-  mode?: string;
+  buttons: ActionButton[][];
   readings: Reading[];
   last?: Ending;
 }
 
-export function cardOf(device: DeviceInfo, last?: Ending): Card {
-  const fields = device as Object as Record<string, Object>;
-  const buttons = SWITCHES.find((pair) => pair.every((action) => device.actions?.includes(action))) ?? [];
-  const status = buttons[0] === 'open' ? (device.status === 'on' ? 'open' : 'closed') : device.status;
-  const readings = buttons.length > 0 ? [] : Object.keys(fields).filter((field) => !NO_READINGS.includes(field));
+/** A property may be named `constructor`, which every object inherits. */
+function valueIn(device: DeviceCard, property: string): FieldValue | undefined {
+  return Object.keys(device.state).includes(property) ? device.state[property] : undefined;
+}
+
+function textOf(device: DeviceCard, field: StateField): string {
+  const value = valueIn(device, field.property);
+  if (value === undefined) {
+    return '–';
+  }
+  return field.options.find((option) => option.value === value)?.label ?? (field.unit ? `${value} ${field.unit}` : `${value}`);
+}
+
+export function cardOf(device: DeviceCard, panel: DevicePanel, last?: Ending): Card {
   return {
     id: device.device_id,
     name: device.device_name,
     room: device.room ?? '',
-    state: device.online ? (device.status ? `is_${status}` : '') : 'offline',
-    isVirtual: device.virtual ?? false,
-    buttons,
-    dials: Object.keys(device.ranges!).map((field): Dial => ({ field, range: device.ranges![field], value: fields[field] as number })),
-    modes: device.modes ?? [],
-    mode: device.mode,
-    readings: readings.map((field): Reading => ({ field, text: `${fields[field]} ${device.units?.[field] ?? ''}`.trim() })),
+    isOnline: device.online,
+    isVirtual: device.virtual,
+    state: panel.status ?? panel.kind,
+    mode: valueIn(device, 'mode'),
+    dials: panel.controls.map((control): Dial => ({ control, value: valueIn(device, control.property), text: textOf(device, control) })),
+    buttons: panel.buttons,
+    readings: panel.readings.map((field): Reading => ({ label: field.label, text: textOf(device, field) })),
     last
   };
 }

@@ -1,10 +1,14 @@
 import { ToolResult } from 'harmony-mcp';
 
+/** The words for a confirmed command. A scene takes the first that any of its steps has. */
+const CONFIRMED = ['in_progress', 'by_gateway', 'confirmed'];
+
 /** The fields of a result, or of its line in the audit, that say how far it can be trusted. */
 export interface Verdict {
   outcome?: string;
   code?: string;
   evidence?: string;
+  in_progress?: boolean;
   may_still_run?: boolean;
   repeat?: boolean;
   details?: Verdict[];
@@ -29,6 +33,9 @@ export function wordFor(verdict: Verdict): string {
   if (verdict.may_still_run) {
     return 'may_still_run';
   }
+  if (verdict.in_progress) {
+    return 'in_progress';
+  }
   if (verdict.evidence === 'gateway') {
     return 'by_gateway';
   }
@@ -36,7 +43,7 @@ export function wordFor(verdict: Verdict): string {
 }
 
 function isDone(word: string): boolean {
-  return word === 'confirmed' || word === 'by_gateway';
+  return CONFIRMED.includes(word);
 }
 
 function wordForAll(words: string[]): string {
@@ -45,7 +52,7 @@ function wordForAll(words: string[]): string {
   }
   const done = words.filter(isDone).length;
   if (done === words.length) {
-    return words.includes('by_gateway') ? 'by_gateway' : 'confirmed';
+    return CONFIRMED.find((word) => words.includes(word))!;
   }
   if (done > 0) {
     return 'mixed';

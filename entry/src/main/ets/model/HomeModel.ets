@@ -1,14 +1,10 @@
-import { DeviceInfo, ToolResult } from 'harmony-mcp';
-import { Card, Dial, cardOf } from './Card';
+import { Cards, DeviceControl, ToolResult } from 'harmony-mcp';
+import { Card, Dial, FieldValue, cardOf } from './Card';
 import { Ending, endingOf } from './Ending';
 import { Model } from './Model';
 import { Session } from './Session';
 
 const WAITING: Ending = { outcome: 'waiting', error: '' };
-
-interface Devices {
-  devices: DeviceInfo[];
-}
 
 interface SceneInfo {
   aliases?: string[];
@@ -37,10 +33,16 @@ export interface HomeView {
   problem: string;
 }
 
+function draftKey(id: string, dial: Dial): string {
+  return `${id}\n${dial.control.property}`;
+}
+
 /** A card shows only what its device reported, so the page never shows a wish as a fact. */
 export class HomeModel extends Model<HomeView> {
   private readonly session: Session;
-  private devices: DeviceInfo[] = [];
+  private home: Cards = { devices: [], panels: [] };
+  /** What has been typed and not sent. It is kept here because a card is drawn anew at each change. */
+  private readonly drafts: Map<string, string> = new Map();
   private scenes: SceneButton[] = [];
   private readonly endings: Map<string, Ending> = new Map();
   /** The latest tap on each device. An earlier one that ends later must not speak for it. */
@@ -55,43 +57,59 @@ export class HomeModel extends Model<HomeView> {
   }
 
   view(): HomeView {
-    const cards = this.devices.map((device) => cardOf(device, this.endings.get(device.device_id)));
+    const cards = this.home.devices.map((device) => cardOf(device, this.home.panels[device.panel], this.endings.get(device.device_id)));
     const rooms = Array.from(new Set(cards.map((card) => card.room))).sort((a, b) => Number(a === '') - Number(b === ''));
     return { rooms, cards, scenes: this.scenes, lastScene: this.lastScene, problem: this.problem };
   }
 
   deviceName(id: string): string {
-    return this.devices.find((device) => device.device_id === id)?.device_name ?? id;
+    return this.home.devices.find((device) => device.device_id === id)?.device_name ?? id;
   }
 
   refresh(): Promise<void> {
     return this.attempt(async () => {
-      this.devices = (await this.session.read<Devices>('harmony://devices/all')).devices;
+      this.home = await this.session.bridge.readCards(this.session.language);
       const scenes = await this.session.read<Record<string, SceneInfo>>('harmony://scenes/config');
       this.scenes = Object.keys(scenes).map((name): SceneButton => ({ name, label: [name].concat(scenes[name].aliases?.slice(0, 1) ?? []).join(' · ') }));
     });
   }
 
-  async command(id: string, action: string, value?: number, mode?: string): Promise<void> {
-    const args: Record<string, Object | undefined> = { 'device_id': id, 'action': action, 'value': value, 'mode': mode };
-    const tap = this.tapUnlessRepeated(JSON.stringify(args), this.deviceTaps.get(id));
-    if (!tap) {
-      return;
-    }
-    this.deviceTaps.set(id, tap);
-    this.endings.set(id, WAITING);
-    this.publish();
-    const result = await this.session.bridge.handleMCPCall('control_device', args);
-    tap.isWaiting = false;
-    this.showEnding(id, tap, result);
-    await this.refresh();
+  command(id: string, action: string): Promise<void> {
+    return this.send(id, { 'device_id': id, 'action': action });
+  }
+
+  choose(id: string, control: DeviceControl, value: FieldValue): Promise<void> {
+    const args: Record<string, Object> = { 'device_id': id, 'action': control.action };
+    args[control.argument] = value;
+    return this.send(id, args);
   }
 
   /** A slider also reports a touch that did not move it, and in single precision, just off a step such as 0.1. */
-  async set(id: string, dial: Dial, reported: number): Promise<void> {
+  async slide(id: string, dial: Dial, reported: number): Promise<void> {
     const value = Number(reported.toFixed(3));
-    if (value !== Math.max(dial.value ?? dial.range.min, dial.range.min)) {
-      await this.command(id, `set_${dial.field}`, value);
+    const min = dial.control.range!.min;
+    if (value !== Math.max(Number(dial.value ?? min), min)) {
+      await this.choose(id, dial.control, value);
+    }
+  }
+
+  draft(id: string, dial: Dial): string {
+    return this.drafts.get(draftKey(id, dial)) ?? `${dial.value ?? ''}`;
+  }
+
+  /** A field also reports the text that it was given, which is no edit. */
+  edit(id: string, dial: Dial, text: string): void {
+    if (text !== this.draft(id, dial)) {
+      this.drafts.set(draftKey(id, dial), text);
+    }
+  }
+
+  /** Sends nothing unless the field has been edited. The library reads a number from the text. */
+  async sendDraft(id: string, dial: Dial): Promise<void> {
+    const text = this.drafts.get(draftKey(id, dial));
+    this.drafts.delete(draftKey(id, dial));
+    if (text !== undefined) {
+      await this.choose(id, dial.control, text);
     }
   }
 
@@ -112,6 +130,20 @@ export class HomeModel extends Model<HomeView> {
     for (const detail of result.details ?? []) {
       this.showEnding(detail.device_id!, tap, detail);
     }
+    await this.refresh();
+  }
+
+  private async send(id: string, args: Record<string, Object>): Promise<void> {
+    const tap = this.tapUnlessRepeated(JSON.stringify(args), this.deviceTaps.get(id));
+    if (!tap) {
+      return;
+    }
+    this.deviceTaps.set(id, tap);
+    this.endings.set(id, WAITING);
+    this.publish();
+    const result = await this.session.bridge.handleMCPCall('control_device', args);
+    tap.isWaiting = false;
+    this.showEnding(id, tap, result);
     await this.refresh();
   }
 

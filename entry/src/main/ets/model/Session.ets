@@ -18,6 +18,11 @@ export class Session {
     return this.settings.current.part !== 'node';
   }
 
+  /** Such as `zh-Hans-CN`. The library words devices and commands in it. */
+  get language(): string {
+    return this.context.resourceManager.getConfigurationSync().locale;
+  }
+
   async read<T>(uri: string): Promise<T> {
     return JSON.parse(await this.bridge.readResource(uri)) as T;
   }

@@ -1,7 +1,6 @@
 import { ActivityView, AuditEntry } from '../model/ActivityModel';
 import { wordFor } from '../model/Ending';
 import { GAP, Outcome, Problem, app } from './Parts';
-import { say } from './Words';
 
 function subjectOf(entry: AuditEntry): string {
   const named = entry.arguments['scene_name'] ?? entry.arguments['room'] ?? entry.tool;
@@ -25,11 +24,7 @@ export struct ActivityPane {
         Text($r('app.string.no_activity'))
       }
       ForEach(this.view.entries, (entry: AuditEntry) => {
-        Text() {
-          Span(`${subjectOf(entry)} `)
-          Span(say(`${entry.arguments['action'] ?? ''}`))
-          Span(` ${entry.arguments['value'] ?? entry.arguments['mode'] ?? ''}`)
-        }
+        Text(`${subjectOf(entry)} ${entry.words?.action} ${entry.words?.values}`)
         Outcome({ outcome: wordFor(entry), detail: `${new Date(entry.time).toLocaleString()} · ${entry.caller}` })
         Divider()
       })

@@ -1,7 +1,6 @@
 import { ApprovalRequest } from 'harmony-mcp';
 import { Question } from '../model/ApprovalsModel';
 import { GAP, app } from './Parts';
-import { say } from './Words';
 
 /** Two doors may have one name. */
 function subjectOf(request: ApprovalRequest): string {
@@ -24,8 +23,7 @@ export struct ApprovalsPane {
             Span(`${question.request.caller} `)
             Span($r('app.string.asks'))
             Span(`\n${subjectOf(question.request)} · `).fontWeight(FontWeight.Bold)
-            Span(say(question.request.action)).fontWeight(FontWeight.Bold)
-            Span(` ${question.request.value ?? question.request.mode ?? ''}`).fontWeight(FontWeight.Bold)
+            Span(`${question.words.action} ${question.words.values}`).fontWeight(FontWeight.Bold)
           }
           .layoutWeight(1)
 

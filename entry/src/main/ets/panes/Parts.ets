@@ -32,6 +32,22 @@ export struct Outcome {
   }
 }
 
+@Component
+export struct Pill {
+  @Prop label: ResourceStr;
+  @Prop isChosen: boolean;
+  onTap: () => void = () => {};
+
+  build() {
+    Button(this.label)
+      .fontColor(this.isChosen ? $r('app.color.card') : $r('app.color.accent'))
+      .backgroundColor(this.isChosen ? $r('app.color.accent') : $r('app.color.card'))
+      .border({ width: 1, color: $r('app.color.accent') })
+      .margin(4)
+      .onClick(() => this.onTap())
+  }
+}
+
 /** A row of buttons, of which one may be the chosen one. It moves only when `chosen` does. */
 @Component
 export struct Choice {
@@ -43,12 +59,7 @@ export struct Choice {
   build() {
     Flex({ wrap: FlexWrap.Wrap }) {
       ForEach(this.options, (option: string) => {
-        Button(say(this.prefix + option))
-          .fontColor(option === this.chosen ? $r('app.color.card') : $r('app.color.accent'))
-          .backgroundColor(option === this.chosen ? $r('app.color.accent') : $r('app.color.card'))
-          .border({ width: 1, color: $r('app.color.accent') })
-          .margin(4)
-          .onClick(() => this.onChoose(option))
+        Pill({ label: say(this.prefix + option), isChosen: option === this.chosen, onTap: () => this.onChoose(option) })
       })
     }
   }

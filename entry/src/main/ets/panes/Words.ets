@@ -20,40 +20,13 @@ const WORDS: Record<string, Resource> = {
   'refused': $r('app.string.refused'),
   'unknown': $r('app.string.unknown'),
   'may_still_run': $r('app.string.may_still_run'),
+  'in_progress': $r('app.string.in_progress'),
   'by_gateway': $r('app.string.by_gateway'),
   'superseded': $r('app.string.superseded'),
   'repeat': $r('app.string.repeat'),
   'mixed': $r('app.string.mixed'),
   'failed': $r('app.string.failed'),
   'input_required': $r('app.string.input_required'),
-  'is_on': $r('app.string.is_on'),
-  'is_off': $r('app.string.is_off'),
-  'is_open': $r('app.string.is_open'),
-  'is_closed': $r('app.string.is_closed'),
-  'is_locked': $r('app.string.is_locked'),
-  'is_unlocked': $r('app.string.is_unlocked'),
-  'is_not_fully_locked': $r('app.string.is_not_fully_locked'),
-  'on': $r('app.string.on'),
-  'off': $r('app.string.off'),
-  'open': $r('app.string.open'),
-  'close': $r('app.string.close'),
-  'lock': $r('app.string.lock'),
-  'unlock': $r('app.string.unlock'),
-  'toggle': $r('app.string.toggle'),
-  'get_status': $r('app.string.get_status'),
-  'brightness': $r('app.string.brightness'),
-  'color_temperature': $r('app.string.color_temperature'),
-  'temperature': $r('app.string.temperature'),
-  'position': $r('app.string.position'),
-  'speed': $r('app.string.speed'),
-  'mode': $r('app.string.mode'),
-  'humidity': $r('app.string.humidity'),
-  'battery': $r('app.string.battery'),
-  'auto': $r('app.string.auto'),
-  'cool': $r('app.string.cool'),
-  'heat': $r('app.string.heat'),
-  'dry': $r('app.string.dry'),
-  'fan': $r('app.string.fan'),
   'idle': $r('app.string.idle'),
   'listening': $r('app.string.listening'),
   'thinking': $r('app.string.thinking'),
@@ -74,10 +47,9 @@ const WORDS: Record<string, Resource> = {
   'speechModel': $r('app.string.speech_model')
 };
 
-/** A word that the app does not know, such as a new kind's action, is shown as it is. */
+/** One of the app's own words. Those for devices and commands come from the library. */
 export function say(word: string): ResourceStr {
-  const key = word.replace(new RegExp('^set_'), '');
-  return Object.keys(WORDS).includes(key) ? WORDS[key] : word;
+  return Object.keys(WORDS).includes(word) ? WORDS[word] : word;
 }
 
 export function colourOf(outcome: string): Resource {

@@ -9,6 +9,7 @@ export type Message =
   | StoppedMessage
   | PushedMessage
   | HomeChangedMessage
+  | HappenedMessage
   | WordsMessage
   | RunHandlerMessage
   | WithdrawnMessage
@@ -45,6 +46,11 @@ export interface HomeChangedMessage {
   kind: 'homeChanged'
 }
 
+export interface HappenedMessage {
+  kind: 'happened'
+  happeningsJson: string
+}
+
 export interface WordsMessage {
   kind: 'words'
   reader: number
@@ -71,6 +77,8 @@ export declare class NativeBridge {
   /** Says that `stopped` has arrived. */
   acknowledgeStop(): void
   mayBegin(run: number): boolean
+  /** The run that this one interrupts, if any. */
+  takeOver(run: number): number | null
   handlerReturned(run: number, resultJson: string): void
   handlerThrew(run: number, message: string): void
   /** `rows` holds each key followed by its value. */
@@ -128,10 +136,16 @@ export type Request =
   | EndMessagesRequest
   | ReportUnreadRequest
   | ReadResourceRequest
+  | ReadCardsRequest
+  | DescribeCommandsRequest
   | WatchChangesRequest
+  | WatchHappeningsRequest
+  | HappeningsHeardRequest
   | SetApproverRequest
   | AddDeviceRequest
   | ReportStateRequest
+  | ReportEventRequest
+  | ReportUnderWayRequest
   | RemoveDeviceRequest
   | AddToolRequest
   | RemoveToolRequest
@@ -179,8 +193,27 @@ export interface ReadResourceRequest {
   uri: string
 }
 
+export interface ReadCardsRequest {
+  kind: 'readCards'
+  language: string
+}
+
+export interface DescribeCommandsRequest {
+  kind: 'describeCommands'
+  commandsJson: string
+  language: string
+}
+
 export interface WatchChangesRequest {
   kind: 'watchChanges'
+}
+
+export interface WatchHappeningsRequest {
+  kind: 'watchHappenings'
+}
+
+export interface HappeningsHeardRequest {
+  kind: 'happeningsHeard'
 }
 
 export interface SetApproverRequest {
@@ -197,6 +230,18 @@ export interface AddDeviceRequest {
 export interface ReportStateRequest {
   kind: 'reportState'
   deviceId: string
+  stateJson: string
+}
+
+export interface ReportEventRequest {
+  kind: 'reportEvent'
+  deviceId: string
+  name: string
+}
+
+export interface ReportUnderWayRequest {
+  kind: 'reportUnderWay'
+  run: number
   stateJson: string
 }
 
