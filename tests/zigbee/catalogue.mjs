@@ -5,7 +5,7 @@ import path from 'node:path';
 
 const require = createRequire(import.meta.url);
 const { Zcl } = require('zigbee-herdsman');
-const { prepareDefinition, toZigbee } = require('zigbee-herdsman-converters');
+const { fromZigbee, prepareDefinition, toZigbee } = require('zigbee-herdsman-converters');
 
 const FOLDER = path.join(path.dirname(require.resolve('zigbee-herdsman-converters')), 'devices');
 const FILES = fs.readdirSync(FOLDER).filter((file) => file.endsWith('.js') && file !== 'index.js').sort();
@@ -17,11 +17,18 @@ const LUMI_CLUSTER = 0xfcc0;
 /** The clusters and first attributes of each type of output. */
 const CLUSTERS = {
   switch: { genOnOff: { onOff: 0, startUpOnOff: 0 } },
-  light: { genOnOff: { onOff: 0, startUpOnOff: 0 }, genLevelCtrl: { currentLevel: 254 }, lightingColorCtrl: { colorMode: 2, colorTemperature: 370, currentX: 1, currentY: 1, currentHue: 0, enhancedCurrentHue: 0, currentSaturation: 0 } },
+  light: { genOnOff: { onOff: 0, startUpOnOff: 0 }, genLevelCtrl: { currentLevel: 254 }, lightingColorCtrl: { colorMode: 2, colorTemperature: 370, currentX: 24939, currentY: 24701 } },
   lock: { closuresDoorLock: { lockState: 1 } },
   cover: { closuresWindowCovering: { currentPositionLiftPercentage: 100 } },
   climate: { hvacThermostat: { systemMode: 0, occupiedHeatingSetpoint: 2000, occupiedCoolingSetpoint: 2600, localTemp: 1900 } },
   fan: { hvacFanCtrl: { fanMode: 0 } },
+};
+
+/** What only an output with this feature has. */
+const CLUSTERS_OF_FEATURE = {
+  color_hs: { lightingColorCtrl: { currentHue: 0, enhancedCurrentHue: 0, currentSaturation: 0 } },
+  tilt: { closuresWindowCovering: { currentPositionTiltPercentage: 100 } },
+  fan_mode: { hvacFanCtrl: { fanMode: 5 } },
 };
 
 /** The library's own converters for the standard clusters, by the feature that they set. */
@@ -29,7 +36,10 @@ const STANDARD = {
   state: [toZigbee.on_off, toZigbee.light_onoff_brightness, toZigbee.lock],
   brightness: [toZigbee.light_onoff_brightness],
   color_temp: [toZigbee.light_colortemp, toZigbee.light_color_colortemp],
+  color: [toZigbee.light_color, toZigbee.light_color_colortemp],
   position: [toZigbee.cover_position_tilt],
+  tilt: [toZigbee.cover_position_tilt],
+  fan_mode: [toZigbee.fan_mode],
   system_mode: [toZigbee.thermostat_system_mode],
   occupied_heating_setpoint: [toZigbee.thermostat_occupied_heating_setpoint],
   occupied_cooling_setpoint: [toZigbee.thermostat_occupied_cooling_setpoint],
@@ -66,7 +76,8 @@ function isStandard({ definition, outputs }) {
     return access & CAN_BE_ASKED && STANDARD[name].some(({ convertSet }) => convertSet === converter?.convertSet);
   };
   const isStandardOutput = ({ expose }) => {
-    const features = expose.features.filter(({ name }) => name in STANDARD && !(expose.type === 'cover' && name === 'state'));
+    const named = expose.features.map((feature) => ({ ...feature, name: feature.name.replace(/^color_(xy|hs)$/, 'color') }));
+    const features = named.filter(({ name }) => name in STANDARD && !(expose.type === 'cover' && name === 'state'));
     const isOwnProperty = ({ name, property }) => property === (expose.endpoint ? `${name}_${expose.endpoint}` : name);
     return expose.type !== 'fan' && features.length > 0 && features.every((it) => isOwnProperty(it) && usesStandardConverter(it));
   };
@@ -76,11 +87,26 @@ function isStandard({ definition, outputs }) {
   return outputs.length > 0 && endpoints.size === outputs.length && outputs.every(isStandardOutput);
 }
 
-/** Every model that is known by its name alone, and that zigbee2mqtt sets and reads through the standard clusters. */
+export const hasFeature = ({ features }, name) => features.some((feature) => feature.name === name);
+
+/** Whether zigbee2mqtt stops this cover with the standard command. */
+export const hasStandardStop = ({ definition }) => definition.toZigbee.find(({ key }) => !key || key.includes('state'))?.convertSet === toZigbee.cover_state.convertSet;
+
+function isStandardRemote({ definition, outputs }) {
+  if (outputs.length > 0 || typeof definition.exposes === 'function' || definition.meta?.multiEndpoint || definition.meta?.publishDuplicateTransaction) return false;
+  const actions = definition.exposes.find(({ name }) => name === 'action')?.values ?? [];
+  const hasOnly = (converter) => {
+    const taking = definition.fromZigbee.filter(({ cluster, type }) => cluster === 'genOnOff' && [type].flat().includes(converter.type));
+    return taking.length === 1 && taking[0].convert === converter.convert;
+  };
+  return actions.includes('on') && actions.includes('off') && hasOnly(fromZigbee.command_on) && hasOnly(fromZigbee.command_off);
+}
+
+/** Every model that is known by its name alone, and that zigbee2mqtt sets, reads or hears through the standard clusters. */
 export function standardModels() {
   const claims = Object.groupBy(DEFINITIONS.flatMap((raw) => [...(raw.zigbeeModel ?? []), ...(raw.fingerprint ?? []).map((it) => it.modelID)]), String);
   const named = DEFINITIONS.filter((raw) => raw.zigbeeModel && claims[raw.zigbeeModel[0]].length === 1);
-  return named.map((raw) => describe(raw)).filter(isStandard);
+  return named.map((raw) => describe(raw)).filter((model) => isStandard(model) || isStandardRemote(model));
 }
 
 /** A line of zigbee2mqtt's database, with what the radio keeps beside it. */
@@ -89,8 +115,13 @@ export function deviceRecord(model, index, { isSleepy = false, clusters = {} } =
   const attributes = {};
   for (const { expose, endpoint } of model.outputs) {
     attributes[endpoint] = { ...attributes[endpoint], ...structuredClone(isTuya ? { manuSpecificTuya: {} } : CLUSTERS[expose.type]) };
+    for (const { name } of isTuya ? [] : expose.features) {
+      for (const [cluster, values] of Object.entries(CLUSTERS_OF_FEATURE[name] ?? {})) attributes[endpoint][cluster] = { ...attributes[endpoint][cluster], ...values };
+    }
+    if (expose.type === 'light' && !isTuya && !hasFeature(expose, 'color_temp')) attributes[endpoint].lightingColorCtrl.colorMode = hasFeature(expose, 'color_xy') ? 1 : 0;
   }
   if (Object.keys(clusters).length > 0 || model.outputs.length === 0) attributes[1] = { ...attributes[1], ...clusters };
+  Object.values(attributes)[0].genBasic = { zclVersion: 8 };
   const endpoints = {};
   for (const [id, own] of Object.entries(attributes)) {
     const inClusterList = Object.keys(own).map((name) => (name === 'manuSpecificLumi' ? LUMI_CLUSTER : Zcl.Clusters[name].ID));

@@ -101,6 +101,7 @@ export async function startNetwork(t, devices, settings = {}) {
       behave: (conduct) => order(name, 'behave', conduct),
       tamper: (...args) => order(name, 'tamper', ...args),
       report: (...args) => order(name, 'report', ...args),
+      press: (...args) => order(name, 'press', ...args),
       reportDataPoints: (values) => order(name, 'reportDataPoints', values),
     }),
   };
@@ -119,12 +120,20 @@ export async function connectHub(t, network, { hub = 'harmony-mcp serve', device
   t.after(() => client.close());
   const call = async (name, args = {}) => JSON.parse((await client.callTool({ name, arguments: args })).content[0].text);
   const status = (id) => call('query_device_status', { device_id: id });
+  const happenings = [];
+  client.setNotificationHandler('notifications/resources/updated', ({ params }) => void happenings.push(...params._meta['harmony-mcp/events'].events));
+  const heardOf = (id, part) => happenings.filter((it) => it.device_id === id).flatMap((it) => it[part] ?? []);
   return {
     call,
     status,
+    /** From now on, events and changes of state are collected. */
+    watch: () => client.subscribeResource({ uri: 'harmony://events' }),
+    eventsOf: (id) => heardOf(id, 'event'),
+    changesOf: (id) => heardOf(id, 'state'),
     log: () => log,
     close: () => client.close(),
     control: (id, action, value, mode) => call('control_device', { device_id: id, action, value, mode }),
+    set: (id, settings) => call('control_device', { device_id: id, action: 'set', settings }),
     /** Waits until the listed state has these fields. */
     shows: (id, fields) =>
       until(async () => {

@@ -17,18 +17,19 @@ const FAN_MODE = ['hvacFanCtrl', 'fanMode'];
 /** The attribute that the driver reads, by type of output and property. */
 const STANDARD_ATTRIBUTES = {
   switch: { state: ON_OFF },
-  light: { state: ON_OFF, brightness: ['genLevelCtrl', 'currentLevel'], color_temp: ['lightingColorCtrl', 'colorTemperature'] },
+  light: { state: ON_OFF, brightness: ['genLevelCtrl', 'currentLevel'], color_temp: ['lightingColorCtrl', 'colorTemperature'], color: COLOR_MODE },
   lock: { state: ['closuresDoorLock', 'lockState'] },
-  cover: { position: ['closuresWindowCovering', 'currentPositionLiftPercentage'] },
+  cover: { position: ['closuresWindowCovering', 'currentPositionLiftPercentage'], tilt: ['closuresWindowCovering', 'currentPositionTiltPercentage'] },
   fan: { state: ON_OFF, fan_state: FAN_MODE, fan_mode: FAN_MODE },
   climate: {
     state: ON_OFF,
+    fan_mode: FAN_MODE,
     system_mode: ['hvacThermostat', 'systemMode'],
     occupied_heating_setpoint: ['hvacThermostat', 'occupiedHeatingSetpoint'],
     occupied_cooling_setpoint: ['hvacThermostat', 'occupiedCoolingSetpoint'],
   },
 };
-const DIALS = ['position', 'current_heating_setpoint', 'occupied_heating_setpoint', 'occupied_cooling_setpoint'];
+const DIALS = ['position', 'tilt', 'current_heating_setpoint', 'occupied_heating_setpoint', 'occupied_cooling_setpoint'];
 const A_VALUE = 21;
 
 /** Runs a converter on an endpoint that only takes note. Gives nothing if the converter needs more than that. */
@@ -66,7 +67,7 @@ async function quirkOf(definition, { type, endpoint }, { property, access }) {
     const standard = STANDARD_ATTRIBUTES[type][key];
     const seen = standard && (await convert(definition, key, endpoint));
     // Some lamps' converters fetch only the power or the colour, which says nothing of where the rest is kept.
-    const usual = type === 'light' && key !== 'state' ? [standard, ON_OFF, COLOR_MODE] : [standard];
+    const usual = type === 'light' && key !== 'state' && key !== 'color' ? [standard, ON_OFF, COLOR_MODE] : [standard];
     return seen && !seen.reads.some((read) => usual.some((it) => isReadOf(it, read))) ? 'elsewhere' : undefined;
   }
   const seen = DIALS.includes(key) && (await convert(definition, key, endpoint, A_VALUE));

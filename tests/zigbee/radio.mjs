@@ -11,6 +11,7 @@ const { Adapter } = require('zigbee-herdsman/dist/adapter/adapter.js');
 const { GLOBAL, SPECIFIC } = Zcl.FrameType;
 const { SUCCESS, FAILURE, UNSUPPORTED_ATTRIBUTE } = Zcl.Status;
 const STEPS_OF_A_MOVE = 4;
+const COLOR_MODE = { hs: 0, xy: 1, temperature: 2 };
 
 /**
  * A device's `conduct`:
@@ -19,7 +20,9 @@ const STEPS_OF_A_MOVE = 4;
  *   lostAfterMs how long the radio tries a frame that is lost
  *   delayMs     how long a command is on its way
  *   overtakes   later frames do not wait for a delayed one, although a real adapter makes them
- *   moveMs      how long a level or a position takes to change
+ *   moveMs      how long a level, a colour or a position takes to change
+ *   steps       how often its attribute changes on the way
+ *   stallsAfter the step at which it gets stuck
  *   boltMs      how long a lock takes to open, during which it still says that it is locked
  *   levelError  what it adds to a level that it is given, and `miredError` to a colour temperature
  *   isQuiet     it does not report its changes
@@ -56,23 +59,36 @@ function change(device, endpoint, cluster, values) {
   const attributes = device.attributes[endpoint]?.[cluster];
   if (!attributes || Object.entries(values).every(([name, value]) => attributes[name] === value)) return;
   Object.assign(attributes, values);
+  device.firstReadAt = undefined;
+  device.shownStillMs = 0;
   if (!device.conduct.isQuiet) setImmediate(report, device, endpoint, cluster, values);
 }
 
-/** Takes an attribute to its goal in steps, unless a later command takes it over. */
-async function move(device, endpoint, cluster, name, goal) {
-  const start = device.attributes[endpoint]?.[cluster]?.[name];
-  const { moveMs } = device.conduct;
-  const mine = Symbol();
-  device.moves[`${endpoint}/${name}`] = mine;
-  if (!moveMs || start === undefined) return change(device, endpoint, cluster, { [name]: goal });
+/** Takes attributes to their goals in steps, unless a later command takes over the `part` that they belong to. */
+async function move(device, endpoint, cluster, part, goals) {
+  const start = { ...device.attributes[endpoint]?.[cluster] };
+  if (Object.keys(goals).some((name) => start[name] === undefined)) return;
+  const { moveMs, steps = STEPS_OF_A_MOVE, stallsAfter = steps } = device.conduct;
+  const key = `${endpoint}/${part}`;
+  delete device.moves[key];
+  if (!moveMs) return change(device, endpoint, cluster, goals);
+  device.moves[key] = goals;
   device.underWay++;
-  for (let step = 1; step <= STEPS_OF_A_MOVE; step++) {
-    await sleep(moveMs / STEPS_OF_A_MOVE);
-    if (device.moves[`${endpoint}/${name}`] !== mine) break;
-    change(device, endpoint, cluster, { [name]: Math.round(start + ((goal - start) * step) / STEPS_OF_A_MOVE) });
+  for (let step = 1; step <= stallsAfter; step++) {
+    await sleep(moveMs / steps);
+    if (device.moves[key] !== goals) break;
+    const between = ([name, goal]) => [name, Math.round(start[name] + ((goal - start[name]) * step) / steps)];
+    change(device, endpoint, cluster, Object.fromEntries(Object.entries(goals).map(between)));
   }
+  if (device.moves[key] === goals) delete device.moves[key];
   device.underWay--;
+}
+
+/** A lamp that is off passes over a colour. The attributes of the other modes keep their old values. */
+function moveColor(device, endpoint, colorMode, goals) {
+  if (device.attributes[endpoint].genOnOff?.onOff === 0) return undefined;
+  change(device, endpoint, 'lightingColorCtrl', { colorMode });
+  return move(device, endpoint, 'lightingColorCtrl', 'color', goals);
 }
 
 /** Changes attributes at the end of a motion that does not show before. */
@@ -97,13 +113,33 @@ function obey(device, endpoint, { cluster, command, payload }, isJammed) {
       // A lamp that fades out is on until the end. The time is in tenths of a second.
       if (payload.level === 0 && payload.transtime > 0) return changeAfter(payload.transtime * 100, device, endpoint, 'genOnOff', { onOff: 0 });
       change(device, endpoint, 'genOnOff', { onOff: payload.level > 0 ? 1 : 0 });
-      return move(device, endpoint, cluster.name, 'currentLevel', Math.max(payload.level, 1) + levelError);
+      return move(device, endpoint, cluster.name, 'level', { currentLevel: Math.max(payload.level, 1) + levelError });
     case 'genLevelCtrl.moveToLevel':
-      return move(device, endpoint, cluster.name, 'currentLevel', payload.level);
+      return move(device, endpoint, cluster.name, 'level', { currentLevel: payload.level });
     case 'lightingColorCtrl.moveToColorTemp':
-      return move(device, endpoint, cluster.name, 'colorTemperature', payload.colortemp + miredError);
+      return moveColor(device, endpoint, COLOR_MODE.temperature, { colorTemperature: payload.colortemp + miredError });
+    case 'lightingColorCtrl.moveToColor':
+      return moveColor(device, endpoint, COLOR_MODE.xy, { currentX: payload.colorx, currentY: payload.colory });
+    case 'lightingColorCtrl.moveToHueAndSaturation':
+      return moveColor(device, endpoint, COLOR_MODE.hs, { currentHue: payload.hue, currentSaturation: payload.saturation });
+    case 'lightingColorCtrl.enhancedMoveToHueAndSaturation': {
+      const currentHue = Math.round((payload.enhancehue * 254) / 65535);
+      return moveColor(device, endpoint, COLOR_MODE.hs, { enhancedCurrentHue: payload.enhancehue, currentHue, currentSaturation: payload.saturation });
+    }
+    case 'closuresWindowCovering.upOpen':
+    case 'closuresWindowCovering.downClose':
+      return move(device, endpoint, cluster.name, 'lift', { currentPositionLiftPercentage: command.name === 'upOpen' ? 0 : 100 });
+    case 'closuresWindowCovering.goToTiltPercentage':
+      return move(device, endpoint, cluster.name, 'tilt', { currentPositionTiltPercentage: payload.percentagetiltvalue });
+    case 'closuresWindowCovering.stop':
+      delete device.moves[`${endpoint}/lift`];
+      delete device.moves[`${endpoint}/tilt`];
+      return;
+    case 'ssIasWd.startWarning':
+      device.warning = payload;
+      return;
     case 'closuresWindowCovering.goToLiftPercentage':
-      return move(device, endpoint, cluster.name, 'currentPositionLiftPercentage', payload.percentageliftvalue);
+      return move(device, endpoint, cluster.name, 'lift', { currentPositionLiftPercentage: payload.percentageliftvalue });
     case 'closuresDoorLock.lockDoor':
       return set({ lockState: isJammed ? 0 : 1 });
     case 'closuresDoorLock.unlockDoor':
@@ -137,6 +173,10 @@ function answer(device, endpoint, { header, cluster, command, payload }, status)
   }
   if (header.isGlobal && command.name === 'write') return reply('writeRsp', payload.map(({ attrId }) => ({ status, attrId })));
   if (!header.isGlobal || command.name !== 'read') return reply('defaultRsp', { cmdId: command.ID, statusCode: status });
+  if (cluster.name === 'closuresWindowCovering') {
+    device.firstReadAt ??= performance.now();
+    device.shownStillMs = performance.now() - device.firstReadAt;
+  }
   const records = payload.map(({ attrId }) => {
     // Aqara's own attributes are kept by number.
     const own = device.attributes[endpoint]?.[cluster.name]?.[attrId];
@@ -189,7 +229,8 @@ class Radio extends Adapter {
 Adapter.create = async (...settings) => (radio = new Radio(...settings));
 
 const ORDERS = {
-  look: ({ attributes, dataPoints, frames, underWay }) => ({ attributes, dataPoints, frames, underWay }),
+  /** `shownStillMs` is the time from a cover's first answer at its present place to its last. */
+  look: ({ attributes, dataPoints, frames, underWay, moves, warning, shownStillMs }) => ({ attributes, dataPoints, frames, underWay, moves, warning, shownStillMs }),
   behave(device, conduct) {
     device.conduct = conduct;
     device.frames = [];
@@ -202,6 +243,17 @@ const ORDERS = {
     report(device, endpoint, cluster, values);
   },
   reportDataPoints,
+  /** Sends commands as a remote does. One that is `'again'` repeats the last frame, as after a lost acknowledgement. */
+  press(device, cluster, commands, endpoint = 1) {
+    let frame;
+    for (const command of commands) {
+      if (command !== 'again') {
+        device.sequence = ((device.sequence ?? 0) + 1) % 256;
+        frame = Zcl.Frame.create(SPECIFIC, Zcl.Direction.CLIENT_TO_SERVER, true, undefined, device.sequence, command, cluster, {}, {});
+      }
+      emit(device, endpoint, frame);
+    }
+  },
 };
 
 process.on('message', ({ id, order, ieeeAddr, args }) => process.send({ id, result: ORDERS[order](devices.get(ieeeAddr), ...args) }));

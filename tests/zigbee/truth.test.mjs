@@ -4,6 +4,7 @@ import fs from 'node:fs';
 import { describe, test } from 'node:test';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { HUBS, until } from '../support/hubs.mjs';
+import { assertConfirmed, assertUnknown, runCases } from './cases.mjs';
 import { modelNamed } from './catalogue.mjs';
 import { SETTINGS, connectHub, entry, startNetwork, untilQuiet } from './network.mjs';
 import { TABLE, quirksTable } from './quirks.mjs';
@@ -13,28 +14,6 @@ const LOCK = { model: modelNamed('YRD426NRSC') };
 const BLIND = { model: modelNamed('E1757') };
 const THERMOSTAT = { model: modelNamed('TRVZB') };
 const unguarded = (id) => entry(id, 'lock', { approval: false });
-
-function assertConfirmed(result, state, evidence) {
-  assert.deepEqual([result.outcome, result.state, result.evidence], ['confirmed', state, evidence], JSON.stringify(result));
-}
-
-function assertUnknown(result, cause) {
-  assert.equal(result.outcome, 'unknown', JSON.stringify(result));
-  if (cause) assert.match(result.error, cause);
-}
-
-/** Runs the cases side by side, since most wait for a timeout. Each has a device of its own name. */
-async function runCases(t, settings, cases, devices = [], timeoutMs = undefined) {
-  const network = await startNetwork(t, Object.fromEntries(cases.map(({ name, device }) => [name, device])), settings);
-  const hub = await connectHub(t, network, { devices, timeoutMs });
-  const running = cases.map(({ name, title, run }) =>
-    t.test(title, async () => {
-      const radio = network.device(name);
-      await untilQuiet(radio);
-      await run({ hub, radio, name, control: (...args) => hub.control(name, ...args) });
-    }));
-  await Promise.all(running);
-}
 
 const ASKABLE = [
   {
@@ -77,14 +56,14 @@ const ASKABLE = [
     },
   },
   {
-    title: 'a blind that is still moving is not confirmed, and its state follows it',
+    title: 'a blind that is still moving is in progress, and its state follows it',
     name: 'slow_blind',
     device: { ...BLIND, options: { invert_cover: true } },
     async run({ hub, radio, name, control }) {
       await radio.behave({ moveMs: 5000 });
       const result = await control('set_position', 30);
-      assertUnknown(result);
-      assert.equal(result.may_still_run, true);
+      assert.deepEqual([result.outcome, result.in_progress], ['confirmed', true], JSON.stringify(result));
+      assert.ok(result.state.position > 30 && result.state.position < 100, JSON.stringify(result));
       await hub.shows(name, { position: 30 });
       assert.equal(await radio.attribute('closuresWindowCovering', 'currentPositionLiftPercentage'), 30);
     },
@@ -149,12 +128,12 @@ const ASKABLE = [
     name: 'thermostat',
     device: THERMOSTAT,
     async run({ radio, control }) {
-      assertConfirmed(await control('set_temperature', 21.5), { status: 'on', mode: 'heat', temperature: 21.5 });
+      assertConfirmed(await control('set_temperature', 21.5), { status: 'on', mode: 'heat', temperature: 21.5, current_temperature: 19 });
       assert.equal(await radio.attribute('hvacThermostat', 'systemMode'), 4);
-      assertConfirmed(await control('set_mode', undefined, 'auto'), { status: 'on', mode: 'auto', temperature: 21.5 });
-      assertConfirmed(await control('set_temperature', 19), { status: 'on', mode: 'auto', temperature: 19 });
+      assertConfirmed(await control('set_mode', undefined, 'auto'), { status: 'on', mode: 'auto', temperature: 21.5, current_temperature: 19 });
+      assertConfirmed(await control('set_temperature', 19), { status: 'on', mode: 'auto', temperature: 19, current_temperature: 19 });
       await radio.tamper('hvacThermostat', { systemMode: 0 });
-      assertConfirmed(await control('set_temperature', 22), { status: 'on', mode: 'heat', temperature: 22 });
+      assertConfirmed(await control('set_temperature', 22), { status: 'on', mode: 'heat', temperature: 22, current_temperature: 19 });
     },
   },
   {
@@ -177,13 +156,13 @@ const ASKABLE = [
     async run({ radio, control }) {
       const points = async () => [await radio.attribute('hvacThermostat', 'occupiedHeatingSetpoint'), await radio.attribute('hvacThermostat', 'occupiedCoolingSetpoint')];
       await radio.tamper('hvacThermostat', { systemMode: 3 });
-      assertConfirmed(await control('set_temperature', 24), { status: 'on', mode: 'cool', temperature: 24 });
+      assertConfirmed(await control('set_temperature', 24), { status: 'on', mode: 'cool', temperature: 24, current_temperature: 19, fan_mode: 'auto' });
       assert.deepEqual(await points(), [2000, 2400]);
-      assertConfirmed(await control('set_mode', undefined, 'heat'), { status: 'on', mode: 'heat', temperature: 20 });
+      assertConfirmed(await control('set_mode', undefined, 'heat'), { status: 'on', mode: 'heat', temperature: 20, current_temperature: 19, fan_mode: 'auto' });
       await radio.behave({ commands: 'ignored' });
       assertUnknown(await control('set_temperature', 24), /gave its temperature as 20/);
       await radio.behave({});
-      assertConfirmed(await control('set_temperature', 22), { status: 'on', mode: 'heat', temperature: 22 });
+      assertConfirmed(await control('set_temperature', 22), { status: 'on', mode: 'heat', temperature: 22, current_temperature: 19, fan_mode: 'auto' });
       assert.deepEqual(await points(), [2200, 2400]);
     },
   },

@@ -1,48 +1,61 @@
 //! Weighing what is heard after one command was sent.
 
+use std::collections::BTreeMap;
+
 use harmony_home::State;
 use harmony_link::{JobEnd, Millis};
 use serde_json::Value;
 
-use super::{Fields, MessageId, Report, Sent, held::HeldCommands, inquiry::Inquiry, motions::Motions};
-
-/// A receipt that takes longer may be lost, so the device is asked without it.
-const LONGEST_WAIT_FOR_RECEIPT: Millis = 1000;
+use super::{
+    Fields, MessageId, Report, Sent, UNDELIVERED,
+    held::HeldCommands,
+    inquiry::{Inquiry, WORD_STANDS_FOR, wait_for_receipt},
+    motions::Motions,
+    travel::Travel,
+};
 
 pub(super) struct Check {
     pub inquiry: Inquiry,
     sent: Sent,
     /// No earlier command was held when it was sent.
     is_alone: bool,
+    /// Until it comes, an answer would not count.
+    awaits_receipt: bool,
     has_failed: bool,
     /// The device's latest answers that count.
     answers: State,
     answered: Fields,
     /// One of those answers differed from the one before.
     has_moved: bool,
-    /// How often the gateway has said what was wanted of the fields that only it speaks for.
-    gateway_reports: u32,
+    /// How often the gateway has said what was wanted of each field that only it speaks for.
+    gateway_reports: BTreeMap<String, u32>,
     gateway_showed_change: bool,
 }
 
 impl Check {
     pub fn new(now: Millis, give_up_at: Millis, sent: Sent, askable: &Fields, is_alone: bool) -> Self {
-        let fields: Fields = sent.wanted.keys().cloned().collect();
-        let waits = sent.has_receipt || fields.is_disjoint(askable);
-        let wait = if waits { (give_up_at.saturating_sub(now) / 2).min(LONGEST_WAIT_FOR_RECEIPT) } else { 0 };
+        let fields = sent.fields();
+        let wait = if sent.has_receipt || fields.is_disjoint(askable) {
+            wait_for_receipt(now, give_up_at)
+        } else if sent.is_blind {
+            WORD_STANDS_FOR
+        } else {
+            0
+        };
         let mut inquiry = Inquiry::new(fields, askable, sent.id + 1, now + wait);
         if is_alone {
             inquiry.await_answer(now, &sent.asked_with_it);
         }
         Self {
             inquiry,
+            awaits_receipt: sent.has_receipt,
             sent,
             is_alone,
             has_failed: false,
             answers: State::new(),
             answered: Fields::new(),
             has_moved: false,
-            gateway_reports: 0,
+            gateway_reports: BTreeMap::new(),
             gateway_showed_change: false,
         }
     }
@@ -57,6 +70,7 @@ impl Check {
 
     /// A command has left the gateway, this one or an earlier, so the device may have changed since it answered.
     pub fn on_released(&mut self, now: Millis, command: MessageId, next_question: MessageId) {
+        self.awaits_receipt &= command != self.sent.id;
         let is_the_only = self.is_alone && command == self.sent.id;
         if is_the_only && !self.sent.has_receipt {
             // Every question so far was behind it.
@@ -92,9 +106,10 @@ impl Check {
             if !report.changed.contains(field) && !report.unseen.contains(field) {
                 continue;
             }
-            if report.state.get(field) == Some(wanted) {
-                self.inquiry.ask_now(now);
-            } else if report.changed.contains(field) {
+            let is_wanted = report.state.get(field) == Some(wanted);
+            if is_wanted && !self.awaits_receipt {
+                self.inquiry.ask_at(now);
+            } else if !is_wanted && report.changed.contains(field) {
                 self.inquiry.unsettle(field);
             }
         }
@@ -102,23 +117,45 @@ impl Check {
     }
 
     fn weigh_gateway_word(&mut self, now: Millis, report: &Report) {
-        let fields = self.inquiry.gateway_fields().clone();
         let wanted = &self.sent.wanted;
-        let is_shown = fields.iter().all(|field| report.state.get(field) == wanted.get(field));
         let has_changed = wanted.keys().any(|field| report.changed.contains(field));
         let is_news = has_changed || wanted.keys().any(|field| report.unseen.contains(field));
         let is_repeat = report.is_restated && !self.sent.ignores_repeats;
-        if fields.is_empty() || !is_shown || !(is_news || is_repeat) {
+        let fields = self.inquiry.gateway_fields().clone();
+        let is_denied =
+            |field: &String| report.state.get(field).is_some_and(|shown| Some(shown) != wanted.get(field));
+        if !(is_news || is_repeat) || fields.iter().any(is_denied) {
             return;
         }
-        self.gateway_reports += 1;
-        self.gateway_showed_change |= has_changed;
-        let is_said_enough = self.gateway_reports >= self.sent.reports_needed;
-        if is_said_enough && (self.gateway_showed_change || !self.sent.needs_change) {
-            self.inquiry.on_gateway_word(now, fields.iter());
-        } else if !is_said_enough {
+        let mut is_said_too_seldom = false;
+        // Without a cache, each of several settings may come in a message of its own.
+        for field in fields.iter().filter(|field| report.state.contains_key(*field)) {
+            self.gateway_showed_change |= has_changed;
+            let count = self.gateway_reports.entry(field.clone()).or_default();
+            *count += 1;
+            if *count < self.sent.reports_needed {
+                is_said_too_seldom = true;
+            } else if self.gateway_showed_change || !self.sent.needs_change {
+                self.inquiry.on_gateway_word(now, [field].into_iter());
+            }
+        }
+        if is_said_too_seldom {
             self.inquiry.ask_again_soon(now);
         }
+    }
+
+    /// Whether every part that has yet to hold is being approached, and for this command's sake.
+    pub fn is_under_way(&self, now: Millis, travel: &Travel, motions: [&Motions; 2]) -> bool {
+        let is_approached = |field: &String| {
+            let Some(goal) = self.sent.wanted.get(field).and_then(Value::as_f64) else { return false };
+            travel.ongoing_move(now, field, self.inquiry.device_fields().contains(field)).is_some_and(
+                |step| {
+                    step.nears(goal) && !motions.iter().any(|motions| motions.has_other_cause(&step, goal))
+                },
+            )
+        };
+        let unsettled = self.inquiry.unsettled();
+        !self.has_failed && !unsettled.is_empty() && unsettled.iter().all(is_approached)
     }
 
     pub fn verdict(
@@ -129,14 +166,19 @@ impl Check {
         motions: &Motions,
     ) -> Option<JobEnd> {
         // A frame can arrive although its acknowledgement is lost. Then the device has changed.
-        let is_delivered = !self.has_failed || self.device_has_changed();
+        let is_delivered = !self.has_failed || (self.device_has_changed() && !self.sent.is_blind);
         let could_be_undone = motions.could_undo(&self.sent.wanted);
         if held.is_empty() && !could_be_undone && is_delivered && self.inquiry.is_complete(now) {
-            return Some(self.inquiry.done(self.sent.wanted.clone()));
+            let state = self.sent.wanted.clone();
+            return Some(if self.sent.is_blind {
+                JobEnd::DoneSaysGateway(state)
+            } else {
+                self.inquiry.done(state)
+            });
         }
         let has_answered = self.inquiry.device_fields().is_subset(&self.answered);
         if self.has_failed && (has_answered || is_out_of_time) {
-            return Some(JobEnd::MayStillRun("its gateway could not deliver the command".to_owned()));
+            return Some(JobEnd::MayStillRun(UNDELIVERED.to_owned()));
         }
         is_out_of_time.then(|| self.doubt(held, could_be_undone))
     }

@@ -5,6 +5,7 @@
 use std::collections::VecDeque;
 
 use harmony_link::Millis;
+use serde_json::Value;
 
 use super::{Fields, MessageId, Report, Sent};
 
@@ -45,7 +46,11 @@ impl HeldCommands {
     }
 
     pub fn fields(&self) -> Fields {
-        self.commands.iter().flat_map(|held| held.sent.wanted.keys().cloned()).collect()
+        self.commands.iter().flat_map(|held| held.sent.fields()).collect()
+    }
+
+    pub fn wants(&self, field: &str, value: &Value) -> bool {
+        self.commands.iter().any(|held| held.sent.wanted.get(field) == Some(value))
     }
 
     /// For when the connection was lost, and any receipts with it.

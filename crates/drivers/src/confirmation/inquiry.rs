@@ -11,7 +11,14 @@ const LONGEST_PAUSE: Millis = 1000;
 /// For an answer. It doubles without limit, since questions to a silent device pile up in the gateway.
 const FIRST_PATIENCE: Millis = 700;
 /// How long the gateway's word must stand, so that a correction or an error can follow it.
-const WORD_STANDS_FOR: Millis = 250;
+pub(super) const WORD_STANDS_FOR: Millis = 250;
+
+/// A receipt that takes longer may be lost, so the device is asked without it.
+const LONGEST_WAIT_FOR_RECEIPT: Millis = 1000;
+
+pub(super) fn wait_for_receipt(now: Millis, give_up_at: Millis) -> Millis {
+    (give_up_at.saturating_sub(now) / 2).min(LONGEST_WAIT_FOR_RECEIPT)
+}
 
 pub(super) struct Inquiry {
     /// The fields that the device itself answers for.
@@ -58,6 +65,10 @@ impl Inquiry {
         &self.awaited
     }
 
+    pub fn unsettled(&self) -> &Fields {
+        &self.unsettled
+    }
+
     pub fn counts(&self, question: MessageId) -> bool {
         question >= self.first_question
     }
@@ -83,8 +94,8 @@ impl Inquiry {
         }
     }
 
-    pub fn ask_now(&mut self, now: Millis) {
-        self.ask_at = now;
+    pub fn ask_at(&mut self, at: Millis) {
+        self.ask_at = at;
     }
 
     pub fn ask_again_soon(&mut self, now: Millis) {
@@ -149,6 +160,13 @@ impl Inquiry {
 
     pub fn unsettle(&mut self, field: &str) {
         self.unsettled.insert(field.to_owned());
+    }
+
+    /// Waits no longer for fields that the device turns out not to have.
+    pub fn leave_out(&mut self, fields: &Fields) {
+        self.from_device = &self.from_device - fields;
+        self.unsettled = &self.unsettled - fields;
+        self.awaited = &self.awaited - fields;
     }
 
     pub fn has_settled(&self, fields: &Fields) -> bool {

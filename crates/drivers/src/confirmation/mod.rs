@@ -6,9 +6,13 @@
 //! with this command and with every earlier one. Other fields rest on the gateway's word.
 
 mod check;
+mod hearing;
 mod held;
 mod inquiry;
+mod messages;
 mod motions;
+mod standstill;
+mod travel;
 
 use std::collections::BTreeSet;
 
@@ -17,8 +21,11 @@ use harmony_home::State;
 use harmony_link::{JobEnd, Millis};
 use held::HeldCommands;
 use inquiry::Inquiry;
+pub use messages::{Basis, Report, Sent, Step};
 use motions::Motions;
 use serde_json::Value;
+use standstill::Standstill;
+use travel::Travel;
 
 /// Names of fields of a state.
 pub type Fields = BTreeSet<String>;
@@ -31,60 +38,7 @@ const LONGEST_MARGIN: Millis = 200;
 const LONGEST_PREPARATION: Millis = 5000;
 /// How much longer a device is given that was still changing when its command ran out of time.
 const REST_OF_A_FADE: Millis = 5000;
-
-/// What the driver must do now.
-#[derive(Debug, PartialEq)]
-pub enum Step {
-    /// Ask the device for these fields, or have the gateway refresh those that it cannot be asked for.
-    Ask(MessageId, Fields),
-    /// Send the command and call [`Confirmer::on_sent`], or else [`Confirmer::abandon`].
-    Send(MessageId),
-    End(JobEnd),
-}
-
-/// The fields that a command is worked out from, as `toggle` is from `status`.
-#[derive(Debug, Default)]
-pub struct Basis {
-    pub fields: Fields,
-    /// Without an answer the command is not sent. Otherwise it goes by what was last known.
-    pub is_required: bool,
-}
-
-/// A command that has gone to the gateway.
-#[derive(Clone, Debug, Default)]
-pub struct Sent {
-    pub id: MessageId,
-    pub wanted: State,
-    /// What the device was last known to be.
-    pub before: State,
-    /// The gateway will show when it has finished with the command. If not, it is trusted to keep
-    /// a later question behind the command.
-    pub has_receipt: bool,
-    /// Fields that the gateway asks for right after the command, and answers under the command's id.
-    pub asked_with_it: Fields,
-    /// The device may start after it has taken the command, as a motor or one that sleeps may.
-    pub may_act_later: bool,
-    /// How long a motor or a fade may take once the gateway has finished with the command.
-    pub motion_time: Millis,
-    /// How often the gateway must say a field that the device cannot be asked for.
-    pub reports_needed: u32,
-    /// Saying it again unchanged does not count, since the gateway may be repeating its own hope.
-    pub ignores_repeats: bool,
-    /// Such a field must also be seen to change.
-    pub needs_change: bool,
-}
-
-/// A state that the gateway shows.
-#[derive(Clone, Debug, Default)]
-pub struct Report {
-    pub state: State,
-    /// Fields that it last showed with another value.
-    pub changed: Fields,
-    /// Fields that it had not shown before.
-    pub unseen: Fields,
-    /// The fields that did not change were said again, and not just carried along with other news.
-    pub is_restated: bool,
-}
+const UNDELIVERED: &str = "its gateway could not deliver the command";
 
 enum Phase {
     /// `get_status`.
@@ -94,8 +48,11 @@ enum Phase {
         inquiry: Inquiry,
         basis: Basis,
         send_by: Millis,
+        /// It is meant to take the place of earlier commands, so it waits for none.
+        is_urgent: bool,
     },
     Checking(Box<Check>),
+    Stopping(Box<Standstill>),
 }
 
 struct Job {
@@ -110,6 +67,9 @@ pub struct Confirmer {
     job: Option<Job>,
     held: HeldCommands,
     motions: Motions,
+    /// Those of a device that cannot be asked. Their end may never show, so they hold up no confirmation.
+    unasked_motions: Motions,
+    travel: Travel,
     last_id: MessageId,
     /// Fields whose last known value is in doubt, to be asked for once with nobody waiting.
     to_refresh: Fields,
@@ -117,6 +77,10 @@ pub struct Confirmer {
 
 fn give_up_at(now: Millis, deadline: Millis) -> Millis {
     deadline - (deadline.saturating_sub(now) / 8).min(LONGEST_MARGIN)
+}
+
+fn send_by(now: Millis, deadline: Millis) -> Millis {
+    now + (deadline.saturating_sub(now) / 2).min(LONGEST_PREPARATION)
 }
 
 impl Confirmer {
@@ -133,18 +97,31 @@ impl Confirmer {
         fields.extend(self.held.fields().intersection(&askable).cloned());
         fields.extend(self.motions.fields().intersection(&askable).cloned());
         let inquiry = Inquiry::new(fields, &askable, self.last_id + 1, now);
-        let send_by = now + (deadline.saturating_sub(now) / 2).min(LONGEST_PREPARATION);
-        let phase = Phase::Preparing { inquiry, basis, send_by };
+        let phase = Phase::Preparing { inquiry, basis, send_by: send_by(now, deadline), is_urgent: false };
+        self.job = Some(Job { phase, askable, give_up_at: give_up_at(now, deadline) });
+    }
+
+    /// As [`Self::start_command`], for a motion that takes over from any other. A running job is dropped.
+    pub fn start_motion(&mut self, now: Millis, deadline: Millis, askable: Fields, basis: Basis) {
+        let inquiry = Inquiry::new(basis.fields.clone(), &askable, self.last_id + 1, now);
+        let phase = Phase::Preparing { inquiry, basis, send_by: send_by(now, deadline), is_urgent: true };
         self.job = Some(Job { phase, askable, give_up_at: give_up_at(now, deadline) });
     }
 
     pub fn on_sent(&mut self, now: Millis, sent: Sent) {
         let Some(job) = &mut self.job else { return };
         let is_alone = self.held.is_empty();
-        if sent.wanted.keys().any(|field| job.askable.contains(field)) {
+        self.travel.on_sent(now, &sent, is_alone && self.motions.is_empty());
+        if !sent.fields().is_disjoint(&job.askable) {
             self.held.add(now, &sent);
+        } else if !sent.travelling.is_empty() && !sent.is_stop {
+            self.unasked_motions.add(sent.wanted.clone(), now + sent.motion_time);
         }
-        job.phase = Phase::Checking(Box::new(Check::new(now, job.give_up_at, sent, &job.askable, is_alone)));
+        job.phase = if sent.is_stop {
+            Phase::Stopping(Box::new(Standstill::new(now, job.give_up_at, &sent, &job.askable)))
+        } else {
+            Phase::Checking(Box::new(Check::new(now, job.give_up_at, sent, &job.askable, is_alone)))
+        };
     }
 
     /// Forgets a job that the driver could not send, and has ended itself.
@@ -152,80 +129,20 @@ impl Confirmer {
         self.job = None;
     }
 
-    /// The gateway has finished with this command, well or badly.
-    pub fn on_receipt(&mut self, now: Millis, command: MessageId) {
-        let released = self.held.release(command);
-        self.on_released(now, released);
+    /// By when a motor that is running would have given another place.
+    fn stirs_by(&self) -> Millis {
+        self.travel.stirs_by(!self.motions.is_empty())
     }
 
-    /// The gateway could not deliver a command, and does not say which.
-    pub fn on_command_failed(&mut self, now: Millis) {
-        let released = self.held.release_failed();
-        if let Some(Job { phase: Phase::Checking(check), .. }) = &mut self.job
-            && self.held.is_empty()
-        {
-            check.on_failed();
-        }
-        self.on_released(now, released);
-    }
-
-    /// A question went unanswered. If `is_in_order`, the oldest command was out of the way by then.
-    pub fn on_question_failed(&mut self, now: Millis, is_in_order: bool) {
-        if let Some(oldest) = self.held.oldest().filter(|_| is_in_order) {
-            self.on_receipt(now, oldest);
-        }
-        if let Some(inquiry) = self.inquiry() {
-            inquiry.ask_again_soon(now);
-        }
-    }
-
-    /// The device's own answer. It settles `fields`, although `state` may lack those that have no value.
-    pub fn on_answer(&mut self, now: Millis, question: MessageId, fields: &Fields, state: &State) {
-        let released = self.held.release_answered(question);
-        self.on_released(now, released);
-        self.motions.on_answer(now, state);
-        match self.job.as_mut().map(|job| &mut job.phase) {
-            Some(Phase::Checking(check)) => check.on_answer(now, question, fields, state),
-            Some(Phase::Querying(inquiry) | Phase::Preparing { inquiry, .. }) => {
-                inquiry.on_answer(now, question, fields, |_| true);
-            }
-            None => {}
-        }
-    }
-
-    pub fn on_report(&mut self, now: Millis, report: &Report) {
-        let released = self.held.release_shown(report);
-        self.on_released(now, released);
-        match self.job.as_mut().map(|job| &mut job.phase) {
-            Some(Phase::Checking(check)) => check.on_report(now, report),
-            Some(Phase::Querying(inquiry) | Phase::Preparing { inquiry, .. }) => {
-                let is_news = report.is_restated || !report.changed.is_empty() || !report.unseen.is_empty();
-                inquiry.on_gateway_word(now, report.state.keys().filter(|_| is_news));
-            }
-            None => {}
-        }
-    }
-
-    fn on_released(&mut self, now: Millis, released: Vec<Sent>) {
-        for sent in released {
-            if sent.motion_time > 0 {
-                self.motions.add(sent.wanted.clone(), now + sent.motion_time);
-            }
-            match &mut self.job {
-                Some(Job { phase: Phase::Checking(check), .. }) => {
-                    check.on_released(now, sent.id, self.last_id + 1);
-                }
-                // It has just run, if at all, so what was answered before is out of date.
-                Some(Job { phase: Phase::Preparing { inquiry, .. } | Phase::Querying(inquiry), .. }) => {
-                    inquiry.start_over(now, self.last_id + 1);
-                }
-                None => self.to_refresh.extend(sent.wanted.keys().cloned()),
-            }
-        }
+    /// Whether the device itself shows that it is moving towards what the running command wants.
+    pub fn is_under_way(&self, now: Millis) -> bool {
+        let Some(Job { phase: Phase::Checking(check), .. }) = &self.job else { return false };
+        self.held.is_empty() && check.is_under_way(now, &self.travel, [&self.motions, &self.unasked_motions])
     }
 
     /// What the device gave while a motion could go on is out of date once that is over.
     fn end_overdue_motions(&mut self, now: Millis) {
+        self.unasked_motions.take_overdue(now);
         let mut fields = self.motions.take_overdue(now);
         if let Some(Job { phase: Phase::Checking(check), .. }) = &mut self.job
             && !fields.is_disjoint(check.inquiry.device_fields())
@@ -242,18 +159,23 @@ impl Confirmer {
         Some(match self.job.take()?.phase {
             Phase::Querying(_) => JobEnd::Unconfirmed(cause.to_owned()),
             Phase::Preparing { .. } => JobEnd::Unreachable(cause.to_owned()),
-            Phase::Checking(_) => JobEnd::MayStillRun(cause.to_owned()),
+            Phase::Checking(_) | Phase::Stopping(_) => JobEnd::MayStillRun(cause.to_owned()),
         })
     }
 
-    /// Whether a value that the gateway shows may be only its hope for the running command.
+    /// Whether a value that the gateway shows may be only its hope for a command. Call it before
+    /// [`Self::on_report`], which may take the report as that command's receipt.
     pub fn doubts(&self, field: &str, value: &Value) -> bool {
-        match &self.job {
-            Some(Job { phase: Phase::Checking(check), askable, .. }) => {
-                askable.contains(field) && check.wanted().get(field) == Some(value)
-            }
+        let is_wanted_now = match &self.job {
+            Some(Job { phase: Phase::Checking(check), .. }) => check.wanted().get(field) == Some(value),
             _ => false,
-        }
+        };
+        is_wanted_now || self.held.wants(field, value) || self.motions.may_be_hope(field, value)
+    }
+
+    /// Has these fields asked for once, when no job is running.
+    pub fn refresh(&mut self, fields: Fields) {
+        self.to_refresh.extend(fields);
     }
 
     /// Call it after every event and at [`Self::wake_at`], until it gives `None`.
@@ -277,6 +199,10 @@ impl Confirmer {
         }
         self.last_id += 1;
         self.held.on_asked(now, self.last_id);
+        let stirs_by = self.stirs_by();
+        if let Some(Job { phase: Phase::Stopping(standstill), .. }) = &mut self.job {
+            standstill.on_asked(now, self.last_id, stirs_by);
+        }
         Some(Step::Ask(self.last_id, fields))
     }
 
@@ -287,6 +213,7 @@ impl Confirmer {
             Phase::Querying(inquiry) => [inquiry.next_moment(now), None],
             Phase::Preparing { inquiry, send_by, .. } => [inquiry.next_moment(now), Some(*send_by)],
             Phase::Checking(check) => [check.inquiry.next_moment(now), None],
+            Phase::Stopping(standstill) => [standstill.inquiry.next_moment(now), standstill.word_stands_at()],
         };
         let moments = moments.into_iter().flatten().chain(self.motions.next_moment());
         Some(moments.filter(|at| *at > now).fold(job.give_up_at, Millis::min))
@@ -296,15 +223,17 @@ impl Confirmer {
         Some(match &mut self.job.as_mut()?.phase {
             Phase::Querying(inquiry) | Phase::Preparing { inquiry, .. } => inquiry,
             Phase::Checking(check) => &mut check.inquiry,
+            Phase::Stopping(standstill) => &mut standstill.inquiry,
         })
     }
 
     fn is_ready_to_send(&self, now: Millis) -> bool {
-        let Some(Job { phase: Phase::Preparing { inquiry, basis, send_by }, .. }) = &self.job else {
+        let Some(Job { phase: Phase::Preparing { inquiry, basis, send_by, is_urgent }, .. }) = &self.job
+        else {
             return false;
         };
         let has_basis = inquiry.has_settled(&basis.fields);
-        let is_clear = self.held.is_empty() && inquiry.has_settled(&self.motions.fields());
+        let is_clear = *is_urgent || (self.held.is_empty() && inquiry.has_settled(&self.motions.fields()));
         // `lock` is not kept back for good by an `unlock` whose fate is unknown.
         (has_basis && is_clear) || (now >= *send_by && (has_basis || !basis.is_required))
     }
@@ -325,6 +254,14 @@ impl Confirmer {
                 })
             }
             Phase::Querying(_) | Phase::Preparing { .. } => None,
+            Phase::Stopping(standstill) => {
+                let end = standstill.verdict(now, is_out_of_time, &self.held)?;
+                if matches!(end, JobEnd::Done(_) | JobEnd::DoneSaysGateway(_)) {
+                    self.motions = Motions::default();
+                    self.unasked_motions = Motions::default();
+                }
+                Some(end)
+            }
             Phase::Checking(check) => {
                 let end = check.verdict(now, is_out_of_time, &self.held, &self.motions)?;
                 self.to_refresh.extend(check.fields_to_refresh());

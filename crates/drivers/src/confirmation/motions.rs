@@ -4,8 +4,9 @@
 
 use harmony_home::State;
 use harmony_link::Millis;
+use serde_json::Value;
 
-use super::Fields;
+use super::{Fields, travel::Move};
 
 /// A device that keeps a later command's state for this long was not merely passing through it.
 const REST: Millis = 1000;
@@ -16,6 +17,8 @@ struct Motion {
     /// The device's latest answers for the goal's fields.
     answers: State,
     has_moved: bool,
+    /// The fields that have been seen to near the goal.
+    neared: Fields,
 }
 
 impl Motion {
@@ -37,7 +40,7 @@ pub(super) struct Motions(Vec<Motion>);
 
 impl Motions {
     pub fn add(&mut self, goal: State, over_at: Millis) {
-        self.0.push(Motion { goal, over_at, answers: State::new(), has_moved: false });
+        self.0.push(Motion { goal, over_at, answers: State::new(), has_moved: false, neared: Fields::new() });
     }
 
     pub fn fields(&self) -> Fields {
@@ -49,7 +52,42 @@ impl Motions {
         goals.any(|(field, goal)| wanted.get(field).is_some_and(|value| value != goal))
     }
 
-    /// Only the device's own answer ends a motion early, since a report may be the gateway's hope.
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn has_goal(&self, field: &str, value: &Value) -> bool {
+        self.0.iter().any(|motion| motion.goal.get(field) == Some(value))
+    }
+
+    /// The gateway shows its hope as it finishes with a command, so before the device has said anything since.
+    pub fn may_be_hope(&self, field: &str, value: &Value) -> bool {
+        self.0
+            .iter()
+            .any(|motion| motion.goal.get(field) == Some(value) && !motion.answers.contains_key(field))
+    }
+
+    /// Whether a command with another goal than this one would explain the move.
+    pub fn has_other_cause(&self, step: &Move, goal: f64) -> bool {
+        let mut goals = self.0.iter().filter_map(|motion| motion.goal.get(&step.field)?.as_f64());
+        goals.any(|other| other != goal && step.nears(other))
+    }
+
+    /// A device that made for a goal and now leaves it has taken a later command.
+    pub fn on_move(&mut self, step: &Move) {
+        for motion in &mut self.0 {
+            let Some(goal) = motion.goal.get(&step.field).and_then(Value::as_f64) else { continue };
+            if step.nears(goal) {
+                motion.neared.insert(step.field.clone());
+            } else if motion.neared.contains(&step.field) {
+                motion.goal.remove(&step.field);
+                motion.answers.remove(&step.field);
+            }
+        }
+        self.0.retain(|motion| !motion.has_arrived());
+    }
+
+    /// Only the device's own word ends a motion early, and never what may be the gateway's hope.
     pub fn on_answer(&mut self, now: Millis, state: &State) {
         let mut has_later_one_arrived = false;
         for motion in self.0.iter_mut().rev() {

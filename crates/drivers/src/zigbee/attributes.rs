@@ -1,7 +1,7 @@
 //! The standard Zigbee attributes that hold a device's state, and what their values mean.
 
 use harmony_home::{NOT_FULLY_LOCKED, number};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Attribute {
@@ -40,8 +40,6 @@ const fn key(name: &'static str, id: u16) -> Key {
 }
 
 pub(super) const COLOR_MODE: Key = key("colorMode", 0x08);
-pub(super) const CURRENT_Y: Key = key("currentY", 0x04);
-pub(super) const CURRENT_SATURATION: Key = key("currentSaturation", 0x01);
 
 const FAN_MODES: &[&str] = &["off", "low", "medium", "high", "on", "auto", "smart"];
 
@@ -81,6 +79,33 @@ impl Attribute {
         }
     }
 
+    /// Some devices lack it although their model has the feature, and then the whole read fails.
+    pub fn is_optional(self) -> bool {
+        matches!(self, Self::ColorXy | Self::ColorHs | Self::Tilt | Self::LocalTemperature)
+    }
+
+    /// The second attribute of a colour.
+    pub fn second_key(self) -> Option<Key> {
+        match self {
+            Self::ColorXy => Some(key("currentY", 0x04)),
+            Self::ColorHs => Some(key("currentSaturation", 0x01)),
+            _ => None,
+        }
+    }
+
+    /// A colour as zigbee2mqtt would have it, if the lamp shows this one in that mode.
+    pub fn color(self, mode: &str, first: i64, second: i64) -> Option<Value> {
+        match (self, mode, first, second) {
+            (Self::ColorXy, "xy", 0..=0xffff, 1..=0xffff) => {
+                Some(json!({ "x": first as f64 / 65535.0, "y": second as f64 / 65535.0 }))
+            }
+            (Self::ColorHs, "hs", 0..=254, 0..=254) => Some(
+                json!({ "hue": first as f64 * 360.0 / 254.0, "saturation": second as f64 * 100.0 / 254.0 }),
+            ),
+            _ => None,
+        }
+    }
+
     /// The value as zigbee2mqtt's property would have it. `None` for one that means "not known".
     pub fn meaning(self, raw: i64) -> Option<Value> {
         Some(match (self, raw) {
@@ -97,6 +122,10 @@ impl Attribute {
             _ => return None,
         })
     }
+}
+
+pub(super) fn color_mode(raw: i64) -> Option<&'static str> {
+    ["hs", "xy", "color_temp"].get(usize::try_from(raw).ok()?).copied()
 }
 
 fn system_mode(raw: i64) -> Option<&'static str> {

@@ -158,6 +158,8 @@ pub(super) struct Failure {
     pub device_name: String,
     pub is_command: bool,
     pub endpoint: Option<u8>,
+    /// The cluster of a read that was answered with "no such attribute".
+    pub lacking_cluster: Option<String>,
 }
 
 pub(super) fn read_failure(line: &[u8]) -> Option<Failure> {
@@ -175,5 +177,8 @@ pub(super) fn read_failure(line: &[u8]) -> Option<Failure> {
     // The error names the frame's target as IEEE_ADDRESS/ENDPOINT.
     let target = error.split(' ').find(|word| word.starts_with("0x"));
     let endpoint = target.and_then(|target| target.split_once('/')?.1.parse().ok());
-    Some(Failure { device_name: device_name.to_owned(), is_command: property != "read", endpoint })
+    let is_command = property != "read";
+    let cluster = error.split(' ').find_map(|word| Some(word.split_once(".read(")?.0.to_owned()));
+    let lacking_cluster = cluster.filter(|_| !is_command && error.contains("UNSUPPORTED_ATTRIBUTE"));
+    Some(Failure { device_name: device_name.to_owned(), is_command, endpoint, lacking_cluster })
 }

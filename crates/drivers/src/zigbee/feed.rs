@@ -5,15 +5,15 @@ use std::{
     time::{Duration, SystemTime, UNIX_EPOCH},
 };
 
-use harmony_home::State;
+use harmony_home::{Device, State};
 use harmony_link::Millis;
 use serde_json::Value;
 
 use super::probe::LABEL_PREFIX;
 use crate::confirmation::{Fields, Report};
 
-/// What a state may hold.
-const MOST_FIELDS: usize = 32;
+/// How many fields a state may hold that the device's description lacks.
+const MOST_UNDECLARED: usize = 32;
 /// zigbee2mqtt adds these to every message.
 const RADIO_FACTS: [&str; 3] = ["elapsed", "last_seen", "linkquality"];
 
@@ -28,9 +28,10 @@ pub(super) struct Feed {
 }
 
 /// Lays `fields` over `state`, which a sensor that keeps inventing readings cannot make grow.
-pub(super) fn extend_within_limit(state: &mut State, fields: &State) {
+pub(super) fn extend_within_limit(device: &Device, state: &mut State, fields: &State) {
     for (field, value) in fields {
-        if state.len() < MOST_FIELDS || state.contains_key(field) {
+        let is_declared = || field == "status" || device.property(field).is_some();
+        if state.len() < MOST_UNDECLARED || state.contains_key(field) || is_declared() {
             state.insert(field.clone(), value.clone());
         }
     }
@@ -49,7 +50,7 @@ impl Feed {
     }
 
     /// `state` is what `payload` says in our fields.
-    pub fn compare(&mut self, payload: &State, state: State, repeats_cache: bool) -> Report {
+    pub fn compare(&mut self, device: &Device, payload: &State, state: State, repeats_cache: bool) -> Report {
         let mut changed = Fields::new();
         let mut unseen = Fields::new();
         for (field, value) in &state {
@@ -59,11 +60,12 @@ impl Feed {
                 None => unseen.insert(field.clone()),
             };
         }
-        extend_within_limit(&mut self.shown, &state);
+        extend_within_limit(device, &mut self.shown, &state);
         // A message that other news brought about differs from the last one somewhere.
         let digest = digest(payload);
         let is_same = self.last_digest.replace(digest) == Some(digest);
-        let is_restated = !repeats_cache || (is_same && !is_answer(payload));
+        let is_restated =
+            !repeats_cache || (is_same && !is_answer(payload) && !payload.contains_key("action"));
         Report { state, changed, unseen, is_restated }
     }
 

@@ -118,16 +118,14 @@ impl Mesh {
     }
 
     pub fn start(&mut self, task: Task) {
-        let now = self.clock.now();
-        let id = task.job.device.id.clone();
-        self.units.update(now, &id, |unit| unit.start(now, task));
+        self.units.start(self.clock.now(), task);
     }
 
     /// Does what is due, and gives the time until more is.
     pub fn wake(&mut self) -> Option<Millis> {
         let now = self.clock.now();
         self.units.wake_due(now);
-        self.units.next_alarm().map(|at| at - now)
+        self.units.next_alarm().map(|at| at.saturating_sub(now))
     }
 
     pub fn next_alarm(&self) -> Option<Millis> {

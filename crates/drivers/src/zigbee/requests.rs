@@ -1,23 +1,19 @@
-//! The messages that command and question one device, and what may be expected of each.
+//! The messages that question one device, and which of its fields can be had by each.
 
-use harmony_home::{Command, Intent, State};
-use harmony_link::Millis;
+use harmony_home::{Access, Command, Intent, State};
 use serde_json::{Value, json};
 
 use super::{
+    attributes::Attribute,
     bridge::Asking,
-    feed::Feed,
     lineup::Description,
-    mapping::Unwritable,
-    probe::{Label, Probe},
+    mapping::Askable,
+    probe::{DELIVERY, Label, Probe},
 };
-use crate::confirmation::{Basis, Fields, MessageId, Sent};
+use crate::confirmation::{Basis, Fields, MessageId};
 
-/// The longest that a bolt, and a cover, are taken to need from one end to the other.
-const BOLT_TIME: Millis = 10_000;
-const COVER_TIME: Millis = 60_000;
-/// A lamp's clock is not exact.
-const FADE_MARGIN: Millis = 500;
+const MAIN_FIELDS: [&str; 7] =
+    ["status", "mode", "brightness", "color_temperature", "position", "speed", "temperature"];
 
 pub(super) struct Message {
     pub topic: String,
@@ -30,30 +26,94 @@ impl Description {
         self.probes.iter().flat_map(|probe| probe.fields.iter().cloned()).collect()
     }
 
+    /// The same, and whether a command that leaves nothing to show has gone out.
+    pub fn checkable_fields(&self) -> Fields {
+        let mut fields = self.askable_fields();
+        if self.delivery_probe().is_some() {
+            fields.insert(DELIVERY.to_owned());
+        }
+        fields
+    }
+
+    fn delivery_probe(&self) -> Option<Probe> {
+        self.settings.asking.and_then(|_| Probe::of_delivery(&self.node))
+    }
+
     /// The fields that zigbee2mqtt will fetch on a `/get`. They include the askable ones.
-    pub fn fetchable_fields(&self) -> Fields {
-        let mut fields: Fields =
-            self.mapping.askable.iter().flat_map(|it| self.mapping.fields_of(&it.property)).collect();
+    pub fn fetchable_fields(&self, is_wanted: impl Fn(&Askable) -> bool) -> Fields {
+        let askables = self.mapping.askable.iter().filter(|askable| is_wanted(askable));
+        let mut fields: Fields = askables.flat_map(|it| self.mapping.fields_of(&it.property)).collect();
         fields.retain(|field| match field.as_str() {
-            "status" => true,
-            "mode" => !self.device.mode_names().is_empty(),
-            property => self.device.range(property).is_some(),
+            "status" => self.device.status_words().is_some(),
+            property => self.device.property(property).is_some(),
         });
         fields
     }
 
+    /// What `get_status` waits for. Many models answer for their presets and the like late or never.
+    pub fn state_fields(&self) -> Fields {
+        let askable = self.askable_fields();
+        let mut fields = self.fetchable_fields(|it| !it.is_setting);
+        fields.retain(|field| askable.contains(field) || MAIN_FIELDS.contains(&field.as_str()));
+        fields.retain(|field| self.device.property(field).is_none_or(|it| it.access != Access::ReadOnly));
+        fields
+    }
+
+    /// What else can be fetched, but for settings.
+    pub fn reading_fields(&self) -> Fields {
+        &self.fetchable_fields(|it| !it.is_setting) - &self.state_fields()
+    }
+
+    /// Leaves out the room temperature, where the read of the state brings it anyway.
+    pub fn without_read_along(&self, mut fields: Fields) -> Fields {
+        if self
+            .probes
+            .iter()
+            .any(|probe| probe.reads(Attribute::LocalTemperature) && !probe.fields.is_empty())
+        {
+            fields.remove("current_temperature");
+        }
+        fields
+    }
+
+    pub fn takes_commands(&self) -> bool {
+        self.device.status_words().is_some()
+            || self.device.properties().any(|it| it.access == Access::Writable)
+    }
+
+    /// Whether it starts, turns or stops a motor, and so takes over from any such command before it. A valve
+    /// that is only a relay is done at once, and a second pulse to a door may move it either way.
+    pub fn runs_motor(&self, command: &Command) -> bool {
+        let is_steered = self.mapping.has_position() || self.mapping.stop.is_some();
+        self.device.is_motion(command) && (is_steered || self.device.kind.name() == "curtain")
+    }
+
+    /// The fields that show a motor's way. A tilt counts only if it is known as well as the position.
+    pub fn travelling_fields(&self) -> Fields {
+        let askable = self.askable_fields();
+        let mut fields = Fields::from(["position", "tilt"].map(str::to_owned));
+        fields.retain(|field| self.device.property(field).is_some());
+        if fields.len() > 1 && askable.contains("tilt") != askable.contains("position") {
+            fields.remove("tilt");
+        }
+        fields
+    }
+
     /// What must be learnt before a command can be put as the state that it leads to.
-    pub fn basis(&self, intent: &Intent, known: &State) -> Basis {
+    pub fn basis(&self, command: &Command, known: &State) -> Basis {
+        let intent = self.device.intent(command);
         let mut fields = Fields::new();
         let is_relative = matches!(intent, Intent::Toggle | Intent::Adjust(_));
-        if is_relative || (self.mapping.mode.is_some() && !intent.sets("mode")) {
+        let sets_mode = matches!(&intent, Intent::Set(settings) if settings.contains_key("mode"));
+        let needs_mode = self.mapping.mode.is_some() && !sets_mode && self.device.decides(command, "status");
+        if is_relative || needs_mode {
             fields.insert("status".to_owned());
         }
         if let Intent::Adjust(property) = intent {
-            fields.insert(property.to_owned());
+            fields.insert(property);
         }
         let askable = self.askable_fields();
-        let fetchable = self.fetchable_fields();
+        let fetchable = self.fetchable_fields(|_| true);
         fields.retain(|field| {
             askable.contains(field) || (fetchable.contains(field) && !known.contains_key(field))
         });
@@ -62,7 +122,8 @@ impl Description {
 
     pub fn questions(&self, asker: &str, question: MessageId, fields: &Fields) -> Vec<Message> {
         let mut messages = Vec::new();
-        for (index, probe) in self.probes.iter().enumerate() {
+        let delivery = self.delivery_probe().filter(|_| fields.contains(DELIVERY));
+        for (index, probe) in self.probes.iter().chain(&delivery).enumerate() {
             if !probe.fields.is_disjoint(fields) {
                 messages.push(self.read(probe, &Label { asker, question, probe: index }));
             }
@@ -84,7 +145,7 @@ impl Description {
         Message { topic: format!("{}/{}/set", self.topic, probe.endpoint), payload }
     }
 
-    fn read_key(&self) -> String {
+    pub fn read_key(&self) -> String {
         match &self.endpoint_name {
             Some(endpoint) => format!("read_{endpoint}"),
             None => "read".to_owned(),
@@ -101,108 +162,5 @@ impl Description {
         }
         let topic = format!("{}/get", self.topic);
         (!payload.is_empty()).then(|| Message { topic, payload: Value::from(payload).to_string() })
-    }
-
-    /// The `/set` for a command. `known` is the device's state, and `feed` what zigbee2mqtt takes it to be.
-    pub fn command(
-        &self,
-        asker: &str,
-        id: MessageId,
-        command: &Command,
-        known: &State,
-        feed: &Feed,
-    ) -> Result<(Message, Sent), Unwritable> {
-        let payload = self.payload(command, known)?;
-        // Read back through the device's own scale, the wish and the report round alike.
-        let mut wanted = self.mapping.wanted(&self.device, &payload);
-        if wanted.is_empty() {
-            return Err(Unwritable::NoSuchSetting);
-        }
-        if self.mapping.mode.is_some() && self.askable_fields().contains("status") {
-            // It was left in its mode because it was taken to be on.
-            wanted.entry("status").or_insert_with(|| "on".into());
-        }
-        let mut sent = self.expectation(id, wanted, known, self.may_show_hope(&payload, feed));
-        let mut text = Value::from(payload.clone()).to_string();
-
-        // zigbee2mqtt works through a message's properties in turn and publishes once, at the end. So
-        // a read that comes last is both the question and the receipt. It moves `state: OFF` behind
-        // the read, though; then the change in what it shows is the better receipt, if there will be one.
-        let is_read_first = payload.get("state").is_some_and(|state| state == "OFF");
-        let will_show = feed.shown("status").is_some_and(|shown| Some(shown) != sent.wanted.get("status"));
-        let is_wanted = |probe: &Probe| sent.wanted.keys().any(|field| probe.fields.contains(field));
-        let index = self.probes.iter().position(|probe| probe.is_on_command_endpoint && is_wanted(probe));
-        if let Some(index) = index.filter(|_| self.settings.asking == Some(Asking::Read)) {
-            sent.has_receipt = true;
-            if !(is_read_first && will_show) {
-                let read = self.probes[index].as_read(&Label { asker, question: id, probe: index });
-                text.pop();
-                text = format!("{text},{}:{read}}}", Value::from(self.read_key()));
-                sent.asked_with_it = self.probes[index].fields.clone();
-            }
-        }
-        Ok((Message { topic: format!("{}/set", self.topic), payload: text }, sent))
-    }
-
-    /// `toggle` and `adjust_*` are sent as the state that they lead to, so that an answer can confirm them.
-    fn payload(&self, command: &Command, known: &State) -> Result<State, Unwritable> {
-        let intent = self.device.intent(command);
-        let mut state = State::new();
-        self.device.merge(&mut state, known.clone());
-        let lacks_basis = match &intent {
-            Intent::Toggle => !state.contains_key("status"),
-            Intent::Adjust(property) => !state.contains_key(property),
-            _ => false,
-        };
-        if lacks_basis {
-            return Err(Unwritable::StateUnknown);
-        }
-        let mut target = state.clone();
-        self.device.apply(&mut target, command, None);
-        self.mapping.write(&self.device, &intent, &state, &target)
-    }
-
-    /// Whether zigbee2mqtt could show all that this payload asks for without a word from the device.
-    fn may_show_hope(&self, payload: &State, feed: &Feed) -> bool {
-        let wanted = self.mapping.read(&self.device, payload);
-        let needs_device = |property: &String| {
-            let is_new = |field: &String| feed.shown(field) != wanted.get(field);
-            self.node.never_hoped_for.contains(&property.as_str())
-                && (payload.len() == 1 || self.mapping.fields_of(property).iter().any(is_new))
-        };
-        self.settings.is_optimistic && !payload.keys().any(needs_device)
-    }
-
-    fn motion_time(&self) -> Millis {
-        match self.device.kind.name() {
-            _ if self.device.kind.is_guarded() => BOLT_TIME,
-            "curtain" => COVER_TIME,
-            "light" if self.settings.transition > 0 => self.settings.transition + FADE_MARGIN,
-            _ => 0,
-        }
-    }
-
-    fn expectation(&self, id: MessageId, wanted: State, known: &State, may_show_hope: bool) -> Sent {
-        let is_lock = self.device.kind.is_guarded();
-        let has_motor = is_lock || self.device.kind.name() == "curtain";
-        let may_act_later = has_motor || self.node.may_sleep;
-        // For some thermostats zigbee2mqtt only notes the wish, for the device to fetch.
-        let may_be_only_noted = wanted.contains_key("temperature")
-            || (self.mapping.mode.is_some() && self.mapping.power.is_none());
-        let is_hope_too_little = may_show_hope && (may_act_later || may_be_only_noted);
-        let can_be_fetched = self.fetchable_fields().iter().any(|field| wanted.contains_key(field));
-        Sent {
-            id,
-            wanted,
-            before: known.clone(),
-            has_receipt: false,
-            asked_with_it: Fields::new(),
-            may_act_later,
-            motion_time: self.motion_time(),
-            reports_needed: if is_hope_too_little || can_be_fetched { 2 } else { 1 },
-            // With nothing fetched, a repeat is as likely to come from any report that changed nothing.
-            ignores_repeats: is_hope_too_little && !can_be_fetched && self.settings.repeats_cache,
-            needs_change: is_lock,
-        }
     }
 }

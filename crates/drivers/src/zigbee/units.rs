@@ -6,9 +6,12 @@ use std::{
 };
 
 use harmony_home::quoted;
-use harmony_link::{Link, Millis, drivers::Driver};
+use harmony_link::{
+    Link, Millis,
+    drivers::{Driver, Task},
+};
 
-use super::{lineup::Description, unit::Unit};
+use super::{lineup::Description, survey::Survey, unit::Unit};
 
 #[derive(Default)]
 pub(super) struct Units {
@@ -17,6 +20,7 @@ pub(super) struct Units {
     ids_by_asker: HashMap<String, String>,
     alarms: BTreeSet<(Millis, String)>,
     alarms_by_id: HashMap<String, Millis>,
+    survey: Survey,
 }
 
 impl Units {
@@ -47,14 +51,31 @@ impl Units {
             self.alarms.insert((at, id.to_owned()));
             self.alarms_by_id.insert(id.to_owned(), at);
         }
+        if let Some(round) = unit.next_round() {
+            self.survey.add(round, id);
+        }
+        if !unit.owes_readings() {
+            self.survey.on_heard(id);
+        }
+    }
+
+    pub fn start(&mut self, now: Millis, task: Task) {
+        let id = task.job.device.id.clone();
+        self.survey.on_command(now);
+        self.update(now, &id, |unit| unit.start(now, task));
     }
 
     pub fn next_alarm(&self) -> Option<Millis> {
-        self.alarms.first().map(|(at, _)| *at)
+        self.alarms.first().map(|(at, _)| *at).into_iter().chain(self.survey.next_moment()).min()
     }
 
     pub fn wake_due(&mut self, now: Millis) {
         while let Some((_, id)) = self.alarms.first().filter(|(at, _)| *at <= now).cloned() {
+            self.update(now, &id, |_| {});
+        }
+        while let Some((round, id)) = self.survey.take_due(now) {
+            let reads = self.by_id.get_mut(&id).map_or(0, |unit| unit.survey(round));
+            self.survey.on_asked(now, round, &id, reads);
             self.update(now, &id, |_| {});
         }
     }

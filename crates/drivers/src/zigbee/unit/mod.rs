@@ -1,17 +1,20 @@
 //! One device: its state as far as it is known, and its job, between the broker and the link.
 
-use std::time::{Duration, SystemTime};
+mod fetching;
+mod hearing;
 
-use harmony_home::{Intent, State, number};
-use harmony_link::{Id, JobEnd, Link, Millis, drivers::Task};
+use std::time::Duration;
+
+use fetching::Readings;
+use harmony_home::{Intent, State};
+use harmony_link::{Id, Interrupters, JobEnd, Link, Millis, drivers::Task};
 use serde_json::Value;
 
 use super::{
-    bridge::Failure,
-    feed::{self, Feed, extend_within_limit},
+    feed::{Feed, extend_within_limit},
+    hopes::Hopes,
     lift::Lift,
     lineup::Description,
-    probe::{Label, RawAnswer},
 };
 use crate::{
     confirmation::{Confirmer, Fields, MessageId, Step},
@@ -20,8 +23,6 @@ use crate::{
 
 /// How long after its start zigbee2mqtt may still be publishing its cache.
 const REPLAY_AFTER_START: Millis = 60_000;
-/// It publishes a device's cache again right after renaming it.
-const REPLAY_AFTER_RENAMING: Millis = 1000;
 /// More than the margin by which a job gives up before its deadline.
 const RESET_MARGIN: Duration = Duration::from_millis(250);
 
@@ -38,15 +39,19 @@ pub(super) struct Unit {
     heard_at: Option<i64>,
     renamed_at: Option<Millis>,
     feed: Feed,
+    hopes: Hopes,
     lift: Lift,
+    tilt: Lift,
+    /// The colour that it was last sent. Rounding on the way does not make that another one.
+    color: Option<Value>,
+    /// The clusters in which it has turned out to lack an optional attribute.
+    lacking_clusters: Vec<u16>,
+    must_fetch_state: bool,
+    readings: Readings,
     confirmer: Confirmer,
     task: Option<Task>,
-}
-
-/// When zigbee2mqtt last heard the device, on our clock, if the message says.
-fn seen_at(now: Millis, payload: &State) -> Option<i64> {
-    let age = feed::age_of(payload, SystemTime::now())?;
-    (now as i64).checked_sub_unsigned(age)
+    /// Where the task was last said to be under way.
+    told_place: Option<State>,
 }
 
 impl Unit {
@@ -60,9 +65,16 @@ impl Unit {
             heard_at: None,
             renamed_at: None,
             feed: Feed::default(),
+            hopes: Hopes::default(),
             lift: Lift::default(),
+            tilt: Lift::default(),
+            color: None,
+            lacking_clusters: Vec::new(),
+            must_fetch_state: false,
+            readings: Readings::Unplanned,
             confirmer: Confirmer::default(),
             task: None,
+            told_place: None,
         }
     }
 
@@ -75,8 +87,17 @@ impl Unit {
         let own = &self.description;
         own.device == description.device
             && own.mapping == description.mapping
-            && own.probes == description.probes
+            && own.probes == self.reduced(description.clone()).probes
             && own.node.ieee_address == description.node.ieee_address
+    }
+
+    fn reduced(&self, mut description: Description) -> Description {
+        for probe in &mut description.probes {
+            if self.lacking_clusters.contains(&probe.cluster.id) {
+                probe.reduce(&description.mapping);
+            }
+        }
+        description
     }
 
     pub fn redescribe(&mut self, now: Millis, description: Description) {
@@ -85,8 +106,9 @@ impl Unit {
         }
         if description.settings != self.description.settings {
             self.lift = Lift::default();
+            self.tilt = Lift::default();
         }
-        self.description = description;
+        self.description = self.reduced(description);
     }
 
     /// Takes over what was known of the same device under another id or description.
@@ -106,16 +128,14 @@ impl Unit {
         self.feed.expect_replay(at + REPLAY_AFTER_START);
     }
 
-    /// A device that has become reachable is asked how it is.
+    /// A device that has become reachable is asked how it is, when its turn comes.
     pub fn set_reachable(&mut self, now: Millis, outbox: Result<&Outbox, String>) {
         match outbox {
             Ok(_) if self.outbox.is_ok() => {}
             Ok(outbox) => {
                 self.outbox = Ok(outbox.clone());
                 self.tell_recalled(now);
-                if let Some(message) = self.description.fetch(&self.description.fetchable_fields()) {
-                    outbox.publish(message.topic, message.payload);
-                }
+                self.plan_survey();
             }
             Err(cause) if self.outbox.as_ref().err() == Some(&cause) => {}
             Err(cause) => {
@@ -153,7 +173,7 @@ impl Unit {
         if fields.is_empty() {
             return;
         }
-        extend_within_limit(&mut self.known, fields);
+        extend_within_limit(&self.description.device, &mut self.known, fields);
         self.heard_at = Some(now as i64);
         if self.outbox.is_ok() {
             self.log_refusal(self.link.report(self.id(), Some(self.state())));
@@ -166,122 +186,63 @@ impl Unit {
         }
     }
 
-    pub fn on_message(&mut self, now: Millis, payload: &State, is_retained: bool) {
-        let state = self.description.mapping.read(&self.description.device, payload);
-        let mut report = self.feed.compare(payload, state, self.description.settings.repeats_cache);
-        if is_retained {
-            return self.take_retained(now, payload, &report.state);
-        }
-        let is_just_renamed = self.renamed_at.take().is_some_and(|at| now < at + REPLAY_AFTER_RENAMING);
-        let is_known = report.state.iter().all(|(field, value)| self.known.get(field) == Some(value));
-        if self.feed.take_replay(now, payload) || (is_just_renamed && is_known) {
-            return self.take_replay(now, payload, report.state);
-        }
-
-        let is_answer = feed::is_answer(payload);
-        if let Some(position) = report.state.get("position").and_then(Value::as_f64) {
-            self.lift.on_position_shown(position);
-        }
-        self.confirmer.on_report(now, &report);
-        report.state.retain(|field, value| {
-            let is_only_cache =
-                is_answer && !report.changed.contains(field) && self.known.contains_key(field);
-            !is_only_cache && !self.confirmer.doubts(field, value)
-        });
-        self.tell_heard(now, &report.state);
-
-        for (property, value) in payload {
-            if let Some(label) = Label::parse(property).filter(|label| label.asker == self.asker) {
-                self.on_answer(now, &label, Some(RawAnswer::ByName(value)));
-            }
-        }
-    }
-
-    /// The broker kept it, for who knows how long. It is the latest, though.
-    fn take_retained(&mut self, now: Millis, payload: &State, state: &State) {
-        let seen_at = seen_at(now, payload);
-        if seen_at.is_some() || state.iter().any(|(field, value)| self.known.get(field) != Some(value)) {
-            extend_within_limit(&mut self.known, state);
-            self.heard_at = seen_at;
-        }
-        self.tell_recalled(now);
-    }
-
-    /// zigbee2mqtt's cache may have been saved before what we heard last, so it only fills gaps.
-    fn take_replay(&mut self, now: Millis, payload: &State, mut state: State) {
-        if self.known.is_empty() {
-            self.heard_at = seen_at(now, payload);
-        }
-        state.retain(|field, _| !self.known.contains_key(field));
-        extend_within_limit(&mut self.known, &state);
-        self.tell_recalled(now);
-    }
-
-    /// `answer` is `None` if the device gave none.
-    pub fn on_answer(&mut self, now: Millis, label: &Label, answer: Option<RawAnswer>) {
-        let Some(probe) = self.description.probes.get(label.probe) else { return };
-        let Some(payload) = answer.and_then(|answer| probe.payload_of(&answer)) else {
-            self.confirmer.on_receipt(now, label.question);
-            return self.confirmer.on_question_failed(now, false);
-        };
-        let mut fields = probe.fields.clone();
-        let mut state = self.description.mapping.read(&self.description.device, &payload);
-        if probe.is_for_lift()
-            && let Some(answer) = state.remove("position").as_ref().and_then(Value::as_f64)
-        {
-            match self.lift.on_answer(answer) {
-                Some(position) => state.extend([("position".to_owned(), number(position))]),
-                None => fields.clear(),
-            }
-        }
-        self.tell_heard(now, &state);
-        self.confirmer.on_answer(now, label.question, &fields, &state);
-    }
-
-    pub fn on_failure(&mut self, now: Millis, failure: &Failure) {
-        let node = &self.description.node;
-        let endpoint = self.description.endpoint_name.as_ref().and_then(|name| node.endpoint_named(name));
-        if endpoint.zip(failure.endpoint).is_some_and(|(ours, failed)| ours != failed) {
-            return;
-        }
-        if failure.is_command {
-            self.confirmer.on_command_failed(now);
-        } else {
-            // In a sleeping device's queue a question is dropped for its like, and the command stays.
-            self.confirmer.on_question_failed(now, !node.may_sleep);
-        }
-    }
-
+    /// If a motion is running, the node has ended it for this one.
     pub fn start(&mut self, now: Millis, task: Task) {
         if let Err(cause) = &self.outbox {
             return task.end(JobEnd::Unreachable(cause.clone()));
         }
         let deadline = now + task.time_left().as_millis() as Millis;
-        let askable = self.description.askable_fields();
         let intent = self.description.device.intent(&task.job.command);
-        self.lift.forget_answers();
+        self.forget_places();
         if intent == Intent::Query {
-            let fields = self.description.fetchable_fields();
-            if fields.is_empty() && self.known.is_empty() {
-                return task.end(JobEnd::Failed("it cannot be asked, and has not reported yet".to_owned()));
-            } else if fields.is_empty() {
-                // It sleeps between reports, so its last one is all that there is.
-                return task.end(JobEnd::DoneSaysGateway(State::new()));
-            }
-            self.confirmer.start_query(now, deadline, askable, fields);
-        } else {
-            self.confirmer.start_command(
-                now,
-                deadline,
-                askable,
-                self.description.basis(&intent, &self.known),
-            );
+            return self.start_query(now, deadline, task);
         }
+        let askable = self.description.checkable_fields();
+        let basis = self.description.basis(&task.job.command, &self.known);
+        if self.description.runs_motor(&task.job.command) {
+            self.confirmer.start_motion(now, deadline, askable, basis);
+        } else {
+            self.confirmer.start_command(now, deadline, askable, basis);
+        }
+        self.take_task(task);
+    }
+
+    fn start_query(&mut self, now: Millis, deadline: Millis, task: Task) {
+        let askable = self.description.askable_fields();
+        let mut fields = self.description.state_fields();
+        let mut readings = self.description.reading_fields();
+        // A reading's answer could pass for the gateway's word on the state, or hold up a sleeper's commands.
+        let may_fetch_readings = fields.is_subset(&askable) && !self.description.node.may_sleep;
+        if fields.is_empty() && self.known.is_empty() {
+            fields.extend(readings.pop_first());
+            if fields.is_empty() {
+                return task.end(JobEnd::Failed("it cannot be asked, and has not reported yet".to_owned()));
+            }
+        }
+        if may_fetch_readings {
+            self.fetch(&self.description.without_read_along(readings));
+        }
+        if fields.is_empty() {
+            // It sleeps between reports, so its last one is all that there is.
+            return task.end(JobEnd::DoneSaysGateway(State::new()));
+        }
+        self.confirmer.start_query(now, deadline, askable, fields);
+        self.take_task(task);
+    }
+
+    fn take_task(&mut self, task: Task) {
         self.task = Some(task);
+        self.told_place = None;
+    }
+
+    fn forget_places(&mut self) {
+        self.lift.forget_answers();
+        self.tilt.forget_answers();
     }
 
     /// Does what is due, and says when to call it again if nothing is heard.
     pub fn advance(&mut self, now: Millis) -> Option<Millis> {
+        self.tell_progress(now);
         while let Some(step) = self.confirmer.poll(now) {
             match step {
                 Step::Ask(question, fields) => self.ask(question, &fields),
@@ -297,6 +258,18 @@ impl Unit {
         self.confirmer.wake_at(now)
     }
 
+    fn tell_progress(&mut self, now: Millis) {
+        let Some(task) = &self.task else { return };
+        let place = self.confirmer.is_under_way(now).then(|| self.state());
+        if place != self.told_place {
+            match &place {
+                Some(state) => task.under_way(state.clone()),
+                None => task.no_longer_under_way(),
+            }
+            self.told_place = place;
+        }
+    }
+
     fn ask(&self, question: MessageId, fields: &Fields) {
         let Ok(outbox) = &self.outbox else { return };
         for message in self.description.questions(&self.asker, question, fields) {
@@ -307,15 +280,24 @@ impl Unit {
     fn send(&mut self, now: Millis, id: MessageId) -> Result<(), JobEnd> {
         let outbox = self.outbox.as_ref().map_err(|cause| JobEnd::Unreachable(cause.clone()))?;
         let task = self.task.as_ref().filter(|task| task.is_in_time()).ok_or(JobEnd::Late)?;
-        let (message, sent) = (self.description)
+        let (messages, sent) = (self.description)
             .command(&self.asker, id, &task.job.command, &self.known, &self.feed)
             .map_err(|cause| JobEnd::Failed(cause.to_string()))?;
         // The socket is to be gone by the time that the caller hears the deadline's verdict.
         let time_left = task.time_left().saturating_sub(RESET_MARGIN);
-        if !outbox.publish_within(message.topic, message.payload, time_left) {
-            return Err(JobEnd::Unreachable("the MQTT broker is not taking messages".to_owned()));
+        for (index, message) in messages.into_iter().enumerate() {
+            if !outbox.publish_within(message.topic, message.payload, time_left) {
+                let cause = "the MQTT broker is not taking messages".to_owned();
+                return Err(if index == 0 { JobEnd::Unreachable(cause) } else { JobEnd::MayStillRun(cause) });
+            }
         }
-        self.lift.forget_answers();
+        if self.description.runs_motor(&task.job.command) {
+            task.yield_to(Interrupters::AnyMotion);
+        }
+        if let Some(color) = sent.wanted.get("color") {
+            self.color = Some(color.clone());
+        }
+        self.forget_places();
         self.confirmer.on_sent(now, sent);
         Ok(())
     }
