@@ -382,9 +382,9 @@ test('a question shows every setting, and a long one can be read to its end and 
   const { page, card, picture } = await visit(t, hub, PHONE);
   await card('门牌').waitFor();
   const padding = '字'.repeat(200);
-  const settings = { text: `<i>", lit No\u2028${padding}`, color: 'red', lit: true };
+  const settings = { text: `<i>", lit No\u202e${padding}`, color: 'red', lit: true };
   const result = (await session(hub.url)).call('control_device', { device_id: 'sign', action: 'set', settings });
-  assert.equal(await page.textContent('.question b'), `工作间 · 门牌 · Set Colour #ff0000, lit Yes, 文字 "<i>\\", lit No\\u2028${padding}"`);
+  assert.equal(await page.textContent('.question b'), `工作间 · 门牌 · Set Colour #ff0000, lit Yes, 文字 "<i>\\", lit No\\u202e${padding}"`);
   assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), 390);
   await picture('settings-question');
   await answerQuestion(questionAbout(page, '门牌'), 'Approve', 'tap');
