@@ -1,13 +1,17 @@
 //! `harmony-mcp check`.
 
 use std::{
+    collections::HashSet,
     io::{self, Write},
     path::PathBuf,
 };
 
 use anyhow::Result;
+use harmony_home::{Driver, Home, quoted};
 
 use crate::hub::read_home;
+
+const MOST_NAMED: usize = 20;
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -17,6 +21,9 @@ pub struct Options {
 
 pub fn run(options: Options) -> Result<()> {
     let home = read_home(&options.file)?;
+    if let Some(note) = note_on_guards(&home) {
+        writeln!(io::stderr(), "Note: {note}")?;
+    }
     let boards = home.boards.len();
     let devices = home.devices().count();
     let scenes = home.scenes.iter().count();
@@ -25,4 +32,37 @@ pub fn run(options: Options) -> Result<()> {
         io::stdout(),
         "No mistakes. Boards: {boards}. Devices: {devices}, of which virtual: {simulated}. Scenes: {scenes}."
     )?)
+}
+
+/// What a Zigbee device really is, only its broker knows, and `check` connects to nothing.
+fn note_on_guards(home: &Home) -> Option<String> {
+    let mut open_to_correction = Vec::new();
+    for hosted in home.boards.iter().flat_map(|board| &board.devices) {
+        let device = &hosted.device;
+        let may_be_guarded = matches!(device.kind.name(), "switch" | "curtain") && device.approval.is_none();
+        if may_be_guarded && matches!(hosted.driver, Driver::Zigbee2Mqtt { .. }) {
+            open_to_correction.push(device.id.as_str());
+        }
+    }
+    if home.boards.iter().any(|board| board.import.is_some()) {
+        let written: HashSet<&str> = home.devices().map(|device| device.id.as_str()).collect();
+        for (_, scene) in home.scenes.iter() {
+            let ids = scene.actions.iter().map(|step| step.device_id.as_str());
+            open_to_correction.extend(ids.filter(|id| !written.contains(id)));
+        }
+    }
+    open_to_correction.sort_unstable();
+    open_to_correction.dedup();
+    let mut names: Vec<String> = open_to_correction.iter().take(MOST_NAMED).map(|id| quoted(id)).collect();
+    if open_to_correction.len() > MOST_NAMED {
+        names.push(format!("{} more", open_to_correction.len() - MOST_NAMED));
+    }
+    (!names.is_empty()).then(|| {
+        format!(
+            "zigbee2mqtt decides what these are: {}. One that is a valve, a siren or a garage door needs approval \
+             and joins no group, and a setting is only for an owner. The hub's log names each, and approval: false \
+             in its entry lifts the guard.",
+            names.join(", ")
+        )
+    })
 }

@@ -79,12 +79,15 @@ fn home_file(bytes: &[u8]) {
     }
 }
 
-/// The first line is a report or an answer, and the rest is `bridge/devices`. Neither yields an impossible state.
+/// The first line is a report or an answer, and the rest is `bridge/devices`. Neither yields an impossible state or event.
 fn zigbee(bytes: &[u8]) {
     let mut parts = bytes.splitn(2, |byte| *byte == b'\n');
     let message = parts.next().unwrap_or_default();
-    for (device, states) in zigbee::preview(parts.next().unwrap_or_default(), message) {
+    for zigbee::Preview { device, states, event } in
+        zigbee::preview(parts.next().unwrap_or_default(), message)
+    {
         assert!(device.validate().is_ok() && device.is_behind_gateway, "{device:?}");
+        assert!(event.is_none_or(|event| device.events().any(|own| own == event)), "{device:?}");
         for state in states {
             assert_eq!(device.check_state(&state), Ok(()), "{device:?}");
         }

@@ -86,6 +86,10 @@ fn setting_of(expose: &Expose) -> Option<(Declaration, Codec)> {
             (Declaration::new(ValueType::Boolean), Codec::Pairs(vec![(false.into(), off), (true.into(), on)]))
         }
         "binary" => choice_of(&sides)?,
+        // A trigger, such as a self test.
+        "enum" if expose.values == [""] => {
+            (choice_of(&["start".into()])?.0, Codec::Pairs(vec![("start".into(), "".into())]))
+        }
         "enum" => choice_of(&expose.values)?,
         "text" => (Declaration::new(ValueType::Text), Codec::Same),
         "composite" | "list" => (Declaration::new(ValueType::Text), Codec::Json),

@@ -34,9 +34,12 @@ mod units;
 mod usual;
 mod writing;
 
-use harmony_home::{Board, Broker, Device, Driver as Setting, State};
+use std::sync::Arc;
+
+use harmony_home::{Board, Broker, Device, Driver as Setting, Intent, State};
 use harmony_link::{Link, MAX_ANNOUNCEMENT_BYTES};
 use lineup::{Entry, Plan};
+use outputs::Output;
 use probe::{ActionResponse, RawAnswer};
 use serde_json::Value;
 use tokio::sync::mpsc;
@@ -80,23 +83,32 @@ fn room_for(imported: &Broker, board: &Board) -> usize {
     room
 }
 
-/// Each device of a `bridge/devices` list, with every state that it could take from `message`: as a
-/// report, and as the answer to each of its reads. It needs no broker, so the fuzzer comes in here.
-pub fn preview(list: &[u8], message: &[u8]) -> Vec<(Device, Vec<State>)> {
+/// A device of a `bridge/devices` list, and what it would make of one message.
+pub struct Preview {
+    pub device: Arc<Device>,
+    /// From the message as a report, as the answer to each of its reads, and written back as a command.
+    pub states: Vec<State>,
+    pub event: Option<String>,
+}
+
+/// It needs no broker, so the fuzzer comes in here.
+pub fn preview(list: &[u8], message: &[u8]) -> Vec<Preview> {
     let report: State = serde_json::from_slice(message).unwrap_or_default();
     let by_name = Value::from(report.clone());
     let mut answers = vec![RawAnswer::ByName(&by_name)];
     answers.extend(serde_json::from_slice::<ActionResponse>(message).ok().and_then(|it| it.answer()));
     let mut previews = Vec::new();
     for listed in listing::read_list(list).unwrap_or_default() {
-        for output in listed.outputs {
-            let mut payloads = vec![report.clone()];
-            for probe in probe::probes_for(&listed.node, output.endpoint.as_deref(), &output.mapping) {
-                payloads.extend(answers.iter().filter_map(|answer| probe.payload_of(answer)));
+        for Output { device, mapping, endpoint, .. } in listed.outputs {
+            let reported = mapping.read(&device, &report);
+            let written = mapping.write(&device, &Intent::Set(reported.clone()), &State::new(), &reported);
+            let mut states = vec![reported];
+            states.extend(written.map(|payload| mapping.wanted(&device, &payload)));
+            for probe in probe::probes_for(&listed.node, endpoint.as_deref(), &mapping) {
+                let payloads = answers.iter().filter_map(|answer| probe.payload_of(answer));
+                states.extend(payloads.map(|payload| mapping.read(&device, &payload)));
             }
-            let states =
-                payloads.iter().map(|payload| output.mapping.read(&output.device, payload)).collect();
-            previews.push((Device::clone(&output.device), states));
+            previews.push(Preview { device, states, event: mapping.event_of(&report) });
         }
     }
     previews

@@ -143,10 +143,12 @@ impl Mapping {
             return Ok(mode.as_str());
         }
         let modes = change.device.mode_names();
+        // A thermostat that no list describes need not name its modes.
+        let first = modes.first().copied().unwrap_or("heat");
         let last = change.state.get("mode").and_then(Value::as_str);
         if change.fields.is_empty() {
             let is_switched_by_mode = switch.has_off || self.power.is_none();
-            return Ok(last.or(modes.first().copied()).filter(|_| is_switched_by_mode));
+            return Ok(is_switched_by_mode.then(|| last.unwrap_or(first)));
         }
         if change.is_on(change.state) {
             return Ok(None);
@@ -159,7 +161,7 @@ impl Mapping {
             _ if can_heat && can_cool && !change.state.contains_key("status") => Err(Unwritable::ModeUnknown),
             _ if can_heat => Ok(Some("heat")),
             _ if can_cool => Ok(Some("cool")),
-            _ => Ok(last.or(modes.first().copied())),
+            _ => Ok(Some(last.unwrap_or(first))),
         }
     }
 }
