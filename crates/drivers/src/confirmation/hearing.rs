@@ -105,7 +105,7 @@ impl Confirmer {
 
     fn on_released(&mut self, now: Millis, released: Vec<Sent>) {
         for sent in released {
-            self.travel.start_over();
+            self.travel.on_released(now, &sent);
             if sent.motion_time > 0 && !sent.is_stop {
                 self.motions.add(sent.wanted.clone(), now + sent.motion_time);
             }

@@ -34,8 +34,8 @@ struct Track {
     place: f64,
     reached_at: Millis,
     seen_at: Millis,
-    /// It has been seen there since a command last came or went.
-    is_current: bool,
+    /// When it was first seen there since a command last came or went.
+    current_since: Option<Millis>,
     /// The place before, if that was current too.
     from: Option<f64>,
 }
@@ -68,10 +68,18 @@ impl Travel {
         }
     }
 
+    /// The gateway has finished with a command, which may have been on its way for long.
+    pub fn on_released(&mut self, now: Millis, sent: &Sent) {
+        self.start_over();
+        if !sent.is_stop && !sent.travelling.is_empty() {
+            self.sent_at = now;
+        }
+    }
+
     /// What it did so far is not the doing of the latest command.
-    pub fn start_over(&mut self) {
+    fn start_over(&mut self) {
         for track in self.tracks.values_mut() {
-            track.is_current = false;
+            track.current_since = None;
             track.from = None;
         }
     }
@@ -85,20 +93,20 @@ impl Travel {
             match self.tracks.get_mut(field) {
                 Some(track) if track.place == place => {
                     track.seen_at = now;
-                    track.is_current = true;
+                    track.current_since.get_or_insert(now);
                     continue;
                 }
-                Some(track) if track.is_current => {
-                    from = Some(track.place);
-                    moves.push(Move { field: field.clone(), from: track.place, to: place });
-                    let kept_for = track.seen_at.saturating_sub(track.reached_at.max(self.sent_at));
+                Some(&mut Track { place: former, seen_at, current_since: Some(since), .. }) => {
+                    from = Some(former);
+                    moves.push(Move { field: field.clone(), from: former, to: place });
+                    let kept_for = seen_at - since;
                     if kept_for <= LONGEST_PLATEAU {
                         self.plateau = self.plateau.max(Some(kept_for));
                     }
                 }
                 _ => {}
             }
-            let track = Track { place, reached_at: now, seen_at: now, is_current: true, from };
+            let track = Track { place, reached_at: now, seen_at: now, current_since: Some(now), from };
             self.tracks.insert(field.clone(), track);
         }
         moves
