@@ -56,6 +56,7 @@ function describe(raw, whiteLabel) {
     definition,
     modelId: fingerprint?.modelID ?? raw.zigbeeModel?.[0],
     manufName: fingerprint?.manufacturerName ?? 'a maker',
+    defaultEndpoint: endpointIds.default,
     outputs: outputs.map((expose) => ({ expose, endpoint: endpointIds[expose.endpoint ?? 'default'] ?? (Number(expose.endpoint) || 1) })),
   };
 }
@@ -121,6 +122,7 @@ export function deviceRecord(model, index, { isSleepy = false, clusters = {} } =
     if (expose.type === 'light' && !isTuya && !hasFeature(expose, 'color_temp')) attributes[endpoint].lightingColorCtrl.colorMode = hasFeature(expose, 'color_xy') ? 1 : 0;
   }
   if (Object.keys(clusters).length > 0 || model.outputs.length === 0) attributes[1] = { ...attributes[1], ...clusters };
+  if (model.defaultEndpoint) attributes[model.defaultEndpoint] ??= {};
   Object.values(attributes)[0].genBasic = { zclVersion: 8 };
   const endpoints = {};
   for (const [id, own] of Object.entries(attributes)) {

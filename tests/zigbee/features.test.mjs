@@ -10,7 +10,7 @@ import { SETTINGS, connectHub, entry, startNetwork, untilQuiet } from './network
 const COLOR_LAMP = { model: modelNamed('RB56SC') };
 const BLIND = { model: modelNamed('E1757') };
 const SLATS = { model: modelNamed('ZGA004') };
-const REMOTE = { model: modelNamed('AIRAM-CTR.U'), isSleepy: true };
+const REMOTE = { model: modelNamed('AU-A1ZBRC'), isSleepy: true };
 const LIFT = ['closuresWindowCovering', 'currentPositionLiftPercentage'];
 const LONG_WAY = { moveMs: 12_000, steps: 50 };
 
@@ -159,6 +159,22 @@ const ASKABLE = [
   },
 ];
 
+const OVERTAKEN = {
+  title: 'a motion is not confirmed while zigbee2mqtt holds an earlier one, although its like has arrived',
+  name: 'overtaken_blind',
+  device: BLIND,
+  async run({ radio, control }) {
+    await radio.behave({ delayMs: 6000, overtakes: true });
+    const late = control('open');
+    await until(async () => (await radio.look()).frames.length > 0);
+    await radio.behave({});
+    const again = control('open');
+    await until(async () => (await radio.attribute(...LIFT)) === 0);
+    assertUnknown(await control('close'), /may still hold an earlier command/);
+    await Promise.all([late, again]);
+  },
+};
+
 /** A Tuya motor's own report of where it is. This model counts from the open end. */
 const place = (position) => [{ dp: 3, datatype: 2, data: [0, 0, 0, 100 - position] }];
 
@@ -187,7 +203,7 @@ const TUYA_COVER = {
   },
 };
 
-for (const [name, more] of [['default settings', [TUYA_COVER]], ['optimistic: false', []]]) {
+for (const [name, more] of [['default settings', [OVERTAKEN, TUYA_COVER]], ['optimistic: false', []]]) {
   test(`colours, motors and several settings, with ${name}`, { concurrency: true }, (t) =>
     runCases(t, SETTINGS[name], [...ASKABLE, ...more], [entry('siren', 'siren', { approval: false })]));
 }

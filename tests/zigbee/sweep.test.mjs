@@ -184,7 +184,7 @@ async function commandModel({ hub, radio, model, name, random, mayOvertake, tall
     const isInterrupting = isCover && hasFeature(output.expose, 'position') && random.chance(25) && atFirst.underWay === 0;
     const earlier = isInterrupting && (await setOff(hub, radio, id, truthIn(atFirst).position, random));
     const command = chooseCommand(random, offered, output, (action) => {
-      if (isCover && !hasFeature(output.expose, 'position') && ['open', 'close', 'toggle'].includes(action)) return false;
+      if (isCover && !hasFeature(output.expose, 'position') && ['open', 'close', 'toggle', 'stop'].includes(action)) return false;
       return !isInterrupting || action === 'stop' || action === 'set_position';
     });
     const { wanted, ...call } = command;

@@ -91,10 +91,12 @@ impl HeldCommands {
     }
 
     /// A change to just what a command wanted shows that it has arrived. Of several that wanted the
-    /// same, it speaks for one only.
+    /// same, it speaks for one only. A motion is sent without waiting for those before it, so the
+    /// change may be a later one's doing; it waits for its own answer, if it will have one.
     pub fn release_shown(&mut self, report: &Report) -> Vec<Sent> {
         let shown = self.commands.iter().position(|Held { sent, .. }| {
-            sent.wanted.iter().all(|(field, value)| report.state.get(field) == Some(value))
+            (sent.travelling.is_empty() || sent.asked_with_it.is_empty())
+                && sent.wanted.iter().all(|(field, value)| report.state.get(field) == Some(value))
                 && sent.wanted.keys().any(|field| report.changed.contains(field))
         });
         let Some(held) = shown.and_then(|index| self.commands.remove(index)) else { return Vec::new() };
