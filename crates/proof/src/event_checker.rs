@@ -77,7 +77,7 @@ impl Reading {
         self.next = index + 1;
         self.passed_on.insert(index);
         match (hidden, miscount) {
-            (Some(hidden), _) if !was_unsure => {
+            (Some(hidden), _) if !was_unsure && !self.is_place_unsure => {
                 Err((Promise::NoHiddenLoss, format!("{hidden:?} was skipped with no gap")))
             }
             (_, Some(lost)) => {
