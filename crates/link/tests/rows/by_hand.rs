@@ -40,14 +40,6 @@ impl ByHand {
         node
     }
 
-    /// Hosts one more device, described as in an announcement.
-    pub fn with(mut self, description: serde_json::Value) -> Self {
-        let device: Device = serde_json::from_value(description).expect("it is a description");
-        let state = device.initial_state(&Default::default()).ok();
-        self.peer.host(0, Arc::new(device), state).expect("it is a device");
-        self
-    }
-
     fn new(names: [&'static str; 2], config: Config) -> Self {
         Self {
             peer: Peer::new(config),

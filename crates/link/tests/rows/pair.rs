@@ -1,5 +1,8 @@
 //! A hub and a node that have met, and the means to alter what passes between them.
 
+use std::sync::Arc;
+
+use harmony_home::Device;
 use harmony_link::{Millis, Outcome, Report, Request, Row, What};
 use serde_json::{Value, json};
 
@@ -11,6 +14,16 @@ pub struct Pair {
     pub now: Millis,
     /// Every row that either has written, in order.
     pub written: Vec<Row>,
+}
+
+impl ByHand {
+    /// Hosts one more device, described as in an announcement.
+    pub fn with(mut self, description: Value) -> Self {
+        let device: Device = serde_json::from_value(description).expect("it is a description");
+        let state = device.initial_state(&Default::default()).ok();
+        self.peer.host(0, Arc::new(device), state).expect("it is a device");
+        self
+    }
 }
 
 impl Pair {
