@@ -1,6 +1,5 @@
 //! Each target takes any bytes, and panics only if the code under it is wrong.
 
-#[allow(dead_code, reason = "the link's own tests use the rest")]
 #[path = "../../link/tests/rows/by_hand.rs"]
 mod by_hand;
 
