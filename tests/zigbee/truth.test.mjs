@@ -385,7 +385,7 @@ for (const hubName of Object.keys(HUBS)) {
         ['厨房/开关', ['厨房灯', 'on'], { status: 'on' }, ['genOnOff', 'onOff'], 1, ['genOnOff']],
         ['gangs', ['gangs/l2', 'on'], { status: 'on' }, ['genOnOff', 'onOff', 2], 1, ['genOnOff']],
         ['door', ['玄关的锁', 'unlock'], { status: 'unlocked' }, ['closuresDoorLock', 'lockState'], 2, ['closuresDoorLock']],
-        ['fan', ['fan/fan', 'set_speed', 60], { status: 'on', speed: 67 }, ['hvacFanCtrl', 'fanMode'], 2, ['hvacFanCtrl']],
+        ['fan', ['fan/fan', 'set_speed', 60], { status: 'on', speed: 67, mode: 'manual' }, ['hvacFanCtrl', 'fanMode'], 2, ['hvacFanCtrl']],
       ]) {
         const radio = network.device(name);
         await untilQuiet(radio);
