@@ -13,7 +13,7 @@ platform and simulated node boards.
   --home FILE       The home. Default: the built-in demo home
   --network FILE    How the simulated network behaves. Default: perfect, no delay
   --trace FILE      Append a line each time a simulated device carries out a command
-  --timeout-ms N    How long a command waits for its confirmation. Default: 2000
+  --timeout-ms N    How long a command waits for its confirmation. Default: 2000, and 10000 for a lock
   --data-dir DIR    Where tokens, saved scenes and audit.jsonl live. Default: nothing is stored
   --http ADDR       Serve /mcp and /sse in place of stdio. HOST:PORT, or a port for loopback
   --allow-host NAME, --allow-origin ORIGIN, --rate-limit N, --tls-cert FILE, --tls-key FILE,

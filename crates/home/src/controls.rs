@@ -100,7 +100,7 @@ impl Device {
         }
         let status = resting.and_then(|_| state.get("status")?.as_str());
         Panel {
-            kind: language.kind(self.kind.name()).unwrap_or(self.kind.name()),
+            kind: language.kind(self.kind),
             status: status.map(|status| language.status(self.kind, status).unwrap_or(status)),
             is_active: status.is_some() && status != resting,
             controls,

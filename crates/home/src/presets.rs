@@ -13,6 +13,8 @@ pub const NOT_FULLY_LOCKED: &str = "not_fully_locked";
 #[derive(Debug)]
 pub(crate) struct Preset {
     pub name: &'static str,
+    /// What people are shown, in English and in Chinese.
+    pub title: [&'static str; 2],
     /// Everyday words for it, beside its name. None is narrower than the kind: a switch need not be a socket.
     pub words: &'static [&'static str],
     /// The two values of `status`, the resting one first.
@@ -143,6 +145,7 @@ pub(crate) static ANY_KIND: &[PresetProperty] = &[
 
 const BARE: Preset = Preset {
     name: "",
+    title: ["", ""],
     words: &[],
     statuses: None,
     faults: &[],
@@ -168,6 +171,7 @@ const GATE: Preset = Preset {
 pub(crate) static KINDS: &[Preset] = &[
     Preset {
         name: "light",
+        title: ["Light", "灯"],
         words: &["lights", "lamp", "lamps", "灯", "灯光", "电灯", "燈"],
         properties: &[
             percent("brightness").usually(80.0).role(Role::Level).adjustable().called(&["亮度"]),
@@ -183,6 +187,7 @@ pub(crate) static KINDS: &[Preset] = &[
     },
     Preset {
         name: "ac",
+        title: ["Air conditioner", "空调"],
         words: &[
             "acs",
             "a/c",
@@ -208,6 +213,7 @@ pub(crate) static KINDS: &[Preset] = &[
     },
     Preset {
         name: "curtain",
+        title: ["Curtain", "窗帘"],
         words: &["curtains", "blind", "blinds", "drapes", "窗帘", "帘子", "窗簾"],
         properties: &[POSITION.adjustable(), percent("tilt").optional().called(&["角度", "倾角"])],
         verbs: &[ON, OPEN, OFF, CLOSE, STOP],
@@ -215,16 +221,22 @@ pub(crate) static KINDS: &[Preset] = &[
         ..SWITCHED
     },
     Preset {
-        name: "switch", words: &["switches", "开关", "開關"], verbs: &[ON, OFF, TOGGLE], ..SWITCHED
+        name: "switch",
+        title: ["Switch", "开关"],
+        words: &["switches", "开关", "開關"],
+        verbs: &[ON, OFF, TOGGLE],
+        ..SWITCHED
     },
     Preset {
         name: "fan",
+        title: ["Fan", "风扇"],
         words: &["fans", "风扇", "电扇", "电风扇", "風扇"],
         properties: &[SPEED, mode(&["normal", "natural", "sleep"]).optional()],
         ..SWITCHED
     },
     Preset {
         name: "lock",
+        title: ["Lock", "门锁"],
         words: &["locks", "door lock", "锁", "门锁", "門鎖"],
         statuses: Some(["locked", "unlocked"]),
         faults: &[NOT_FULLY_LOCKED],
@@ -234,6 +246,7 @@ pub(crate) static KINDS: &[Preset] = &[
     },
     Preset {
         name: "sensor",
+        title: ["Sensor", "传感器"],
         words: &["sensors", "传感器", "感应器", "傳感器"],
         properties: &[property("open", Values::Boolean).read_only().optional()],
         takes_any_reading: true,
@@ -241,6 +254,7 @@ pub(crate) static KINDS: &[Preset] = &[
     },
     Preset {
         name: "thermostat",
+        title: ["Thermostat", "温控器"],
         words: &["thermostats", "heating", "heater", "heaters", "温控器", "恒温器", "暖气"],
         properties: &[
             temperature([5.0, 35.0, 0.5], 20.0).adjustable(),
@@ -252,12 +266,14 @@ pub(crate) static KINDS: &[Preset] = &[
     },
     Preset {
         name: "water_heater",
+        title: ["Water heater", "热水器"],
         words: &["water heaters", "热水器"],
         properties: &[temperature([30.0, 75.0, 1.0], 50.0), ROOM_TEMPERATURE],
         ..SWITCHED
     },
     Preset {
         name: "humidifier",
+        title: ["Humidifier", "加湿器"],
         words: &["humidifiers", "加湿器"],
         properties: &[
             percent("humidity").usually(50.0).role(Role::Target).called(&["湿度"]),
@@ -267,12 +283,14 @@ pub(crate) static KINDS: &[Preset] = &[
     },
     Preset {
         name: "purifier",
+        title: ["Purifier", "净化器"],
         words: &["purifiers", "air purifier", "air purifiers", "净化器", "空气净化器"],
         properties: &[SPEED, mode(&["auto", "manual", "sleep"]).optional()],
         ..SWITCHED
     },
     Preset {
         name: "media_player",
+        title: ["Player", "播放器"],
         words: &["media players", "player", "players", "播放器"],
         properties: &[
             percent("volume").usually(30.0).adjustable().called(&["音量"]),
@@ -292,6 +310,7 @@ pub(crate) static KINDS: &[Preset] = &[
     },
     Preset {
         name: "vacuum",
+        title: ["Vacuum", "扫地机"],
         words: &["vacuums", "robot vacuum", "扫地机", "扫地机器人", "吸尘器"],
         properties: &[choice("status", &["docked", "cleaning", "paused", "returning", "error"]).read_only()],
         verbs: &[
@@ -301,10 +320,16 @@ pub(crate) static KINDS: &[Preset] = &[
         ],
         ..BARE
     },
-    Preset { name: "valve", words: &["valves", "阀", "阀门"], ..GATE },
-    Preset { name: "garage_door", words: &["garage doors", "车库门"], ..GATE },
+    Preset { name: "valve", title: ["Valve", "阀门"], words: &["valves", "阀", "阀门"], ..GATE },
+    Preset {
+        name: "garage_door",
+        title: ["Garage door", "车库门"],
+        words: &["garage doors", "车库门"],
+        ..GATE
+    },
     Preset {
         name: "siren",
+        title: ["Siren", "警报器"],
         words: &["sirens", "警笛", "警号"],
         verbs: &[ON, OFF, FORMER_TOGGLE],
         is_guarded: true,
@@ -312,9 +337,10 @@ pub(crate) static KINDS: &[Preset] = &[
     },
     Preset {
         name: "button",
+        title: ["Button", "按钮"],
         words: &["buttons", "按钮", "按键"],
         events: &["single", "double", "hold", "release"],
         ..BARE
     },
-    Preset { name: "custom", ..BARE },
+    Preset { name: "custom", title: ["Custom", "自定义"], ..BARE },
 ];

@@ -31,7 +31,7 @@ impl WrittenCommand {
         let wording = Wording { device, kind: device.map(|device| device.kind).or(group_kind), language };
         let (mut action, property) = wording.action(&self.action);
         if is_given(&self.kind) {
-            let word = group_kind.and_then(|kind| language.kind(kind.name()));
+            let word = group_kind.map(|kind| language.kind(kind));
             action = format!("{} · {action}", word.map_or_else(|| as_given(&self.kind), str::to_owned));
         }
 

@@ -35,8 +35,9 @@ impl Language {
         Some(self.pick(english, chinese))
     }
 
-    pub(crate) fn kind(self, name: &str) -> Option<&'static str> {
-        self.find(KINDS, None, name)
+    pub(crate) fn kind(self, kind: Kind) -> &'static str {
+        let [english, chinese] = kind.0.title;
+        self.pick(english, chinese)
     }
 
     pub(crate) fn status(self, kind: Kind, name: &str) -> Option<&'static str> {
@@ -68,27 +69,6 @@ impl Language {
         SWATCHES.iter().map(move |(color, english, chinese)| (*color, self.pick(english, chinese)))
     }
 }
-
-const KINDS: Table = &[
-    ("light", "Light", "灯"),
-    ("ac", "Air conditioner", "空调"),
-    ("curtain", "Curtain", "窗帘"),
-    ("switch", "Switch", "开关"),
-    ("fan", "Fan", "风扇"),
-    ("lock", "Lock", "门锁"),
-    ("sensor", "Sensor", "传感器"),
-    ("thermostat", "Thermostat", "温控器"),
-    ("water_heater", "Water heater", "热水器"),
-    ("humidifier", "Humidifier", "加湿器"),
-    ("purifier", "Purifier", "净化器"),
-    ("media_player", "Player", "播放器"),
-    ("vacuum", "Vacuum", "扫地机"),
-    ("valve", "Valve", "阀门"),
-    ("garage_door", "Garage door", "车库门"),
-    ("siren", "Siren", "警报器"),
-    ("button", "Button", "按钮"),
-    ("custom", "Custom", "自定义"),
-];
 
 const STATUSES: Table = &[
     ("on", "On", "已开"),
@@ -228,7 +208,7 @@ mod tests {
         let chinese = Language::Chinese;
         let mut missing = Vec::new();
         for kind in Kind::all() {
-            let mut words = vec![(kind.name(), chinese.kind(kind.name()))];
+            let mut words = vec![(kind.name(), Some(chinese.kind(kind)))];
             for status in kind.0.statuses.iter().flatten().chain(kind.0.faults) {
                 words.push((status, chinese.status(kind, status)));
             }

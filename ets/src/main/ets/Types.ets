@@ -9,7 +9,7 @@ export interface BridgeOptions {
   home?: string | Uint8Array;
   /** What error messages call the home file. */
   homeName?: string;
-  /** How long a command waits for its confirmation. Default 2000. */
+  /** How long a command waits for its confirmation. Default 2000, and 10000 for a lock. */
   timeoutMs?: number;
   /** Where tokens, saved scenes and the audit live. Without it nothing is stored. */
   dataDir?: string;
