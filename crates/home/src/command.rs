@@ -74,18 +74,22 @@ pub(crate) fn says_something(value: &Value) -> bool {
 }
 
 impl Device {
-    /// Whether a command to a room or a kind is meant for it: it has the action and every property that is named.
+    /// Whether a command to a room or a kind is meant for it: it has the action, and a property that is named.
+    /// One that has only some of them is then refused, rather than passed over in silence.
     pub fn could_take(&self, wish: Wish) -> bool {
         let is_everyday =
             |property: Option<Property>| property.is_some_and(|it| it.access == Access::Writable);
-        let named = wish.settings.and_then(|given| settings::named_values(given).ok()).unwrap_or_default();
-        let has_every_property = named.iter().all(|(name, _)| {
-            (settings::is_status(name) && self.status_words().is_some())
-                || is_everyday(self.property_called(name))
-        });
+        let mut named =
+            wish.settings.and_then(|given| settings::named_values(given).ok()).unwrap_or_default();
+        let is_switched = self.status_words().is_some();
+        named.retain(|(name, _)| !(is_switched && settings::is_status(name)));
+        let properties: Vec<_> = named.iter().map(|(name, _)| self.property_called(name)).collect();
+        if properties.iter().flatten().any(|property| property.access == Access::Setting) {
+            return false;
+        }
         match self.find_action(wish.action) {
-            Some((_, Effect::Set(name))) => has_every_property && is_everyday(self.property(name)),
-            Some(_) => has_every_property,
+            Some((_, Effect::Set(name))) => is_everyday(self.property(name)),
+            Some(_) => properties.is_empty() || properties.into_iter().any(is_everyday),
             None => false,
         }
     }

@@ -72,10 +72,12 @@ impl Declaration {
     /// A declaration that takes a preset's name keeps what it does not say, and that preset's part in being on.
     pub(crate) fn over<'a>(&'a self, name: &'a str, preset: Option<Property<'a>>) -> Property<'a> {
         let preset = preset.filter(|preset| preset.values.r#type() == self.r#type);
+        // A brightness that runs to 255 is no percentage.
+        let fits = |unit: &&str| *unit != "%" || self.max.is_none_or(|max| max <= 100.0);
         let values = match self.r#type {
             ValueType::Number => Values::Number {
                 range: self.range().or(preset.and_then(Property::range)),
-                unit: self.unit.as_deref().or(preset.map(Property::unit)).unwrap_or_default(),
+                unit: self.unit.as_deref().or(preset.map(Property::unit).filter(fits)).unwrap_or_default(),
             },
             ValueType::Choice => Values::Choice(Choices::own(&self.values)),
             ValueType::Text => Values::Text { max_length: self.max_length.unwrap_or(MAX_TEXT) },

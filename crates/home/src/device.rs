@@ -9,8 +9,9 @@ use crate::{
     presets::{Presence, PresetProperty},
 };
 
-/// Release 0.1 cannot use a description whose `without` has any other name.
-const FIRST_PROPERTIES: [&str; 5] = ["brightness", "color_temperature", "position", "speed", "temperature"];
+/// Those of release 0.1, which cannot use a description whose `without` has any other name.
+pub(crate) const FIRST_PROPERTIES: [&str; 5] =
+    ["brightness", "color_temperature", "position", "speed", "temperature"];
 
 /// What a board announces about one device. It never holds a driver's settings.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize, de};
 use serde_json::Value;
 
-use crate::{Declaration, Device, Kind, Range, Scene, State, Zone, number, quoted};
+use crate::{Declaration, Device, Kind, Range, Scene, State, Zone, number, quoted, validation::MAX_LABELS};
 
 pub(crate) const VERSION: u32 = 1;
 
@@ -121,7 +121,10 @@ impl DeviceEntry {
             ..Device::new(self.id, self.kind)
         };
         for name in &self.without {
-            device.leave_out(name);
+            // No kind has this many parts, so the description is already wrong.
+            if device.lacks.len() <= MAX_LABELS {
+                device.leave_out(name);
+            }
         }
         let state = self.state.into_iter().map(|(field, value)| (field, value.0)).collect();
         device.take_properties_of(&state);

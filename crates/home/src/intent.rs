@@ -45,15 +45,14 @@ impl Device {
         }
     }
 
-    /// Whether the command moves or stops something that travels, and does nothing else. Such commands may
-    /// interrupt each other.
+    /// Whether the command moves or stops something that travels. Such commands may interrupt each other.
     pub fn is_motion(&self, command: &Command) -> bool {
         let moves = |field: &str| matches!(field, "status" | "position" | "tilt");
         self.kind.travels()
             && match self.effect(&command.action) {
                 Some(Effect::On | Effect::Off | Effect::Toggle | Effect::Stop) => true,
                 Some(Effect::Set(name) | Effect::Adjust(name)) => moves(name),
-                Some(Effect::SetSeveral) => command.settings.keys().all(|name| moves(name)),
+                Some(Effect::SetSeveral) => command.settings.keys().any(|name| moves(name)),
                 _ => false,
             }
     }

@@ -203,9 +203,12 @@ pub(crate) static KINDS: &[Preset] = &[
             temperature([16.0, 30.0, 1.0], 26.0).adjustable(),
             mode(&["auto", "cool", "heat", "dry", "fan"]),
             ROOM_TEMPERATURE,
-            choice("fan_mode", &["auto", "low", "medium", "high"])
-                .optional()
-                .called(&["风速", "风量", "fan"]),
+            choice("fan_mode", &["auto", "low", "medium", "high"]).optional().called(&[
+                "风速",
+                "风量",
+                "fan",
+                "fan speed",
+            ]),
             choice("swing", &["off", "on"]).optional().called(&["扫风", "摆风", "swing mode"]),
             PRESET,
         ],
@@ -295,7 +298,7 @@ pub(crate) static KINDS: &[Preset] = &[
         properties: &[
             percent("volume").usually(30.0).adjustable().called(&["音量"]),
             property("muted", Values::Boolean).called(&["静音", "mute"]),
-            property("playing", Values::Boolean).read_only(),
+            property("playing", Values::Boolean).read_only().role(Role::Activity),
             choice("source", &["tv", "hdmi1", "hdmi2"]).optional().called(&["信号源", "输入源", "input"]),
         ],
         verbs: &[

@@ -112,6 +112,8 @@ pub(crate) enum Role {
     Opening,
     /// Kept while the device is off. Setting it switches the device on.
     Target,
+    /// A flag that is false while the device is off. Raising it switches the device on.
+    Activity,
     Independent,
 }
 

@@ -80,7 +80,14 @@ impl Device {
             gathered.add_named(name, value)?;
         }
         let value = wish.value.filter(|value| says_something(value));
-        let mode = wish.mode.map(Value::from);
+        let mut mode = wish.mode.map(Value::from);
+        // The schema's `value` is a number, so models put any choice in `mode`.
+        if let Effect::Set(name) = effect
+            && let Some(property) = self.property(name).filter(|it| matches!(it.values, Values::Choice(_)))
+            && let Some(choice) = mode.take_if(|_| value.is_none())
+        {
+            gathered.add(property, Some(&choice))?;
+        }
         if mode.is_some() {
             let is_allowed = matches!(effect, Effect::SetSeveral | Effect::Set("mode" | "temperature"));
             match self.property("mode").filter(|mode| is_allowed && mode.is_writable()) {

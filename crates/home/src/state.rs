@@ -32,8 +32,20 @@ const RESERVED: &[&str] = &[
 ];
 
 /// Nor may a declared property take these. A sensor of release 0.1 could have them as readings, and still may.
-const RESERVED_SINCE: &[&str] =
-    &["properties", "events", "controls", "outcome", "candidates", "note", "recent_events"];
+const RESERVED_SINCE: &[&str] = &[
+    "properties",
+    "events",
+    "controls",
+    "outcome",
+    "candidates",
+    "note",
+    "recent_events",
+    "previous",
+    "evidence",
+    "in_progress",
+    "may_still_run",
+    "repeat",
+];
 
 pub(crate) fn is_field_of_results(name: &str) -> bool {
     RESERVED.contains(&name) || RESERVED_SINCE.contains(&name)

@@ -76,6 +76,17 @@ impl StateFilter {
         Ok((filter.asks_status() || filter.asks_battery()).then_some(filter))
     }
 
+    /// Asked of one kind, "on" and "open" mean whatever that kind calls them, so that an unlocked door is never "none".
+    pub fn of_kind(mut self, kind: Option<Kind>) -> Self {
+        let Some([resting, active]) = kind.and_then(|kind| kind.0.statuses) else { return self };
+        for (words, own) in [(["on", "open"], active), (["off", "closed"], resting)] {
+            if self.statuses.iter().any(|status| words.contains(&status.as_str())) {
+                self.statuses.push(own.to_owned());
+            }
+        }
+        self
+    }
+
     pub fn asks_status(&self) -> bool {
         !self.statuses.is_empty()
     }

@@ -3,8 +3,13 @@
 use serde_json::Value;
 
 use crate::{
-    Access, Command, Device, Property, State, Values, action::Effect, number, property::Role,
-    settings::command_to_set, value::read_value,
+    Access, Command, Device, Failure, Property, SET, State, Values, Wish,
+    action::Effect,
+    device::FIRST_PROPERTIES,
+    number,
+    property::Role,
+    settings::command_to_set,
+    value::{bad_value, read_value},
 };
 
 impl Device {
@@ -37,17 +42,30 @@ impl Device {
             Some(Effect::Leave(name, value)) => {
                 let value = value.into();
                 if self.property(name).is_some_and(|property| property.objection_to(&value).is_none()) {
-                    state.insert(name.to_owned(), value);
+                    self.set(state, name, value, restored);
                 }
             }
             None | Some(Effect::Query | Effect::Stop | Effect::Act) => {}
         }
     }
 
+    /// Refuses to adjust a value that nobody has reported: "a little less" from a guess may be much more.
+    pub fn check_basis(&self, command: &Command, state: &State) -> Result<(), Failure> {
+        let Some(Effect::Adjust(name)) = self.effect(&command.action) else { return Ok(()) };
+        // Release 0.1 started these from their usual values. A gateway's driver asks the device first.
+        let is_released = matches!((self.kind.name(), name), ("light", "brightness") | ("ac", "temperature"));
+        if state.contains_key(name) || is_released || self.is_behind_gateway {
+            return Ok(());
+        }
+        Err(bad_value(format!("its {name} is not known, so use set_{name}")))
+    }
+
     /// Whether `command` settles the value of this field of the state.
     pub fn decides(&self, command: &Command, field: &str) -> bool {
-        let is_power =
-            || (field == "status" && self.status_words().is_some()) || self.level_name() == Some(field);
+        let is_power = || {
+            (field == "status" && self.status_words().is_some())
+                || self.property(field).is_some_and(|it| it.is_level() || it.role == Role::Activity)
+        };
         let follows = |name: &str| {
             let switches = self.property(name).map_or(name == "status", |it| it.role != Role::Independent);
             name == field
@@ -71,11 +89,12 @@ impl Device {
             let level = value.as_f64().unwrap_or_default();
             return self.switch(state, level > 0.0, Some(level));
         }
+        let switches_on = property.role == Role::Target || (property.role == Role::Activity && value == true);
         state.insert(name.to_owned(), value);
         if name == "color_temperature" {
             self.show_white(state);
         }
-        if property.role == Role::Target {
+        if switches_on {
             // An earlier setting of this command may have given it a level.
             self.switch(state, true, self.level_of(state).or(restored));
         }
@@ -91,6 +110,11 @@ impl Device {
         if let Some(statuses) = self.status_words() {
             state.insert("status".into(), statuses[usize::from(on)].into());
         }
+        for preset in self.kind.0.properties.iter().filter(|it| it.property.role == Role::Activity && !on) {
+            if self.property(preset.property.name).is_some() {
+                state.insert(preset.property.name.into(), false.into());
+            }
+        }
         if let Some(property) = self.level()
             && let Some(range) = property.range()
         {
@@ -101,7 +125,25 @@ impl Device {
     }
 
     /// Commands that bring the device back to `state`, from any other. Its settings are no part of that.
+    /// They are one `set`, unless release 0.1 could do them all or they are too many for one.
     pub fn commands_to_restore(&self, state: &State) -> Vec<Command> {
+        let commands = self.single_commands_to_restore(state);
+        let mut settings = State::new();
+        for command in &commands {
+            settings.extend(self.settings_of(command));
+        }
+        if settings.keys().all(|name| name == "mode" || FIRST_PROPERTIES.contains(&name.as_str())) {
+            return commands;
+        }
+        if let Some(status) = state.get("status").filter(|_| self.switch_action(self.is_on(state)).is_some())
+        {
+            settings.insert("status".into(), status.clone());
+        }
+        let whole = self.grant(Wish { action: SET, settings: Some(&settings.into()), ..Wish::default() });
+        whole.map_or(commands, |whole| vec![whole])
+    }
+
+    fn single_commands_to_restore(&self, state: &State) -> Vec<Command> {
         let is_switched = self.status_words().is_some();
         if is_switched && state.get("status").is_none_or(|status| self.is_fault(status)) {
             return Vec::new();

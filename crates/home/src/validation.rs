@@ -52,6 +52,7 @@ impl Device {
         for name in self.without.iter().chain(&self.lacks) {
             check_part(self.kind, name).map_err(in_field("without"))?;
         }
+        check_labels(&self.with).map_err(in_field("with"))?;
         for name in &self.with {
             check_part(self.kind, name).map_err(in_field("with"))?;
         }
@@ -73,7 +74,9 @@ impl Device {
     }
 
     fn check_property(&self, name: &str, declared: &Declaration) -> Result<(), String> {
-        if is_field_of_results(name) || (name == "status" && self.kind.0.statuses.is_some()) {
+        // Many Zigbee devices have a reading called `state`, which release 0.1 showed.
+        let is_state = name == "state" && self.kind.name() == "custom";
+        if is_field_of_results(name) || is_state || (name == "status" && self.kind.0.statuses.is_some()) {
             return Err(format!("results have a field {name} of their own, so choose another name"));
         }
         check_declaration(declared)?;

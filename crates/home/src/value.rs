@@ -90,7 +90,7 @@ pub(crate) fn read_value(property: Property, value: Option<&Value>) -> Result<Va
         Values::Text { max_length } => {
             let is_plain = |text: &&str| {
                 text.chars().nth(max_length).is_none()
-                    && !text.contains(|c: char| c.is_control() && c != '\n' && c != '\t')
+                    && !text.contains(|c: char| c.is_control() && !matches!(c, '\n' | '\r' | '\t'))
             };
             let wanted = || {
                 Wanted::value(format_args!("text of at most {max_length} characters, with no control codes"))
@@ -156,17 +156,23 @@ fn read_choice<'a>(choices: Choices<'a>, spoken: &str) -> Option<&'a str> {
     if spoken.len() > MAX_WORD_BYTES {
         return None;
     }
-    // Folding drops signs and points, which would make -2 into 2.
-    if let Ok(amount) = spoken.trim().parse::<f64>()
-        && choices.iter().any(|choice| choice.parse::<f64>().is_ok())
-    {
-        return choices.iter().find(|choice| choice.parse() == Ok(amount));
-    }
     let only = |mut meant: Vec<&'a str>| meant.pop().filter(|_| meant.is_empty());
-    let named = choices.iter().filter(|choice| fold(choice) == fold(spoken)).collect();
+    let named = choices.iter().filter(|choice| choice.eq_ignore_ascii_case(spoken.trim())).collect();
+    let folded =
+        || choices.iter().filter(|choice| folds_safely(choice) && fold(choice) == fold(spoken)).collect();
+    if !folds_safely(spoken) {
+        return only(named);
+    }
     only(named)
+        .or_else(|| only(folded()))
         .or_else(|| only(choices_meant(choices, spoken, fold)))
         .or_else(|| only(choices_meant(choices, spoken, fold_simplified)))
+}
+
+/// Folding drops hyphens and points, which would make `A-` into `A` and `1.5` into `15`.
+fn folds_safely(text: &str) -> bool {
+    let parts: Vec<&str> = text.trim().trim_end_matches('.').split(['-', '.']).collect();
+    parts.windows(2).all(|pair| pair[0].ends_with(char::is_alphabetic) && !pair[1].is_empty())
 }
 
 fn choices_meant<'a>(choices: Choices<'a>, spoken: &str, fold: fn(&str) -> String) -> Vec<&'a str> {
@@ -177,5 +183,5 @@ fn choices_meant<'a>(choices: Choices<'a>, spoken: &str, fold: fn(&str) -> Strin
         let mut synonyms = known.flat_map(|(_, words)| *words);
         fold(choice) == folded || fold(choice) == bare || synonyms.any(|word| fold(word) == bare)
     };
-    choices.iter().filter(means).collect()
+    choices.iter().filter(|choice| folds_safely(choice)).filter(means).collect()
 }

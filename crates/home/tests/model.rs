@@ -1,6 +1,8 @@
 //! Devices that describe themselves: what they take, what that leaves behind, and what is refused.
 
-use harmony_home::{Code, Command, Device, Driver, Failure, Home, Intent, Kind, Rgb, State, Wish};
+use harmony_home::{
+    Code, Command, Device, Driver, Failure, Fit, Home, Intent, Kind, Rgb, State, StateFilter, Wish,
+};
 use proptest::{prelude::*, test_runner::RngSeed};
 use serde_json::{Value, json};
 
@@ -112,6 +114,63 @@ fn a_choice_of_numbers_keeps_its_signs_and_points() {
     let chosen = |value: Value| Some(device.command("set_p", Some(&value), None).ok()?.settings["p"].clone());
     assert_eq!([json!(1), json!(-2.0)].map(chosen), [Some(json!("1")), Some(json!("-2"))]);
     assert_eq!([json!(-1), json!(1.5), json!(2)].map(chosen), [None, None, None]);
+}
+
+#[test]
+fn a_choice_is_not_found_by_dropping_its_sign() {
+    let (device, _) = parse(r#"kind: "custom", properties: { p: { type: "choice", values: ["A+", "A-", "B", "2x", "fan-only"] } }"#).unwrap();
+    let chosen = |word: &str| Some(device.command("set_p", None, Some(word)).ok()?.settings["p"].clone());
+    assert_eq!(["a-", "b", "Fan Only"].map(chosen), ["A-", "B", "fan-only"].map(|it| Some(json!(it))));
+    assert_eq!(["A", "B-", "-2x"].map(chosen), [None, None, None]);
+}
+
+#[test]
+fn a_player_that_is_off_does_not_play() {
+    let calls = [json!({ "action": "play" }), json!({ "action": "off" })];
+    let [playing, off] = [&calls[..1], &calls[..]].map(|calls| after(r#"kind: "media_player""#, calls));
+    assert_eq!(json!([playing["status"], playing["playing"], off["playing"]]), json!(["on", true, false]));
+}
+
+#[test]
+fn nothing_is_adjusted_from_a_guess() {
+    let (curtain, state) = parse(r#"kind: "curtain""#).unwrap();
+    let command = curtain.command("adjust_position", Some(&json!(-10)), None).unwrap();
+    assert!(curtain.check_basis(&command, &state).is_ok());
+    assert_eq!(curtain.check_basis(&command, &State::new()).unwrap_err().code, Code::BadValue);
+}
+
+#[test]
+fn a_capture_is_one_command_unless_the_first_release_could_do_it() {
+    let count = |fields: &str| {
+        let (device, state) = parse(fields).unwrap();
+        device.commands_to_restore(&state).len()
+    };
+    let on = r#"state: { status: "on" }"#;
+    assert_eq!(
+        [count(ARM), count(&format!("{AC}, {on}")), count(&format!(r#"kind: "ac", {on}"#))],
+        [1, 1, 2]
+    );
+}
+
+#[test]
+fn a_group_takes_a_device_with_some_of_the_settings_so_that_its_refusal_is_heard() {
+    let settings = json!({ "temperature": 26, "fan_mode": "low", "status": "on" });
+    let wish = Wish { action: "set", settings: Some(&settings), ..Wish::default() };
+    let takes = |fields| parse(fields).unwrap().0.could_take(wish);
+    assert_eq!([AC, r#"kind: "ac""#, LAMP].map(takes), [true, true, false]);
+}
+
+#[test]
+fn a_lock_that_is_unlocked_is_open_to_whoever_asks_of_locks() {
+    let (lock, state) = parse(r#"kind: "lock", state: { status: "unlocked" }"#).unwrap();
+    let fit = |word| {
+        StateFilter::read(Some(word), None)
+            .unwrap()
+            .unwrap()
+            .of_kind(Some(lock.kind))
+            .fit(&lock, true, &state)
+    };
+    assert_eq!(["开着", "open", "closed"].map(fit), [Fit::Fits, Fit::Fits, Fit::Differs]);
 }
 
 #[test]

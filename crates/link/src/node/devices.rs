@@ -228,6 +228,7 @@ impl Devices {
             return Err(Rejection { result: Ending::Offline, failure: Failure::new(Code::Offline, cause) });
         }
         let command = device.recheck(command).map_err(refusal)?;
+        device.check_basis(&command, &status.state).map_err(refusal)?;
         let mut before = status.state.clone();
         before.retain(|field, _| device.decides(&command, field));
         let mut target = status.state.clone();

@@ -122,9 +122,10 @@ fn steps_by_filter(arguments: Arguments, wish: Wish, planner: &Planner) -> Resul
     steps.retain(|step| !step.needs_owner());
     if steps.is_empty() {
         return Err(no_device(format!(
-            "No device of that room and kind can do {}. See get_all_devices, and give device_ids; a lock always needs \
+            "No device of that room and kind can do {}{}. See get_all_devices, and give device_ids; a lock always needs \
              them, as do a valve, a garage door, a siren, a setting and a device that is kept out of groups.",
-            quoted(wish.action)
+            quoted(wish.action),
+            if wish.settings.is_some() { " with those settings" } else { "" }
         )));
     }
     Ok(steps)

@@ -2,7 +2,7 @@
 
 use std::iter::Peekable;
 
-use harmony_home::{Device, Failure, State, StateFilter};
+use harmony_home::{Device, Failure, Kind, State, StateFilter};
 use harmony_link::{DeviceView, Hub, Millis};
 use serde_json::{Map, Value, json};
 
@@ -18,8 +18,7 @@ const SCENES_BYTES: usize = 2048;
 const CURSOR_PREFIX: &str = "after:";
 /// No id or name has one.
 const CURSOR_SEPARATOR: char = '\n';
-const NOT_REPORTED: &str =
-    "It has not reported yet, so its state is not known. The action get_status asks it.";
+const NOT_REPORTED: &str = "It has not reported yet, so its state is not known. The action get_status asks it, unless it only reports by itself.";
 
 /// Its last reported state, without its settings.
 pub(crate) fn listed_state(device: &Device, view: &DeviceView) -> State {
@@ -135,7 +134,8 @@ pub(super) fn get_all_devices(call: &Invocation) -> Result<Answer, Failure> {
     let cursor = given.as_deref().map_or(Ok(Cursor::START), Cursor::parse)?;
     let status = arguments.text("status")?;
     if let Some(filter) = StateFilter::read(status.as_deref(), arguments.single("battery_below"))? {
-        return filtered::page(&call.engine, &devices, &filter, cursor.device);
+        let kind = arguments.text("kind")?.map(|word| Kind::resolve(&word)).transpose()?;
+        return filtered::page(&call.engine, &devices, &filter.of_kind(kind), cursor.device);
     }
     let scenes = call.engine.0.scenes.current();
     let shown = is_shown(&call.caller, &catalog);
