@@ -55,11 +55,13 @@ async fn several_settings_are_one_command_or_none() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_group_sets_those_that_have_every_property_named() {
+async fn a_group_sets_those_that_have_every_property_named_and_refuses_those_with_some() {
     let hub = two_floors().await;
     let red = json!({ "room": "楼下", "action": "set", "settings": { "color": "red", "brightness": "30%" } });
     let result = hub.call("control_devices", red).await;
-    assert_eq!(ids(&result), ["ceiling"]);
+    assert_eq!(ids(&result), ["ceiling", "hob_light"]);
+    assert_eq!(result["details"][1]["code"], "bad_value");
+    assert_eq!(hub.ran(), ["ceiling set"]);
     assert_has(&result["details"][0]["state"], &json!({ "color": "#ff0000", "brightness": 30 }));
 }
 
