@@ -232,6 +232,11 @@ impl Link {
         self.change(|core, now| core.peer.report_event(now, device_id, name))
     }
 
+    /// Says that events of this board may have been lost, as when its gateway was away.
+    pub fn report_gap(&self) {
+        self.change(|core, now| core.peer.report_gap(now));
+    }
+
     async fn run(
         self,
         mut platform: impl Platform,

@@ -156,6 +156,12 @@ impl Peer {
         self.node()?.report_event(now, device_id, name)
     }
 
+    pub fn report_gap(&mut self, now: Millis) {
+        if let Ok(node) = self.node() {
+            node.report_gap(now);
+        }
+    }
+
     /// The state of a device that this peer hosts.
     pub fn hosted_state(&self, device_id: &str) -> Option<&State> {
         self.node.as_ref()?.state(device_id)

@@ -99,11 +99,11 @@ impl Feed {
     }
 
     fn pass_on(&mut self, text: &RawValue, arrival: Arrival, happenings: &mut Happenings) {
-        let Some((board_time, what)) = read_item(text) else {
+        let Some((board_time, what)) = self.read_item(text) else {
             return happenings.add(arrival.now, self.gap(Some(1)));
         };
         self.unacknowledged += usize::from(!arrival.is_answer);
-        self.has_unacknowledged_press |= matches!(what, What::Event { .. });
+        self.has_unacknowledged_press |= !matches!(what, What::State { .. });
         let age = arrival.board_clock.saturating_sub(board_time);
         happenings.add(arrival.now.saturating_sub(age), what);
     }
@@ -128,14 +128,15 @@ impl Feed {
         self.has_unacknowledged_press = false;
         Cursor { after: self.heard }
     }
-}
 
-fn read_item(text: &RawValue) -> Option<(Millis, What)> {
-    let item: Item<State> = serde_json::from_str(text.get()).ok()?;
-    let device_id = item.device.into();
-    match (item.state, item.event) {
-        (Some(changed), None) => Some((item.at, What::State { device_id, changed })),
-        (None, Some(name)) => Some((item.at, What::Event { device_id, name })),
-        _ => None,
+    fn read_item(&self, text: &RawValue) -> Option<(Millis, What)> {
+        let item: Item<State> = serde_json::from_str(text.get()).ok()?;
+        let what = match (item.state, item.event) {
+            (Some(changed), None) => What::State { device_id: item.device.into(), changed },
+            (None, Some(name)) => What::Event { device_id: item.device.into(), name },
+            (None, None) if item.device.is_empty() => self.gap(None),
+            _ => return None,
+        };
+        Some((item.at, what))
     }
 }

@@ -82,6 +82,15 @@ impl EventLog {
 
     pub fn add_press(&mut self, now: Millis, device_id: &str, name: &str) {
         self.add(Item::<()> { at: now, device: device_id.into(), state: None, event: Some(name.to_owned()) });
+        self.repeat_until_acknowledged(now);
+    }
+
+    pub fn add_gap(&mut self, now: Millis) {
+        self.add(Item::<()> { at: now, device: "".into(), state: None, event: None });
+        self.repeat_until_acknowledged(now);
+    }
+
+    fn repeat_until_acknowledged(&mut self, now: Millis) {
         self.last_press = self.last();
         self.repeats = 0;
         self.repeat_at = Some(now + REPEAT_AFTER[0]);

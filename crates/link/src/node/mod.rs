@@ -96,6 +96,10 @@ impl Node {
         self.devices.report_event(now, device_id, name)
     }
 
+    pub fn report_gap(&mut self, now: Millis) {
+        self.devices.log.add_gap(now);
+    }
+
     pub fn state(&self, device_id: &str) -> Option<&State> {
         self.devices.status(device_id).map(|status| &status.state)
     }

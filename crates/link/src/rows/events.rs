@@ -26,6 +26,7 @@ pub(crate) struct Page<'a> {
 }
 
 /// One event. It has either `state`, the fields that changed, or `event`, a name.
+/// With neither, and no device, it says that the board's driver may have missed some.
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct Item<'a, S> {
     /// On the board's clock.

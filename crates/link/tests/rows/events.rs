@@ -69,6 +69,16 @@ fn each_change_and_each_press_is_one_happening_though_they_share_a_row() {
 }
 
 #[test]
+fn a_drivers_gap_is_passed_on_in_its_place() {
+    let mut pair = following();
+    emit(&mut pair, "press");
+    pair.node.peer.report_gap(pair.now);
+    emit(&mut pair, "release");
+    settle(&mut pair);
+    assert_eq!(pair.happened(), [event("press"), gap(None), event("release")]);
+}
+
+#[test]
 fn an_event_that_the_device_does_not_have_is_refused() {
     let refusal = following().node.peer.report_event(0, "button", "shake");
     assert!(matches!(refusal, Err(HostError::NoSuchEvent { .. })));
