@@ -51,6 +51,45 @@ test('`close` never pulses a door that may be closed', async (t) => {
   assert.deepEqual(await hub.sentBy('garage', 'close'), { trigger: false });
 });
 
+test('`close` does not trust a contact from before an outage or a pulse', async (t) => {
+  const hub = await importList(t, listOf({ garage: 'GDC311ZBQ1' }));
+  async function open() {
+    for (const status of ['closed', 'open']) {
+      await hub.publish('garage', { garage_door_contact: status === 'closed', linkquality: 9 });
+      await hub.shows('garage', { status });
+    }
+  }
+  async function assertRefused(linkquality) {
+    // zigbee2mqtt repeats its cache in any message.
+    await hub.publish('garage', { garage_door_contact: false, linkquality });
+    assert.match((await hub.call('control_device', { device_id: 'garage', action: 'close' })).error, /last pulse or outage/);
+  }
+  await open();
+  for (const state of ['offline', 'online']) {
+    await hub.publish('bridge/state', { state }, true);
+    await hub.shows('garage', { online: state === 'online' });
+  }
+  await assertRefused(1);
+  await open();
+  assert.equal((await hub.call('control_device', { device_id: 'garage', action: 'close' })).outcome, 'unknown');
+  await assertRefused(2);
+  assert.equal(hub.sets.length, 1);
+});
+
+test('a lamp that shows a colour still lists its colour temperature', async (t) => {
+  const hub = await importList(t, listOf({ lamp: COLOR_LAMP }));
+  await hub.publish('lamp', { state: 'ON', color_mode: 'xy', color_temp: 250, color: { x: 0.6401, y: 0.33 } });
+  await hub.shows('lamp', { color: '#ff0000', color_temperature: 4000 });
+});
+
+test('an entry for a group joins no other, unless it says so', async (t) => {
+  const devices = [entry('kept', 'light', { in_groups: false }), entry('both', 'light'), entry('asked', 'light', { in_groups: true })];
+  const groups = [group('both', 'kept', 'lamp'), group('asked', 'lamp')];
+  const hub = await importList(t, listOf({ kept: WHITE_LAMP, lamp: WHITE_LAMP }), { groups, devices });
+  await hub.call('control_devices', { kind: 'light', action: 'off' });
+  assert.deepEqual(hub.sets.map(({ name }) => name).sort(), ['asked', 'lamp']);
+});
+
 test('entries and scenes that have the old kinds keep working, under the new guards', async (t) => {
   const models = { radiator: 'BRT-100-TRV', garden: 'SWV', lawn: 'SWV', hose: 'QT06_1', knob: 'SNZB-01', pump: 'ZBMINIR2', lamp: COLOR_LAMP, gangs: 'TS0002' };
   const devices = [

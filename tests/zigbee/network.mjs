@@ -128,6 +128,7 @@ export async function connectHub(t, network, { hub = 'harmony-mcp serve', device
     status,
     /** From now on, events and changes of state are collected. */
     watch: () => client.subscribeResource({ uri: 'harmony://events' }),
+    gaps: () => happenings.filter((it) => it.gap),
     eventsOf: (id) => heardOf(id, 'event'),
     changesOf: (id) => heardOf(id, 'state'),
     log: () => log,

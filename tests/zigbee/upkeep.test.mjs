@@ -134,3 +134,29 @@ test('`output: attribute` is named as the cause, and `attribute_and_json` gains 
   await until(() => topics.has('zigbee2mqtt/lamp/state'));
   assert.doesNotMatch([...topics].join(), /hmcp/);
 });
+
+test('an outage, and an action that is not listed, are each a gap', async (t) => {
+  const network = await startNetwork(t, { remote: { model: modelNamed('AU-A1ZBRC'), isSleepy: true }, lamp: LAMP });
+  const hub = await connectHub(t, network);
+  await hub.shows('lamp', { online: true });
+  await hub.watch();
+  for (const action of ['wiggle', 'waggle', 'on']) {
+    await network.client.publishAsync('zigbee2mqtt/remote', JSON.stringify({ action, linkquality: 9 }));
+  }
+  await until(() => hub.eventsOf('remote').length === 1);
+  const before = hub.gaps().length;
+  assert.ok(before > 0);
+  assert.equal(hub.log().match(/does not list for it/g).length, 1);
+  await network.stop();
+  await hub.shows('lamp', { online: false });
+  await network.start();
+  await until(() => hub.gaps().length > before);
+  assert.equal((await hub.control('lamp', 'on')).outcome, 'confirmed');
+  assert.equal(hub.gaps().length, before + 1);
+});
+
+test('a plug that zigbee2mqtt lists as a valve is a switch', async (t) => {
+  const network = await startNetwork(t, { plug: { model: modelNamed('CK-BL702-MSW-01(7010)') } });
+  const hub = await connectHub(t, network);
+  await hub.shows('plug', { device_type: 'switch' });
+});

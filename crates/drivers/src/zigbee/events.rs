@@ -36,6 +36,10 @@ fn name_of(property: &str, action: &str) -> String {
     as_name(&format!("{action}{}", property.strip_prefix("action").unwrap_or_default()))
 }
 
+fn fits(name: &str, (start, end): &(String, String)) -> bool {
+    name.starts_with(start) && name.ends_with(end)
+}
+
 impl Events {
     /// For a button that no list describes.
     pub fn named(names: Vec<String>) -> Self {
@@ -90,6 +94,16 @@ impl Events {
         })
     }
 
+    /// An action for which the device has no event.
+    pub fn unlisted_in<'a>(&self, payload: &'a State) -> Option<&'a str> {
+        self.properties.iter().filter(|_| !self.names.is_empty()).find_map(|property| {
+            let action = payload.get(property)?.as_str().filter(|action| !action.is_empty())?;
+            let name = name_of(property, action);
+            let is_known = self.others.contains(&name) || self.patterns.iter().any(|it| fits(&name, it));
+            (!is_known && !self.names.contains(&name)).then_some(action)
+        })
+    }
+
     fn listed_name(&self, name: String) -> Option<String> {
         if self.names.contains(&name) {
             return Some(name);
@@ -97,8 +111,6 @@ impl Events {
         if self.others.contains(&name) {
             return None;
         }
-        let fits =
-            |text: &str, (start, end): &(String, String)| text.starts_with(start) && text.ends_with(end);
         let patterns = self.patterns.iter().filter(|pattern| fits(&name, pattern));
         let pattern = patterns.max_by_key(|(start, end)| start.len() + end.len())?;
         let is_its_name = |listed: &&String| {

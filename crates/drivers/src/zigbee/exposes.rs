@@ -37,10 +37,15 @@ pub(super) struct Expose {
     pub is_damaged: bool,
 }
 
+/// zigbee2mqtt lists every CK-BL702-MSW-01(7010), a common plug, as this valve, which has the same model id.
+const PLUG_LISTED_AS_A_VALVE: &str = "CZV20";
+
 impl Definition {
     /// An expose or a feature that cannot be read costs only itself.
     pub fn read(definition: &Value) -> Self {
-        let description = definition["description"].as_str().unwrap_or_default().to_lowercase();
+        let is_misnamed = definition["model"] == PLUG_LISTED_AS_A_VALVE;
+        let description = definition["description"].as_str().filter(|_| !is_misnamed);
+        let description = description.unwrap_or_default().to_lowercase();
         let exposes = definition["exposes"].as_array().into_iter().flatten();
         Self {
             words: description.split(|c: char| !c.is_alphanumeric()).map(str::to_owned).collect(),

@@ -42,11 +42,14 @@ impl Feed {
         self.shown.get(field)
     }
 
-    pub fn expect_replay(&mut self, until: Millis) {
-        if until != self.replay_until {
+    /// True if this is news.
+    pub fn expect_replay(&mut self, until: Millis) -> bool {
+        let is_news = until != self.replay_until;
+        if is_news {
             self.replay_until = until;
             self.has_spoken_since = false;
         }
+        is_news
     }
 
     /// `state` is what `payload` says in our fields.

@@ -13,6 +13,7 @@ use super::{
     import::{Claims, bytes_to_announce, fit_within, import, new_guard},
     listing::{Listed, Node},
     mapping::Mapping,
+    members::{Members, add_members},
     outputs::Output,
     probe::{Probe, probes_for},
     usual::usual_mapping,
@@ -75,6 +76,7 @@ pub(super) struct Description {
     pub probes: Vec<Probe>,
     pub settings: Settings,
     pub mistake: Option<Mistake>,
+    pub members: Members,
 }
 
 impl Description {
@@ -113,6 +115,7 @@ impl Description {
             probes: Vec::new(),
             settings: Settings::default(),
             mistake,
+            members: Members::None,
         }
     }
 
@@ -134,6 +137,7 @@ impl Description {
             probes,
             settings,
             mistake: (!bridge.publishes_json()).then_some(Mistake::NoJson),
+            members: Members::None,
         }
     }
 }
@@ -205,11 +209,14 @@ impl Plan {
             fit_within(&mut imported, self.room.saturating_sub(of_entries), notices);
             lineup.extend(imported);
         }
+        for (base, bridge) in bridges {
+            add_members(base, bridge, &indexes[base.as_str()], &mut lineup);
+        }
         lineup
     }
 }
 
-/// An entry for a group must not get round a member's guard.
+/// An entry for a group must not get round a member's guard, or its `in_groups: false`.
 fn guard_groups(
     base: &str,
     bridge: &Bridge,
@@ -223,6 +230,10 @@ fn guard_groups(
         if claims.members(group, index).iter().any(|(_, is_guarded)| *is_guarded) {
             topics.insert(format!("{base}/{}", group.name));
         }
+    }
+    let groups: BTreeSet<String> = bridge.groups.iter().map(|it| format!("{base}/{}", it.name)).collect();
+    for entry in entries.iter_mut().filter(|entry| groups.contains(&entry.topic)) {
+        Arc::make_mut(&mut entry.device).in_groups.get_or_insert(false);
     }
     for entry in entries.iter_mut().filter(|entry| topics.contains(&entry.topic)) {
         entry.guard("a member of its group is guarded", notices);

@@ -64,6 +64,8 @@ pub(super) enum Unwritable {
     AlreadyThere,
     #[error("it has not said that it is open, and its trigger could open it")]
     MayBeClosed,
+    #[error("its contact has not changed since the last pulse or outage, so its trigger could open it")]
+    MayHaveClosed,
 }
 
 /// What decides our `status`.
@@ -239,6 +241,18 @@ impl Mapping {
         self.state_in(device, payload, Author::Gateway)
     }
 
+    /// The colour temperature that a lamp keeps while it shows a colour. It is listed, and confirms nothing.
+    pub fn idle_temperature(&self, device: &Device, payload: &State) -> State {
+        let Some(color) = self.color.as_ref().filter(|color| color.is_shown_in(payload)) else {
+            return State::new();
+        };
+        let mut payload = payload.clone();
+        payload.remove(&color.mode_property);
+        let mut state = self.read(device, &payload);
+        state.retain(|field, _| field == "color_temperature");
+        state
+    }
+
     /// What a payload of ours asks for. Read back through the device's own scale, the wish and
     /// the report round alike.
     pub fn wanted(&self, device: &Device, payload: &State) -> State {
@@ -306,6 +320,10 @@ impl Mapping {
 }
 
 impl Color {
+    fn is_shown_in(&self, payload: &State) -> bool {
+        matches!(payload.get(&self.mode_property).and_then(Value::as_str), Some("xy" | "hs"))
+    }
+
     /// A lamp keeps both a colour and a colour temperature, and shows one of them.
     fn read_into(&self, state: &mut State, payload: &State) {
         let read = |space: Space| space.read(payload.get(&self.property)?);
@@ -316,7 +334,7 @@ impl Color {
             Some("hs") => read(Space::HueSaturation).or_else(in_xy),
             _ => in_xy(),
         };
-        if matches!(mode, Some("xy" | "hs")) {
+        if self.is_shown_in(payload) {
             state.remove("color_temperature");
         }
         if let Some(color) = color {

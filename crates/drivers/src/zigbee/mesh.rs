@@ -51,6 +51,8 @@ pub(super) struct Mesh {
     /// The topics of devices that zigbee2mqtt calls offline.
     offline: BTreeSet<String>,
     warnings: BTreeSet<String>,
+    /// Whether each zigbee2mqtt that has ever been within reach is so now.
+    are_up: BTreeMap<String, bool>,
 }
 
 impl Mesh {
@@ -68,6 +70,7 @@ impl Mesh {
             subscribed: BTreeSet::new(),
             offline: BTreeSet::new(),
             warnings: BTreeSet::new(),
+            are_up: BTreeMap::new(),
         };
         mesh.rebuild();
         mesh
@@ -115,6 +118,23 @@ impl Mesh {
             bridge.is_offline = false;
         }
         self.review(&self.units.ids());
+        self.note_outages();
+    }
+
+    /// Nobody keeps the presses that happen during an outage, so its end is told as a gap.
+    fn note_outages(&mut self) {
+        let is_any_heard = self.bridges.values().any(|bridge| bridge.is_heard);
+        let is_ready = self.is_ready();
+        let mut is_any_back = false;
+        for (base, bridge) in self.bridges.iter().filter(|(_, bridge)| bridge.is_heard || !is_any_heard) {
+            let is_up = is_ready && !bridge.is_offline;
+            if is_up || self.are_up.contains_key(base) {
+                is_any_back |= self.are_up.insert(base.clone(), is_up) == Some(false) && is_up;
+            }
+        }
+        if is_any_back {
+            self.link.report_gap();
+        }
     }
 
     pub fn start(&mut self, task: Task) {
@@ -215,6 +235,7 @@ impl Mesh {
         self.units.replace(self.clock.now(), lineup, &self.link, &self.driver);
         self.resubscribe();
         self.review(&self.units.ids());
+        self.note_outages();
         has_wrong_base
     }
 

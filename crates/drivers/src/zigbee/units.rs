@@ -5,19 +5,26 @@ use std::{
     sync::Arc,
 };
 
-use harmony_home::quoted;
+use harmony_home::{Command, quoted};
 use harmony_link::{
-    Link, Millis,
+    JobEnd, Link, Millis,
     drivers::{Driver, Task},
 };
 
-use super::{lineup::Description, survey::Survey, unit::Unit};
+use super::{
+    errand::Errand,
+    lineup::Description,
+    members::{Members, absolute_intent, command_for},
+    survey::Survey,
+    unit::Unit,
+};
 
 #[derive(Default)]
 pub(super) struct Units {
     by_id: BTreeMap<String, Unit>,
     ids_by_topic: HashMap<String, Vec<String>>,
     ids_by_asker: HashMap<String, String>,
+    groups_by_member: HashMap<String, Vec<String>>,
     alarms: BTreeSet<(Millis, String)>,
     alarms_by_id: HashMap<String, Millis>,
     survey: Survey,
@@ -57,12 +64,60 @@ impl Units {
         if !unit.owes_readings() {
             self.survey.on_heard(id);
         }
+        for member in unit.take_members_to_read() {
+            self.update(now, &member, Unit::plan_survey);
+        }
+        for group in self.groups_by_member.get(id).cloned().unwrap_or_default() {
+            let words: Vec<_> = self.members_of(&group).into_iter().map(Unit::last_word).collect();
+            if let Some(group) = self.by_id.get_mut(&group) {
+                group.follow_members(now, &words);
+            }
+        }
+    }
+
+    fn member_ids(&self, group: &str) -> &[String] {
+        match self.by_id.get(group).map(|unit| &unit.description.members) {
+            Some(Members::Known(ids)) => ids,
+            _ => &[],
+        }
+    }
+
+    fn members_of(&self, group: &str) -> Vec<&Unit> {
+        self.member_ids(group).iter().filter_map(|id| self.by_id.get(id)).collect()
     }
 
     pub fn start(&mut self, now: Millis, task: Task) {
         let id = task.job.device.id.clone();
         self.survey.on_command(now);
-        self.update(now, &id, |unit| unit.start(now, task));
+        if self.by_id.get(&id).is_some_and(Unit::is_run_by_members) {
+            return self.share_out(now, &id, task);
+        }
+        self.update(now, &id, |unit| unit.take(now, Errand::own(task)));
+    }
+
+    fn share_out(&mut self, now: Millis, group: &str, task: Task) {
+        let (known, _) = self.by_id[group].last_word();
+        let intent = match absolute_intent(&task.job.device, &task.job.command, &known) {
+            Ok(intent) => intent,
+            Err(cause) => return task.end(JobEnd::Failed(cause.to_string())),
+        };
+        let ids = self.member_ids(group).to_vec();
+        let mut commands = Vec::new();
+        let mut are_able = Vec::new();
+        for id in &ids {
+            let member = self.by_id.get(id).map(|unit| &unit.description);
+            let command = member.and_then(|member| command_for(&member.device, &intent));
+            are_able.push(command.is_some());
+            commands.push((id.clone(), command.unwrap_or_else(|| Command::new("get_status"))));
+        }
+        for ((id, errand), is_able) in ids.iter().zip(Errand::shared(task, commands)).zip(are_able) {
+            if is_able {
+                self.survey.on_command(now);
+                self.update(now, id, |unit| unit.take(now, errand));
+            } else {
+                errand.end(JobEnd::Failed("it cannot do that".to_owned()));
+            }
+        }
     }
 
     pub fn next_alarm(&self) -> Option<Millis> {
@@ -106,7 +161,9 @@ impl Units {
                 self.by_id.insert(id, unit);
                 continue;
             }
-            if let Err(cause) = link.host(description.device.clone(), None, driver.clone()) {
+            if !description.is_hidden()
+                && let Err(cause) = link.host(description.device.clone(), None, driver.clone())
+            {
                 tracing::warn!("zigbee2mqtt's {} cannot be hosted: {cause}", quoted(&id));
                 continue;
             }
@@ -123,9 +180,15 @@ impl Units {
         }
         self.ids_by_topic.clear();
         self.ids_by_asker.clear();
+        self.groups_by_member.clear();
         for (id, unit) in &self.by_id {
             self.ids_by_topic.entry(unit.description.topic.clone()).or_default().push(id.clone());
             self.ids_by_asker.insert(unit.asker.clone(), id.clone());
+            if let Members::Known(members) = &unit.description.members {
+                for member in members {
+                    self.groups_by_member.entry(member.clone()).or_default().push(id.clone());
+                }
+            }
         }
     }
 }

@@ -55,7 +55,10 @@ impl Unit {
         self.readings == Readings::Owed
     }
 
-    pub(super) fn plan_survey(&mut self) {
+    pub fn plan_survey(&mut self) {
+        if self.is_run_by_members() {
+            return;
+        }
         self.must_fetch_state = !self.description.state_fields().is_empty();
         let readings = self.description.reading_fields();
         let lacks_some = readings.iter().any(|field| !self.known.contains_key(field));

@@ -2,7 +2,7 @@
 
 use std::time::SystemTime;
 
-use harmony_home::{State, number};
+use harmony_home::{State, number, quoted};
 use harmony_link::Millis;
 use serde_json::Value;
 
@@ -40,25 +40,32 @@ impl Unit {
     }
 
     pub fn on_message(&mut self, now: Millis, payload: &State, is_retained: bool) {
+        if self.is_run_by_members() {
+            return;
+        }
         let state = self.read(payload);
+        let mut idle = self.description.mapping.idle_temperature(&self.description.device, payload);
         let repeats_cache = self.description.settings.repeats_cache;
         let report = self.feed.compare(&self.description.device, payload, state, repeats_cache);
         if is_retained {
-            return self.take_retained(now, payload, &report.state);
+            idle.extend(report.state);
+            return self.take_retained(now, payload, &idle);
         }
         let event = self.description.mapping.event_of(payload);
         let is_just_renamed = self.renamed_at.take().is_some_and(|at| now < at + REPLAY_AFTER_RENAMING);
         let is_known = report.state.iter().all(|(field, value)| self.known.get(field) == Some(value));
         if self.feed.take_replay(now, payload) || (is_just_renamed && is_known && event.is_none()) {
-            return self.take_replay(now, payload, report.state);
+            idle.extend(report.state);
+            return self.take_replay(now, payload, idle);
         }
+        self.is_status_fresh |= report.changed.contains("status");
         self.readings = match self.readings {
             Readings::WantedOnceAwake => Readings::Wanted,
             Readings::Owed => Readings::Heard,
             other => other,
         };
 
-        let mut hoped = self.take_report(now, report, feed::is_answer(payload));
+        let mut hoped = self.take_report(now, report, idle, feed::is_answer(payload));
         for (property, value) in payload {
             if let Some(label) = Label::parse(property).filter(|label| label.asker == self.asker) {
                 self.on_answer(now, &label, Some(RawAnswer::ByName(value)));
@@ -70,11 +77,27 @@ impl Unit {
 
         if let Some(name) = event {
             self.log_refusal(self.link.report_event(self.id(), &name));
+        } else if let Some(action) = self.description.mapping.events.unlisted_in(payload) {
+            self.on_unlisted_action(action);
+        }
+    }
+
+    fn on_unlisted_action(&mut self, action: &str) {
+        // Where no list describes it, its entry has chosen the events.
+        if self.description.node.ieee_address.is_none() || self.description.is_hidden() {
+            return;
+        }
+        self.link.report_gap();
+        if !std::mem::replace(&mut self.has_logged_unlisted_action, true) {
+            let (id, action) = (quoted(self.id()), quoted(action));
+            tracing::warn!(
+                "{id} sent the action {action}, which zigbee2mqtt does not list for it; each such is told as a gap"
+            );
         }
     }
 
     /// Passes on what is the device's own, and gives what may be only zigbee2mqtt's hope.
-    fn take_report(&mut self, now: Millis, report: Report, is_answer: bool) -> State {
+    fn take_report(&mut self, now: Millis, report: Report, idle: State, is_answer: bool) -> State {
         let mut hoped = State::new();
         for (field, value) in &report.state {
             let is_new_word = !self.description.settings.is_optimistic && report.changed.contains(field);
@@ -93,6 +116,8 @@ impl Unit {
         let Report { mut state, changed, .. } = report;
         let shows_white = state.contains_key("color_temperature");
         let still_hoped = self.hopes.sift(&mut state);
+        // zigbee2mqtt works it out from the colour, and so from a colour that it only hopes for.
+        let is_idle_sound = !is_answer && !hoped.contains_key("color") && !still_hoped.contains("color");
         if !is_answer && self.task.is_none() {
             // The device has just spoken, and may have done it after all.
             self.confirmer.refresh(still_hoped);
@@ -104,6 +129,9 @@ impl Unit {
         if shows_white && !state.contains_key("color_temperature") {
             // It was worked out from that.
             state.remove("color");
+        }
+        if is_idle_sound || !self.known.contains_key("color_temperature") {
+            state.extend(idle);
         }
         self.tell_heard(now, &state);
         hoped

@@ -1,20 +1,23 @@
 //! One device: its state as far as it is known, and its job, between the broker and the link.
 
 mod fetching;
+mod grouping;
 mod hearing;
 
-use std::time::Duration;
+use std::{collections::VecDeque, time::Duration};
 
 use fetching::Readings;
 use harmony_home::{Intent, State};
-use harmony_link::{Id, Interrupters, JobEnd, Link, Millis, drivers::Task};
+use harmony_link::{Id, Interrupters, JobEnd, Link, Millis};
 use serde_json::Value;
 
 use super::{
+    errand::Errand,
     feed::{Feed, extend_within_limit},
     hopes::Hopes,
     lift::Lift,
     lineup::Description,
+    mapping::Unwritable,
 };
 use crate::{
     confirmation::{Confirmer, Fields, MessageId, Step},
@@ -49,7 +52,13 @@ pub(super) struct Unit {
     must_fetch_state: bool,
     readings: Readings,
     confirmer: Confirmer,
-    task: Option<Task>,
+    task: Option<Errand>,
+    waiting: VecDeque<Errand>,
+    members_to_read: Vec<String>,
+    /// Whether its status has been seen to change since the last outage and the last pulse. Any other
+    /// message may only repeat zigbee2mqtt's cache.
+    is_status_fresh: bool,
+    has_logged_unlisted_action: bool,
     /// Where the task was last said to be under way.
     told_place: Option<State>,
 }
@@ -74,6 +83,10 @@ impl Unit {
             readings: Readings::Unplanned,
             confirmer: Confirmer::default(),
             task: None,
+            waiting: VecDeque::new(),
+            members_to_read: Vec::new(),
+            is_status_fresh: false,
+            has_logged_unlisted_action: false,
             told_place: None,
         }
     }
@@ -125,7 +138,9 @@ impl Unit {
     }
 
     pub fn on_bridge_started(&mut self, at: Millis) {
-        self.feed.expect_replay(at + REPLAY_AFTER_START);
+        if self.feed.expect_replay(at + REPLAY_AFTER_START) {
+            self.is_status_fresh = false;
+        }
     }
 
     /// A device that has become reachable is asked how it is, when its turn comes.
@@ -144,6 +159,7 @@ impl Unit {
                 }
                 let _ = self.link.report_unreachable(self.id(), &cause);
                 self.outbox = Err(cause);
+                self.is_status_fresh = false;
             }
         }
     }
@@ -186,20 +202,19 @@ impl Unit {
         }
     }
 
-    /// If a motion is running, the node has ended it for this one.
-    pub fn start(&mut self, now: Millis, task: Task) {
+    fn start(&mut self, now: Millis, task: Errand) {
         if let Err(cause) = &self.outbox {
             return task.end(JobEnd::Unreachable(cause.clone()));
         }
         let deadline = now + task.time_left().as_millis() as Millis;
-        let intent = self.description.device.intent(&task.job.command);
+        let intent = self.description.device.intent(&task.command);
         self.forget_places();
         if intent == Intent::Query {
             return self.start_query(now, deadline, task);
         }
         let askable = self.description.checkable_fields();
-        let basis = self.description.basis(&task.job.command, &self.known);
-        if self.description.runs_motor(&task.job.command) {
+        let basis = self.description.basis(&task.command, &self.known);
+        if self.description.runs_motor(&task.command) {
             self.confirmer.start_motion(now, deadline, askable, basis);
         } else {
             self.confirmer.start_command(now, deadline, askable, basis);
@@ -207,7 +222,7 @@ impl Unit {
         self.take_task(task);
     }
 
-    fn start_query(&mut self, now: Millis, deadline: Millis, task: Task) {
+    fn start_query(&mut self, now: Millis, deadline: Millis, task: Errand) {
         let askable = self.description.askable_fields();
         let mut fields = self.description.state_fields();
         let mut readings = self.description.reading_fields();
@@ -230,7 +245,7 @@ impl Unit {
         self.take_task(task);
     }
 
-    fn take_task(&mut self, task: Task) {
+    fn take_task(&mut self, task: Errand) {
         self.task = Some(task);
         self.told_place = None;
     }
@@ -243,6 +258,17 @@ impl Unit {
     /// Does what is due, and says when to call it again if nothing is heard.
     pub fn advance(&mut self, now: Millis) -> Option<Millis> {
         self.tell_progress(now);
+        self.take_steps(now);
+        while self.task.is_none()
+            && let Some(errand) = self.waiting.pop_front()
+        {
+            self.start(now, errand);
+            self.take_steps(now);
+        }
+        self.confirmer.wake_at(now)
+    }
+
+    fn take_steps(&mut self, now: Millis) {
         while let Some(step) = self.confirmer.poll(now) {
             match step {
                 Step::Ask(question, fields) => self.ask(question, &fields),
@@ -255,17 +281,13 @@ impl Unit {
                 Step::End(end) => self.end(end),
             }
         }
-        self.confirmer.wake_at(now)
     }
 
     fn tell_progress(&mut self, now: Millis) {
         let Some(task) = &self.task else { return };
         let place = self.confirmer.is_under_way(now).then(|| self.state());
         if place != self.told_place {
-            match &place {
-                Some(state) => task.under_way(state.clone()),
-                None => task.no_longer_under_way(),
-            }
+            task.under_way(place.clone());
             self.told_place = place;
         }
     }
@@ -281,8 +303,16 @@ impl Unit {
         let outbox = self.outbox.as_ref().map_err(|cause| JobEnd::Unreachable(cause.clone()))?;
         let task = self.task.as_ref().filter(|task| task.is_in_time()).ok_or(JobEnd::Late)?;
         let (messages, sent) = (self.description)
-            .command(&self.asker, id, &task.job.command, &self.known, &self.feed)
+            .command(&self.asker, id, &task.command, &self.known, &self.feed)
             .map_err(|cause| JobEnd::Failed(cause.to_string()))?;
+        if self.description.mapping.power.as_ref().is_some_and(|power| power.is_pulse)
+            && sent.wanted.contains_key("status")
+        {
+            if !self.is_status_fresh && !self.description.device.is_on(&sent.wanted) {
+                return Err(JobEnd::Failed(Unwritable::MayHaveClosed.to_string()));
+            }
+            self.is_status_fresh = false;
+        }
         // The socket is to be gone by the time that the caller hears the deadline's verdict.
         let time_left = task.time_left().saturating_sub(RESET_MARGIN);
         for (index, message) in messages.into_iter().enumerate() {
@@ -291,7 +321,7 @@ impl Unit {
                 return Err(if index == 0 { JobEnd::Unreachable(cause) } else { JobEnd::MayStillRun(cause) });
             }
         }
-        if self.description.runs_motor(&task.job.command) {
+        if self.description.runs_motor(&task.command) {
             task.yield_to(Interrupters::AnyMotion);
         }
         if let Some(color) = sent.wanted.get("color") {
@@ -304,6 +334,7 @@ impl Unit {
 
     fn end(&mut self, end: JobEnd) {
         let Some(task) = self.task.take() else { return };
+        let end = self.doubted(end);
         let explained = |cause: String| match &self.description.mistake {
             Some(mistake) if !mistake.is_certain() => format!("{cause}, and {mistake}"),
             _ => cause,
