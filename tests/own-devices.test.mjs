@@ -232,6 +232,76 @@ test('a curtain that outlasts the timeout is in progress, can still be stopped, 
   assert.deepEqual([stopped.state.position, stopped.in_progress, order.at(-1), (await call(1)).run.isInterrupted], [70, undefined, 'interrupt close', true]);
 });
 
+test('a curtain that has said nothing for seconds is not in progress', async (t) => {
+  const { control, register } = await started(t, { timeoutMs: 4500 });
+  await register(CURTAIN, (command, run) => new Promise(() => run.underWay({ position: 5 })));
+  assert.equal((await control('blind', 'open')).outcome, 'unknown');
+});
+
+test('a curtain that sets off and comes to rest elsewhere is unknown', async (t) => {
+  const { control, register, status } = await started(t);
+  await register(CURTAIN, async (command, run) => {
+    await run.underWay({ position: 5 });
+    return { position: 30 };
+  });
+  assert.equal((await control('blind', 'set_position', { value: 80 })).outcome, 'unknown');
+  await until(async () => (await status('blind')).position === 30);
+  assert.equal((await control('blind', 'set_position', { value: 32 })).outcome, 'confirmed');
+  await register({ ...CURTAIN, id: 'plain' }, async () => ({ position: 30 }));
+  assert.equal((await control('plain', 'set_position', { value: 80 })).outcome, 'confirmed');
+});
+
+test('an interrupted run says where it ended only if the stop failed', async (t) => {
+  const { control, register } = await started(t);
+  const { handler, call } = heldHandler();
+  await register(CURTAIN, handler);
+  const cases = [{ fails: true, isEarly: false, position: 10 }, { fails: true, isEarly: true, position: 20 }, { fails: false, isEarly: true, position: 30 }];
+  for (const [index, { fails, isEarly, position }] of cases.entries()) {
+    const opening = control('blind', 'open');
+    const first = await call(2 * index);
+    const stopping = control('blind', 'stop');
+    const second = await call(2 * index + 1);
+    if (isEarly) first.resolve({ position });
+    if (fails) second.reject(new Error('it cannot stop now'));
+    else second.resolve({ position: 55 });
+    await Promise.all([opening, stopping]);
+    first.resolve({ position });
+    await until(async () => (await control('blind', 'get_status')).state.position === (fails ? position : 55));
+  }
+});
+
+test("a group's stop does not wait for hundreds of slow devices", async (t) => {
+  const { hub, node, control, register } = await started(t);
+  const slow = heldHandler();
+  for (let n = 0; n < 800; n++) await node.registerDevice({ id: `s${n}`, kind: 'switch', room: 'shed' }, slow.handler);
+  const { handler, call } = heldHandler();
+  for (const id of ['left', 'right']) await register({ ...CURTAIN, id, room: 'loft' }, (command, run) => (command.action === 'stop' ? Promise.resolve() : handler(command, run)));
+  const openings = [control('left', 'open'), control('right', 'open')];
+  await call(1);
+  const group = hub.handleMCPCall('control_devices', { room: 'shed', action: 'on', brief: true });
+  await slow.call(767);
+  const { details } = await hub.handleMCPCall('control_devices', { room: 'loft', action: 'stop' });
+  assert.deepEqual([details.map((step) => step.outcome), slow.calls.length], [['confirmed', 'confirmed'], 768]);
+  for (const { resolve } of slow.calls) resolve();
+  await slow.call(799);
+  for (const { resolve } of slow.calls) resolve();
+  await Promise.all([group, ...openings]);
+});
+
+test('a new listener does not wait for the one that it replaces, and hears a burst whole', async (t) => {
+  const { hub, node, register } = await started(t);
+  await register({ id: 'bell', kind: 'button' });
+  let isStuck = false;
+  await hub.onHappening(() => new Promise(() => (isStuck = true)));
+  await node.reportEvent('bell', 'hold');
+  await until(() => isStuck);
+  const heard = [];
+  await hub.onHappening((happening) => void heard.push(happening.event ?? happening.type));
+  await Promise.all(Array.from({ length: 2000 }, () => node.reportEvent('bell', 'single')));
+  await until(() => heard.length === 2000);
+  assert.deepEqual([...new Set(heard)], ['single']);
+});
+
 test('a lock is never under way, and a curtain without a stop is never sent one', async (t) => {
   const { control, register } = await started(t);
   await register({ id: 'door', kind: 'lock' }, (command, run) => run.underWay());

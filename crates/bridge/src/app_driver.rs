@@ -26,6 +26,8 @@ use crate::{
 
 /// How long past the deadline a handler that has started is waited for.
 const GRACE: Duration = Duration::from_secs(10);
+/// How far from its target, in percent, a motor may come to rest and have arrived.
+const POSITION_TOLERANCE: f64 = 3.0;
 
 /// `DeviceCommand` in ArkTS.
 #[derive(Serialize)]
@@ -99,6 +101,10 @@ impl AppJob {
         is_in_time
     }
 
+    pub fn is_under_way(&self) -> bool {
+        self.is_under_way.load(Ordering::Relaxed)
+    }
+
     pub fn under_way(&self, state: State) -> Result<(), Error> {
         if self.moves().is_none() {
             return Err(Error::bad_request(
@@ -119,11 +125,11 @@ impl AppJob {
     async fn follow(&self, run: Run) {
         let mut result = pin!(run.result());
         let mut in_time = timeout(self.task.time_left(), &mut result).await;
-        if in_time.is_err() && !self.is_under_way.load(Ordering::Relaxed) {
+        if in_time.is_err() && !self.is_under_way() {
             in_time = timeout(GRACE, &mut result).await;
         }
         if let Ok(result) = in_time {
-            return self.task.end(self.end_of(result));
+            return self.end(self.end_of(result));
         }
         self.has_ended.store(true, Ordering::Relaxed);
         self.task.end(JobEnd::Unconfirmed("its handler never returned".to_owned()));
@@ -134,6 +140,25 @@ impl AppJob {
         {
             self.report(state);
         }
+    }
+
+    fn end(&self, end: JobEnd) {
+        if let JobEnd::Done(state) = &end
+            && let Some(position) = self.halted_at(state)
+        {
+            // Through the task, so that it follows the handler's earlier reports.
+            self.task.under_way(state.clone());
+            self.task.no_longer_under_way();
+            return self.task.end(JobEnd::Unconfirmed(format!("it came to rest at position {position}")));
+        }
+        self.task.end(end);
+    }
+
+    /// Where it is, if it set off for a position and that is somewhere else. A `stop` decides none.
+    fn halted_at(&self, state: &State) -> Option<f64> {
+        let position = state.get("position").filter(|_| self.is_under_way())?.as_f64()?;
+        let goal = self.task.job.changes().get("position")?.as_f64()?;
+        ((position - goal).abs() > POSITION_TOLERANCE).then_some(position)
     }
 
     fn end_of(&self, result: HandlerResult) -> JobEnd {
@@ -148,7 +173,7 @@ impl AppJob {
         }
     }
 
-    fn report(&self, state: State) {
+    pub fn report(&self, state: State) {
         let id = &self.task.job.device.id;
         if !self.removed.is_cancelled()
             && let Err(error) = self.link.report(id, Some(state))

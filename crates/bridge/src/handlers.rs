@@ -7,7 +7,7 @@ use serde::Serialize;
 use serde_json::Value;
 use tokio::sync::oneshot;
 
-use crate::{App, Message, app_driver::AppJob};
+use crate::{App, Message, app_driver::AppJob, interrupted::InterruptedRuns};
 
 pub type RunId = u32;
 
@@ -49,6 +49,7 @@ struct Table {
     open: HashMap<RunId, OpenRun>,
     /// By device: the open run that last began to move it.
     moving: HashMap<String, RunId>,
+    interrupted: InterruptedRuns,
     last_id: RunId,
 }
 
@@ -101,8 +102,11 @@ impl HandlerRuns {
     pub fn take_over(&self, id: RunId) -> Option<RunId> {
         let mut table = self.0.lock();
         let device_id = table.open.get(&id)?.job.as_ref()?.moves()?.to_owned();
-        let earlier = table.moving.insert(device_id, id)?;
-        let _ = table.remove(earlier)?.result.send(Err(HandlerError::Interrupted));
+        table.interrupted.on_motion_begun(&device_id, id);
+        let earlier = table.moving.insert(device_id.clone(), id)?;
+        let OpenRun { result, job } = table.remove(earlier)?;
+        let _ = result.send(Err(HandlerError::Interrupted));
+        table.interrupted.add(&device_id, earlier, job?, id);
         Some(earlier)
     }
 
@@ -112,12 +116,28 @@ impl HandlerRuns {
     }
 
     pub fn end(&self, id: RunId, end: HandlerEnd) {
-        let Some(run) = self.0.lock().remove(id) else { return };
         let result = match end {
             HandlerEnd::Returned(json) => Ok(serde_json::from_str(&json).unwrap_or(Value::String(json))),
             HandlerEnd::Threw(message) => Err(HandlerError::Threw(message)),
         };
-        let _ = run.result.send(result);
+        let mut table = self.0.lock();
+        let run = table.remove(id);
+        let due = match (&run, &result) {
+            (Some(OpenRun { job: Some(job), .. }), _) => job.moves().and_then(|device_id| {
+                table.interrupted.on_motion_ended(device_id, result.is_ok() || job.is_under_way())
+            }),
+            (None, Ok(Value::Object(state))) => {
+                table.interrupted.on_returned(id, state.clone().into_iter().collect())
+            }
+            _ => None,
+        };
+        drop(table);
+        if let Some((job, state)) = due {
+            job.report(state);
+        }
+        if let Some(run) = run {
+            let _ = run.result.send(result);
+        }
     }
 }
 

@@ -10,9 +10,6 @@ use tokio::sync::{Notify, broadcast::error::RecvError};
 
 use crate::{App, Message};
 
-/// The most that the app is given before it has said that it is ready for more.
-const BATCH: usize = 128;
-
 /// `Happening` in ArkTS.
 #[derive(Serialize)]
 struct Told<'a> {
@@ -43,10 +40,11 @@ enum News<'a> {
 }
 
 /// Tells of all that follows `last_told`. What waits is in the hub's ring, so a slow app costs nothing more.
+/// A batch is all that the ring has, since one page from a board can fill half of it.
 pub(crate) async fn tell_happenings(app: Arc<dyn App>, link: Link, mut last_told: u64, heard: Arc<Notify>) {
     let mut changes = link.changes();
     loop {
-        let batch = link.read(|hub, _| hub.happenings_after(last_told).take(BATCH).cloned().collect());
+        let batch = link.read(|hub, _| hub.happenings_after(last_told).cloned().collect());
         let batch: Vec<Arc<Happening>> = batch.unwrap_or_default();
         if let Some(last) = batch.last() {
             app.tell(Message::Happened { happenings_json: as_json(&batch, last_told, link.now()) });

@@ -12,6 +12,7 @@ mod devices;
 mod error;
 mod handlers;
 mod happenings;
+mod interrupted;
 mod logging;
 mod offers;
 mod options;

@@ -242,7 +242,9 @@ impl Dispatcher {
         } else {
             let caller = call.caller.clone();
             let devices = self.devices_of(&steps);
+            let stops = self.stops_among(&steps);
             self.load_of(id).waves.add(steps.into_iter());
+            self.release(now, &stops);
             self.send_wave(now, caller.identity());
             // Later commands may have been waiting for this call's key.
             for device_id in &devices {

@@ -80,6 +80,15 @@ impl Waves {
 }
 
 impl Dispatcher {
+    /// The steps that wait for no wave, because something is moving: at most a wave's worth.
+    pub(super) fn stops_among(&self, steps: &[StepId]) -> Vec<StepId> {
+        let is_stop = |step: &StepId| {
+            let checked = &self.calls[&step.call].steps[step.index].checked;
+            checked.as_ref().is_ok_and(|(_, command)| command.action == "stop")
+        };
+        steps.iter().copied().filter(is_stop).take(WAVE).collect()
+    }
+
     /// Sends as many of this caller's waiting steps as there is room for.
     pub(super) fn send_wave(&mut self, now: Millis, caller: &str) {
         let Some(load) = self.loads.get_mut(caller).filter(|load| !load.waves.waiting.is_empty()) else {

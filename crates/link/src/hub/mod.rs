@@ -313,7 +313,7 @@ impl Hub {
                 (Admission::Never(word), _) => Outcome::not_understood(device_id, &word),
                 (Admission::Later, _) if is_late => Outcome::offline(device_id, "its board does not answer"),
                 (Admission::Now, _) if is_late => Outcome::busy(),
-                (Admission::Now, Some(remote)) if remote.window.has_room_for(device_id) => {
+                (Admission::Now, Some(remote)) if remote.window.has_room_for(&waiting.request) => {
                     remote.window.admit(waiting);
                     continue;
                 }

@@ -266,7 +266,9 @@ impl Remote {
         let was_silent = self.is_silent;
         let had_missed = self.has_missed;
         for waiting in self.window.remove_where(|waiting| now >= waiting.deadline) {
-            if let Some(outcome) = self.moving.outcome(now, &waiting, &self.inventory) {
+            if let Some(boot) = self.boot.filter(|_| self.is_online())
+                && let Some(outcome) = self.moving.outcome(now, boot.clock(now), &waiting, &self.inventory)
+            {
                 waiting.settle(outcome, store);
                 continue;
             }

@@ -13,6 +13,8 @@ use crate::{
 /// so that slow devices cannot shut the others out.
 const SIZE: usize = 1024;
 const PER_DEVICE: usize = 64;
+/// Further places that only a `stop` may take, so that it does not wait for other devices.
+const STOP_ROOM: usize = 256;
 
 #[derive(Debug)]
 pub(super) struct Waiting {
@@ -49,8 +51,11 @@ impl Window {
         self.by_seq.len()
     }
 
-    pub fn has_room_for(&self, device_id: &str) -> bool {
-        match self.per_device.get(device_id) {
+    pub fn has_room_for(&self, request: &Request) -> bool {
+        match self.per_device.get(&request.device_id) {
+            own if request.command.action == "stop" => {
+                own.is_none_or(|own| *own < PER_DEVICE) && self.len() < SIZE + STOP_ROOM
+            }
             None => self.len() < SIZE,
             Some(own) => *own < PER_DEVICE && self.len() < SIZE / 2,
         }

@@ -48,12 +48,34 @@ pub(super) struct Devices {
     pub log: EventLog,
     hosted: BTreeMap<String, Hosted>,
     /// Kept apart, so that removing a device and adding it again cannot overlap two commands.
-    busy: BTreeMap<String, Option<Interrupters>>,
+    busy: BTreeMap<String, Claim>,
     unwritten: BTreeSet<String>,
     must_announce: bool,
     announced_rev: u64,
     announcement_bytes: usize,
     last_report: u64,
+}
+
+/// The command that has a device.
+#[derive(Debug)]
+struct Claim {
+    command: Command,
+    interrupters: Option<Interrupters>,
+}
+
+impl Claim {
+    fn yields_to(&self, device: &Device, later: &Command) -> bool {
+        if self.interrupters.is_none() || !device.is_motion(later) {
+            return false;
+        }
+        if is_stop(later) {
+            return !is_stop(&self.command);
+        }
+        // A tilt does not replace a position, so it must not cut one short.
+        let mut fields = device.properties().map(|property| property.name).chain(["status"]);
+        self.interrupters == Some(Interrupters::AnyMotion)
+            && fields.any(|field| device.decides(&self.command, field) && device.decides(later, field))
+    }
 }
 
 #[derive(Debug)]
@@ -192,18 +214,15 @@ impl Devices {
     }
 
     pub fn turn(&self, device_id: &str, command: &Command) -> Turn {
-        let is_motion = || self.hosted.get(device_id).is_some_and(|hosted| hosted.device.is_motion(command));
-        match self.busy.get(device_id) {
-            None => Turn::Idle,
-            Some(Some(Interrupters::AnyMotion)) if is_motion() => Turn::Interrupt,
-            Some(Some(Interrupters::Stop)) if is_stop(command) && is_motion() => Turn::Interrupt,
-            Some(_) => Turn::Busy,
-        }
+        let Some(claim) = self.busy.get(device_id) else { return Turn::Idle };
+        let yields =
+            self.hosted.get(device_id).is_some_and(|hosted| claim.yields_to(&hosted.device, command));
+        if yields { Turn::Interrupt } else { Turn::Busy }
     }
 
     pub fn let_interrupt(&mut self, device_id: &str, interrupters: Interrupters) {
-        if let Some(allowed) = self.busy.get_mut(device_id) {
-            *allowed = Some(interrupters);
+        if let Some(claim) = self.busy.get_mut(device_id) {
+            claim.interrupters = Some(interrupters);
         }
     }
 
@@ -211,7 +230,7 @@ impl Devices {
     pub fn claim(&mut self, device_id: &str, command: &Command) -> Result<Prepared, Rejection> {
         let claim = self.prepare(device_id, command);
         if claim.is_ok() {
-            self.busy.insert(device_id.to_owned(), None);
+            self.busy.insert(device_id.to_owned(), Claim { command: command.clone(), interrupters: None });
         }
         claim
     }

@@ -61,7 +61,7 @@ impl JobEnd {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Interrupters {
     Stop,
-    /// Any of [`Device::is_motion`].
+    /// Also any of [`Device::is_motion`] that decides a field which the running one decides.
     AnyMotion,
 }
 

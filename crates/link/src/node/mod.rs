@@ -74,18 +74,33 @@ impl Node {
     }
 
     pub fn host(&mut self, now: Millis, device: Arc<Device>, state: Option<State>) -> Result<(), HostError> {
-        self.devices.add(now, device, state)
+        let moving = self.job_under_way(&device.id);
+        self.devices.add(now, device, state)?;
+        if let Some(job) = moving {
+            self.no_longer_under_way(job);
+        }
+        Ok(())
     }
 
     pub fn unhost(&mut self, device_id: &str) -> Result<(), HostError> {
         self.may_start_jobs = true;
+        if let Some(job) = self.job_under_way(device_id) {
+            self.no_longer_under_way(job);
+        }
         self.devices.remove(device_id)
     }
 
     pub fn report(&mut self, now: Millis, device_id: &str, report: Report) -> Result<(), HostError> {
         // What a gateway remembers may be older than a driver's late answer.
         let is_current = !matches!(report, Report::Recalled { .. });
-        self.devices.report(now, device_id, report)?;
+        let moving =
+            self.job_under_way(device_id).and_then(|job| Some((job, self.state(device_id)?.clone())));
+        let status = self.devices.report(now, device_id, report)?;
+        if let Some((job, old)) = moving
+            && (!status.available || self.running[&job].goes_back(&old, &status.state))
+        {
+            self.no_longer_under_way(job);
+        }
         if is_current {
             self.overdue.outdate(device_id, self.last_job);
         }
@@ -181,17 +196,20 @@ impl Node {
         }
         self.last_job += 1;
         let id = self.last_job;
+        let job = Job { id, device: device.clone(), command, target, deadline };
+        let is_motion = device.is_motion(&job.command);
         let running = Running {
             session,
             seq,
-            device: device.clone(),
+            device,
             before,
+            goal: if is_motion { job.changes() } else { State::new() },
             deadline,
             give_up_at: deadline.clamp(now, now + MAX_TIMEOUT_MS) + DRIVER_GRACE,
-            is_query: command.is_query(),
-            is_motion: device.is_motion(&command),
+            is_query: job.command.is_query(),
+            is_motion,
             has_moved: false,
-            is_under_way: false,
+            under_way_at: None,
         };
         self.running.insert(id, running);
         if self.safeguards.lacks(Safeguard::Handover) {
@@ -200,7 +218,7 @@ impl Node {
         if self.safeguards.lacks(Safeguard::UnderWay) {
             self.under_way(now, id, State::new());
         }
-        Job { id, device, command, target, deadline }
+        job
     }
 
     /// Ends the device's running job. Whatever its driver says of it later is ignored.
@@ -230,18 +248,24 @@ impl Node {
         self.overdue.outdate(&running.device.id, job);
         running.has_moved = true;
         // A lock that is turning is not locked.
-        running.is_under_way = running.is_motion;
-        if running.is_under_way
+        running.under_way_at = running.is_motion.then_some(now);
+        if running.is_motion
             && let Some(session) = self.sessions.get_mut(&running.session)
         {
             let before = running.before.clone();
-            session.set_under_way(UnderWay { seq: running.seq, status: status.clone(), before });
+            let at = (now != status.at).then_some(now);
+            session.set_under_way(UnderWay { seq: running.seq, at, status: status.clone(), before });
         }
+    }
+
+    fn job_under_way(&self, device_id: &str) -> Option<JobId> {
+        let mut moving = self.running.iter().filter(|(_, running)| running.under_way_at.is_some());
+        moving.find(|(_, running)| running.device.id == device_id).map(|(job, _)| *job)
     }
 
     pub fn no_longer_under_way(&mut self, job: JobId) {
         let Some(running) = self.running.get_mut(&job) else { return };
-        running.is_under_way = false;
+        running.under_way_at = None;
         if let Some(session) = self.sessions.get_mut(&running.session) {
             session.end_under_way(running.seq);
         }

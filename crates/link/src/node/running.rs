@@ -7,7 +7,7 @@ use harmony_home::{Device, State};
 use super::{JobEnd, SessionId};
 use crate::{
     Millis,
-    rows::{Ending, Status, Verdict, previous_of},
+    rows::{Ending, Status, UnderWay, Verdict, previous_of},
 };
 
 /// A driver gives up a little before the deadline, so that its word arrives in time.
@@ -20,14 +20,16 @@ pub(super) struct Running {
     pub device: Arc<Device>,
     /// The fields that the command decides, as they were when it started.
     pub before: State,
+    /// The same fields, as it should leave them.
+    pub goal: State,
     pub deadline: Millis,
     pub give_up_at: Millis,
     pub is_query: bool,
     pub is_motion: bool,
     /// The device has itself said that it is moving for this command.
     pub has_moved: bool,
-    /// That was a motion, and the driver has not taken it back.
-    pub is_under_way: bool,
+    /// When it last did, if that was a motion and nothing has since spoken against it.
+    pub under_way_at: Option<Millis>,
 }
 
 impl Running {
@@ -35,7 +37,8 @@ impl Running {
     pub fn unconfirmed(self, now: Millis, end: JobEnd, status: Option<&Status>) -> Verdict {
         let seq = self.seq;
         let is_out_of_time = now + LAST_MOMENTS >= self.deadline;
-        let status = status.filter(|status| self.is_under_way && is_out_of_time && status.available);
+        let is_under_way = self.under_way_at.is_some_and(|at| now < at + UnderWay::LASTS);
+        let status = status.filter(|status| is_under_way && is_out_of_time && status.available);
         match (end, status) {
             (JobEnd::Unconfirmed(_) | JobEnd::MayStillRun(_), Some(status)) => {
                 Verdict::in_progress(seq, status.clone(), previous_of(self.before, &status.state))
@@ -51,6 +54,17 @@ impl Running {
             (JobEnd::Late, _) if !self.has_moved => Verdict::new(seq, Ending::Expired),
             _ => Verdict::with_cause(seq, Ending::Unknown, "its driver's answer made no sense"),
         }
+    }
+
+    /// Whether `new` is further from the goal than `old` in any field.
+    pub fn goes_back(&self, old: &State, new: &State) -> bool {
+        self.goal.iter().any(|(field, goal)| {
+            let (Some(old), Some(new)) = (old.get(field), new.get(field)) else { return false };
+            match (goal.as_f64(), old.as_f64(), new.as_f64()) {
+                (Some(goal), Some(old), Some(new)) => (new - goal).abs() > (old - goal).abs(),
+                _ => old == goal && new != goal,
+            }
+        })
     }
 
     /// A gateway may hold a command until the device is seen to move.

@@ -9,7 +9,7 @@ use harmony_home::{Code, Failure, State};
 use serde::{Deserialize, Serialize};
 
 use super::{Entry, Id, Page, Status, bounded, lenient};
-use crate::Evidence;
+use crate::{Evidence, Millis};
 
 /// These two go in `error`, which is all that a hub of release 0.1 can pass on to its caller.
 const GATEWAY_NOTE: &str = "its gateway says that it was done, but the device cannot be asked";
@@ -39,6 +39,9 @@ pub(crate) struct Confirm<'a> {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct UnderWay {
     pub seq: u64,
+    /// On the board's clock: when the device last said so, if that is not the status's own `at`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub at: Option<Millis>,
     pub status: Status,
     /// The fields that the command decides, as they were when it started.
     #[serde(default, deserialize_with = "lenient::or_default", skip_serializing_if = "State::is_empty")]
@@ -46,6 +49,9 @@ pub(crate) struct UnderWay {
 }
 
 impl UnderWay {
+    /// A device that has said nothing for this long may have jammed.
+    pub const LASTS: Millis = 3000;
+
     pub fn most_bytes(&self) -> usize {
         most_bytes(Some(&self.status), &self.before, None)
     }

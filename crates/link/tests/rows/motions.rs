@@ -1,7 +1,7 @@
 //! Devices that take time: what their callers are told, and what may interrupt them.
 
 use harmony_home::Code;
-use harmony_link::{Interrupters, JobEnd, JobId, Outcome};
+use harmony_link::{Interrupters, JobEnd, JobId, Outcome, Report};
 use serde_json::{Value, json};
 
 use crate::{
@@ -44,7 +44,10 @@ fn end(pair: &mut Pair, job: JobId, end: JobEnd) {
     pair.talk();
 }
 
+/// The board answers until the end.
 fn at_the_deadline(mut pair: Pair) -> Outcome {
+    pair.now = 1900;
+    pair.talk();
     pair.hub.exchange(2010, &[]);
     for row in &pair.written {
         first_release::assert_readable(row);
@@ -96,6 +99,50 @@ fn a_curtain_that_is_silent_or_has_jammed_is_unknown() {
     move_to(&mut pair, job, 10);
     end(&mut pair, job, JobEnd::Failed("it jammed".into()));
     assert_eq!(pair.hub.outcomes[0].name(), "unknown");
+}
+
+#[test]
+fn what_speaks_against_a_motion_withdraws_it() {
+    let at = |position: u64| Some(Report::Fresh(state(json!({ "position": position }))));
+    let unreachable = Some(Report::Unreachable { cause: None });
+    for (report, name) in
+        [(at(20), "confirmed"), (at(0), "unknown"), (unreachable, "unknown"), (None, "unknown")]
+    {
+        let (mut pair, job) = opening();
+        move_to(&mut pair, job, 10);
+        match report {
+            Some(report) => {
+                pair.node.peer.report(pair.now, "slow", report).unwrap();
+                pair.node.peer.report(pair.now, "slow", Report::Fresh(state(json!({})))).unwrap();
+            }
+            None => pair.node.peer.unhost("slow").unwrap(),
+        }
+        assert_eq!(at_the_deadline(pair).name(), name);
+    }
+}
+
+#[test]
+fn a_board_that_has_fallen_silent_has_nothing_in_progress() {
+    let (mut pair, job) = opening();
+    move_to(&mut pair, job, 10);
+    pair.hub.exchange(2010, &[]);
+    assert_eq!(pair.hub.outcomes[0].name(), "unknown");
+}
+
+#[test]
+fn a_tilt_waits_for_a_position_and_a_stop_for_a_stop() {
+    let (mut pair, job) = doing(json!({ "kind": "curtain", "with": ["tilt"] }), "open");
+    pair.node.peer.yield_to(job, Interrupters::AnyMotion);
+    pair.submit(to_device("slow", json!({ "action": "set_tilt", "value": 30 })));
+    pair.talk();
+    assert_eq!(pair.node.ran, ["open"]);
+
+    let (mut pair, job) = doing(json!({ "kind": "curtain" }), "stop");
+    pair.node.peer.yield_to(job, Interrupters::AnyMotion);
+    ask(&mut pair, &["stop"]);
+    assert_eq!(told(&pair), []);
+    end(&mut pair, job, JobEnd::Done(state(json!({ "position": 20 }))));
+    assert_eq!(pair.node.ran, ["stop", "stop"]);
 }
 
 #[test]

@@ -19,6 +19,8 @@ export class Listeners {
   onPushed?: (message: string) => void = undefined;
   onChange?: () => void = undefined;
   onHappening?: (happening: Happening) => void | Promise<void> = undefined;
+  /** Ends the wait for the promise that `onHappening` last gave. */
+  stopWaiting: () => void = () => {};
   /** Who reads the model's words, for each open `ask`. */
   readonly readers: Map<number, (text: string) => void> = new Map();
 }
@@ -169,13 +171,20 @@ export class Channel {
       if (this.stoppedBy) {
         return;
       }
-      try {
-        await this.listeners.onHappening?.(happening);
-      } catch (thrown) {
-        warn(`a listener threw: ${describe(thrown)}`);
-      }
+      await new Promise<void>((resolve) => {
+        this.listeners.stopWaiting = resolve;
+        this.tellHappening(happening).then(resolve);
+      });
     }
     this.request({ kind: 'happeningsHeard' }).catch((): void => {});
+  }
+
+  private async tellHappening(happening: Happening): Promise<void> {
+    try {
+      await this.listeners.onHappening?.(happening);
+    } catch (thrown) {
+      warn(`a listener threw: ${describe(thrown)}`);
+    }
   }
 
   private async runHandler(call: RunHandlerMessage): Promise<void> {

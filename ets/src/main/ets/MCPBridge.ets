@@ -171,6 +171,7 @@ export class MCPBridge implements SpeechEngine {
    */
   async onHappening(listener: (happening: Happening) => void | Promise<void>): Promise<void> {
     this.listeners.onHappening = listener;
+    this.listeners.stopWaiting();
     await this.running().request({ kind: 'watchHappenings' });
   }
 
