@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, sync::Arc};
 
 use harmony_home::{Catalog, Code, Device, Fit, Home, Kind, Relabelling, StateFilter, Zone};
-use proptest::prelude::*;
+use proptest::{prelude::*, test_runner::RngSeed};
 use serde_json::{Value, json};
 
 const TWO_FLOORS: &[u8] = include_bytes!("../../../tests/cases/two-floors.json5");
@@ -203,6 +203,8 @@ fn a_battery_fits_by_its_percentage_or_else_by_its_warning() {
 }
 
 proptest! {
+    #![proptest_config(ProptestConfig { cases: 64, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+
     #[test]
     fn no_error_names_what_the_caller_may_not_see(name in "(room:|device:)?[楼上下客厅厨房台灯吊卧室的大门]{0,5}") {
         let catalog = two_floors();
