@@ -197,7 +197,8 @@ const TUYA_COVER = {
       return result;
     }
     assertUnknown(await reportAfter(['set_position', 80]));
-    const moving = await reportAfter(['set_position', 80], 10, 20);
+    // Its word must be under 3 s old at the timeout.
+    const moving = await reportAfter(['set_position', 80], 6, 8, 10, 12, 14, 16, 18, 20);
     assert.deepEqual([moving.outcome, moving.in_progress, moving.state?.position], ['confirmed', true, 20], JSON.stringify(moving));
     assertHolds(await reportAfter(['stop'], 25), { position: 25 }, 'gateway');
   },
