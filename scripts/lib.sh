@@ -50,6 +50,26 @@ need_python_sdk() {
   cp "$wanted" "$venv/"
 }
 
+# Exports HOME_ASSISTANT, the path of `hass`. Its Python and ruff are beside it.
+need_home_assistant() {
+  local wanted=$PROJECT_ROOT/tests/home-assistant/requirements.txt prefix=$CACHE/home-assistant
+  export HOME_ASSISTANT=$prefix/bin/hass
+  cmp -s "$wanted" "$prefix/requirements.txt" && return
+  need_command micromamba "install it, for the Python that Home Assistant needs"
+  step "Installing Home Assistant"
+  rm -rf "$prefix"
+  micromamba create -y -q -p "$prefix" -c conda-forge python=3.14 uv >&2 || die "could not install Python 3.14"
+  "$prefix/bin/uv" pip install -q --python "$prefix/bin/python" --no-deps --compile-bytecode -r "$wanted" >&2 ||
+    die "could not install Home Assistant"
+  cp "$wanted" "$prefix/"
+}
+
+# on_loopback_alone COMMAND...: runs it in a network namespace of its own.
+on_loopback_alone() {
+  # shellcheck disable=SC2016 # the inner shell expands them
+  unshare --map-root-user --net sh -c 'PATH=$PATH:/usr/sbin ip link set lo up && exec "$@"' sh "$@"
+}
+
 # need_apt PACKAGE...: installs those of the Debian packages that are missing.
 need_apt() {
   need_command dpkg-query "this step needs Debian, for the packages $*"

@@ -1,11 +1,12 @@
 // The two hubs as a client meets them: a process that speaks MCP on stdio.
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import fs from 'node:fs';
-import os from 'node:os';
 import path from 'node:path';
 import readline from 'node:readline';
 import { fileURLToPath } from 'node:url';
+import { readLines, scratchFile } from './scratch.mjs';
+
+export { readLines, scratch, scratchFile } from './scratch.mjs';
 
 export const ROOT = fileURLToPath(new URL('../..', import.meta.url));
 const BUILT = path.resolve(ROOT, process.env.CARGO_TARGET_DIR || 'target', 'debug');
@@ -15,20 +16,6 @@ export const COMMAND = process.env.HARMONY_MCP_COMMAND ?? path.join(BUILT, 'harm
 export const HOUSEHOLD = path.join(ROOT, 'tests/cases/household.json5');
 export const EVERY_KIND = path.join(ROOT, 'tests/cases/every-kind.json5');
 export const HUBS = { 'harmony-mcp serve': [COMMAND, 'serve'], 'scripts/hub': [path.join(ROOT, 'scripts/hub')] };
-
-export const readLines = (file) => fs.readFileSync(file, 'utf8').split('\n').filter(Boolean).map((line) => JSON.parse(line));
-
-// Removed on exit, since a test's own hooks would run before its processes had stopped writing.
-const SCRATCH = fs.mkdtempSync(path.join(os.tmpdir(), 'harmony-test-'));
-process.on('exit', () => fs.rmSync(SCRATCH, { recursive: true, force: true, maxRetries: 5 }));
-
-export const scratch = () => fs.mkdtempSync(path.join(SCRATCH, path.sep));
-
-export function scratchFile(name, content) {
-  const file = path.join(scratch(), name);
-  fs.writeFileSync(file, typeof content === 'string' ? content : JSON.stringify(content));
-  return file;
-}
 
 export async function until(condition, what = String(condition)) {
   for (const deadline = Date.now() + 30_000; Date.now() < deadline; ) {

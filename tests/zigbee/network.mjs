@@ -3,10 +3,9 @@ import { fork } from 'node:child_process';
 import { once } from 'node:events';
 import fs from 'node:fs';
 import { fileURLToPath } from 'node:url';
-import { Client } from '@modelcontextprotocol/client';
-import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
 import mqtt from 'mqtt';
-import { HUBS, scratch, scratchFile, until } from '../support/hubs.mjs';
+import { scratch, until } from '../support/hubs.mjs';
+import { connectToHome } from '../support/official-client.mjs';
 import { startBroker } from '../support/zigbee.mjs';
 import { deviceRecord } from './catalogue.mjs';
 
@@ -108,40 +107,9 @@ export async function startNetwork(t, devices, settings = {}) {
 }
 
 /** A hub that imports the network, driven by the official MCP client. */
-export async function connectHub(t, network, { hub = 'harmony-mcp serve', devices = [], baseTopic, timeoutMs = 4000 } = {}) {
+export function connectHub(t, network, { hub, devices = [], baseTopic, timeoutMs } = {}) {
   const board = { id: 'flat', zigbee2mqtt: { broker: network.broker.url, base_topic: baseTopic }, devices };
-  const [command, ...args] = HUBS[hub];
-  args.push('--home', scratchFile('home.json5', { boards: [board] }), '--timeout-ms', `${timeoutMs}`);
-  const transport = new StdioClientTransport({ command, args, env: process.env, stderr: 'pipe' });
-  let log = '';
-  transport.stderr.on('data', (text) => (log += text));
-  const client = new Client({ name: 'test', version: '1' });
-  await client.connect(transport);
-  t.after(() => client.close());
-  const call = async (name, args = {}) => JSON.parse((await client.callTool({ name, arguments: args })).content[0].text);
-  const status = (id) => call('query_device_status', { device_id: id });
-  const happenings = [];
-  client.setNotificationHandler('notifications/resources/updated', ({ params }) => void happenings.push(...params._meta['harmony-mcp/events'].events));
-  const heardOf = (id, part) => happenings.filter((it) => it.device_id === id).flatMap((it) => it[part] ?? []);
-  return {
-    call,
-    status,
-    /** From now on, events and changes of state are collected. */
-    watch: () => client.subscribeResource({ uri: 'harmony://events' }),
-    gaps: () => happenings.filter((it) => it.gap),
-    eventsOf: (id) => heardOf(id, 'event'),
-    changesOf: (id) => heardOf(id, 'state'),
-    log: () => log,
-    close: () => client.close(),
-    control: (id, action, value, mode) => call('control_device', { device_id: id, action, value, mode }),
-    set: (id, settings) => call('control_device', { device_id: id, action: 'set', settings }),
-    /** Waits until the listed state has these fields. */
-    shows: (id, fields) =>
-      until(async () => {
-        const shown = await status(id);
-        return Object.entries(fields).every(([field, value]) => shown[field] === value) && shown;
-      }, `${id} to show ${JSON.stringify(fields)}`),
-  };
+  return connectToHome(t, { boards: [board] }, { hub, timeoutMs });
 }
 
 /** Waits until the radio has nothing under way for a device, and has had no new frame for a moment. */

@@ -1,0 +1,5 @@
+set:
+fire:
+add:
+remove:
+save:
