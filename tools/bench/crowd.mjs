@@ -17,8 +17,13 @@ export async function listen(flags, command = [COMMAND, 'serve'], rateLimit = 0)
   const token = execFileSync(COMMAND, ['token', 'create', 'bench', '--role', 'operator', '--data-dir', dataDir], { encoding: 'utf8' }).trim();
   const child = spawn(command[0], [...command.slice(1), '--http', '0', '--rate-limit', `${rateLimit}`, '--data-dir', dataDir, ...flags]);
   /** @type {string} */
-  const url = await new Promise((resolve) => {
-    readline.createInterface(child.stderr).on('line', (line) => /listening on (\S+)/.exec(line)?.slice(1).forEach(resolve));
+  const url = await new Promise((resolve, reject) => {
+    let lastLine = '';
+    readline.createInterface(child.stderr).on('line', (line) => {
+      lastLine = line;
+      /listening on (\S+)/.exec(line)?.slice(1).forEach(resolve);
+    });
+    child.on('close', () => reject(new Error(`the hub did not listen: ${lastLine}`)));
   });
   return { url, token, dataDir, pid: child.pid, stop: () => (child.kill(), once(child, 'close')) };
 }

@@ -48,7 +48,8 @@ export class HttpClient {
    */
   async request(method, params) {
     const response = await this.begin(method, params);
-    if (method === 'initialize') this.headers['mcp-session-id'] = response.headers['mcp-session-id'];
+    const sessionId = response.headers['mcp-session-id'];
+    if (method === 'initialize' && sessionId) this.headers['mcp-session-id'] = sessionId;
     const body = await text(response);
     // The answer is the last message, whether the body is JSON or a stream of events.
     const { result } = JSON.parse(body.match(/\{.*/g)?.at(-1) ?? '{}');

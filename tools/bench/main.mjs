@@ -1,6 +1,7 @@
 // Runs the named benchmarks and prints their tables. scripts/bench builds what they need.
 import { crowd } from './crowd.mjs';
 import { endurance } from './endurance.mjs';
+import { homeAssistant } from './home-assistant.mjs';
 import { latency } from './latency.mjs';
 import { neighbours } from './neighbours.mjs';
 import { peers } from './peers.mjs';
@@ -8,7 +9,7 @@ import { idle, platform } from './platform.mjs';
 import { scale } from './scale.mjs';
 
 /** @type {Record<string, () => Promise<void>>} */
-const BENCHMARKS = { latency, peers, platform, idle, scale, crowd, neighbours, endurance };
+const BENCHMARKS = { latency, peers, platform, idle, scale, crowd, neighbours, endurance, 'home-assistant': homeAssistant };
 
 for (const name of process.argv.slice(2)) {
   if (!Object.hasOwn(BENCHMARKS, name)) throw new Error(`there is no benchmark ${name}; use ${Object.keys(BENCHMARKS).join(', ')}, size or guarantees`);
