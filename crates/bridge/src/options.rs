@@ -1,6 +1,9 @@
 //! `MCPBridge`'s options, and the part that they give this board.
 
-use std::{path::PathBuf, sync::Arc};
+use std::{
+    path::{Path, PathBuf},
+    sync::Arc,
+};
 
 use harmony_home::{Board, Home, quoted};
 use harmony_link::{Config, MAX_TIMEOUT_MS, drivers::VirtualDevices};
@@ -78,6 +81,12 @@ impl Options {
         }
     }
 
+    /// A home that was not read from a path, as one in an app's resources, keeps its files in the data folder.
+    fn home_folder(&self) -> Option<&Path> {
+        let folder = self.home_name.as_ref().and_then(|name| Path::new(name).parent());
+        folder.filter(|folder| *folder != Path::new("")).or(self.data_dir.as_deref())
+    }
+
     fn hosts(&self, board: &Board) -> bool {
         self.is_whole_home() || self.board_id.as_ref() == Some(&board.id)
     }
@@ -87,7 +96,11 @@ impl Setup {
     pub(crate) fn plan(&self) -> Result<Plan, Error> {
         let options: Options = serde_json::from_str(&self.options)
             .map_err(|error| Error::bad_config(format!("options: {error}")))?;
-        let home = Arc::new(read_home(self.home.as_deref(), options.home_name.as_deref())?);
+        let mut home = read_home(self.home.as_deref(), options.home_name.as_deref())?;
+        if let Some(folder) = options.home_folder() {
+            home.find_files_in(folder);
+        }
+        let home = Arc::new(home);
         let timeout_ms = options.timeout_ms;
         if timeout_ms.is_some_and(|given| !(1..=MAX_TIMEOUT_MS).contains(&given)) {
             return Err(Error::bad_config(format!("timeoutMs must be from 1 to {MAX_TIMEOUT_MS}")));

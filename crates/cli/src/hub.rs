@@ -48,7 +48,10 @@ pub fn read_file(path: &Path) -> Result<(String, Vec<u8>)> {
 
 pub fn read_home(path: &Path) -> Result<Home> {
     let (name, bytes) = read_file(path)?;
-    Ok(Home::parse(&name, &bytes)?)
+    let mut home = Home::parse(&name, &bytes)?;
+    // A desktop client starts the hub in a folder of its own choosing.
+    home.find_files_in(path.parent().unwrap_or(path));
+    Ok(home)
 }
 
 fn read_scenario(path: &Path, home: &Home) -> Result<Scenario> {

@@ -1,9 +1,13 @@
 //! The last hop: what carries a command from a board to a real device.
 
 pub mod confirmation;
+#[cfg(feature = "home-assistant")]
+mod home_assistant;
 #[cfg(feature = "mqtt")]
 mod mqtt;
 pub mod reconnection;
+#[cfg(any(feature = "home-assistant", feature = "mqtt"))]
+mod socket;
 #[cfg(feature = "mqtt")]
 pub mod zigbee;
 
@@ -16,8 +20,8 @@ use harmony_link::{
 };
 use tokio::{sync::mpsc, time::Instant};
 
-/// How long a start waits for brokers. Their devices are offline until they answer.
-const BROKER_PATIENCE: Duration = Duration::from_secs(2);
+/// How long a start waits for gateways. Their devices are offline until they answer.
+const GATEWAY_PATIENCE: Duration = Duration::from_secs(2);
 
 #[derive(Debug, thiserror::Error)]
 pub enum BoardError {
@@ -28,6 +32,8 @@ pub enum BoardError {
     CaFile(harmony_tls::TlsError),
     #[error("zigbee2mqtt needs a build with the feature mqtt")]
     NoMqtt,
+    #[error("home_assistant needs a build with the feature home-assistant")]
+    NoHomeAssistant,
 }
 
 /// Hosts a board's devices on `link`, each with the driver that the home file names.
@@ -39,29 +45,44 @@ pub fn host_board(
     for hosted in &board.devices {
         match &hosted.driver {
             Setting::Virtual(initial) => virtual_devices.attach(link, &board.id, &hosted.device, initial)?,
-            Setting::App | Setting::Zigbee2Mqtt { .. } => {
+            Setting::App | Setting::Zigbee2Mqtt { .. } | Setting::HomeAssistant => {
                 link.host(hosted.device.clone(), None, Arc::new(Absent))?
             }
         }
     }
     let (attempt, attempts) = mpsc::channel(1);
+    if let Some(settings) = &board.home_assistant {
+        connect_home_assistant(link, board, settings, attempt.clone())?;
+    }
     if board.import.is_some()
         || board.devices.iter().any(|it| matches!(it.driver, Setting::Zigbee2Mqtt { .. }))
     {
         connect(link, board, attempt)?;
     }
-    Ok(Connecting { attempts, until: Instant::now() + BROKER_PATIENCE })
+    Ok(Connecting { attempts, until: Instant::now() + GATEWAY_PATIENCE })
 }
 
+#[cfg(feature = "home-assistant")]
+use home_assistant::connect as connect_home_assistant;
 #[cfg(feature = "mqtt")]
 use zigbee::connect;
+
+#[cfg(not(feature = "home-assistant"))]
+fn connect_home_assistant(
+    _: &Link,
+    _: &Board,
+    _: &harmony_home::HomeAssistant,
+    _: mpsc::Sender<()>,
+) -> Result<(), BoardError> {
+    Err(BoardError::NoHomeAssistant)
+}
 
 #[cfg(not(feature = "mqtt"))]
 fn connect(_: &Link, _: &Board, _: mpsc::Sender<()>) -> Result<(), BoardError> {
     Err(BoardError::NoMqtt)
 }
 
-/// A board's first attempts to reach its brokers. Each holds a sender until it is over.
+/// A board's first attempts to reach its gateways. Each holds a sender until it is over.
 pub struct Connecting {
     attempts: mpsc::Receiver<()>,
     until: Instant,

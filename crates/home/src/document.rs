@@ -49,6 +49,15 @@ impl<'a> Document<'a> {
         Ok(Self { name, text })
     }
 
+    pub(crate) fn text(&self) -> &str {
+        &self.text
+    }
+
+    /// A mistake in the file as a whole.
+    pub(crate) fn error_in_whole(&self, cause: impl fmt::Display) -> FileError {
+        FileError(format!("{}: {cause}", self.name))
+    }
+
     pub fn parse<T: DeserializeOwned>(&self) -> Result<T, FileError> {
         json5::from_str(&self.text).map(|Lenient(value)| value).map_err(|error| {
             // Tracking the path slows parsing, so only a file that failed is read that way.

@@ -6,7 +6,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize, de};
 use serde_json::Value;
 
-use crate::{Declaration, Device, Kind, Range, Scene, State, Zone, number, quoted, validation::MAX_LABELS};
+use crate::{
+    Declaration, Device, Kind, Range, Scene, State, Zone, home_assistant::HomeAssistantEntry, number, quoted,
+    validation::MAX_LABELS,
+};
 
 pub(crate) const VERSION: u32 = 1;
 
@@ -35,7 +38,7 @@ pub(crate) struct HomeFile {
     pub scenes: BTreeMap<String, Scene>,
 }
 
-#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Room {
     pub name: String,
@@ -51,6 +54,8 @@ pub(crate) struct BoardEntry {
     pub devices: Vec<DeviceEntry>,
     /// Hosts every supported device that this zigbee2mqtt lists.
     pub zigbee2mqtt: Option<ImportEntry>,
+    /// Hosts the entities of this Home Assistant.
+    pub home_assistant: Option<HomeAssistantEntry>,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -93,7 +98,7 @@ pub struct DeviceEntry {
     /// The first state of a virtual device.
     #[serde(default, deserialize_with = "unique_keys")]
     state: BTreeMap<String, Scalar>,
-    /// What carries out its commands. Without one the device is virtual.
+    /// What carries out its commands. Without one the device is virtual, unless it is an entity of the board's Home Assistant.
     pub(crate) driver: Option<DriverEntry>,
 }
 
@@ -138,6 +143,9 @@ pub(crate) enum DriverType {
     /// ArkTS code on the board registers a handler for this id.
     App,
     Zigbee2mqtt,
+    /// The entity that has this id, in the board's Home Assistant.
+    #[serde(rename = "home_assistant")]
+    HomeAssistant,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -152,6 +160,12 @@ pub(crate) struct DriverEntry {
     pub password: Option<Secret>,
     /// A PEM file with the certificate authority of an `mqtts` broker.
     pub ca_file: Option<String>,
+}
+
+impl DriverEntry {
+    pub fn bare(r#type: DriverType) -> Self {
+        Self { r#type, topic: None, broker: None, username: None, password: None, ca_file: None }
+    }
 }
 
 #[derive(Deserialize, JsonSchema)]

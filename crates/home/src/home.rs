@@ -2,16 +2,18 @@
 
 use std::{
     collections::{HashMap, HashSet},
+    path::Path,
     sync::Arc,
 };
 
 use percent_encoding::percent_decode_str;
 
 use crate::{
-    Broker, Catalog, Code, Device, DeviceEntry, Document, FileError, Room, Scene, SceneAction, Scenes,
-    Secret, State, Values, Zone, action_named,
+    Broker, Catalog, Code, Device, DeviceEntry, Document, FileError, HomeAssistant, Room, Scene, SceneAction,
+    Scenes, Secret, State, Values, Zone, action_named,
     file::{BoardEntry, DriverEntry, DriverType, HomeFile, VERSION},
     fold::fold_filler,
+    home_assistant::{check_entity_id, is_like_entity_id},
     mistakes::DriverError,
     number,
     quantity::amount_of,
@@ -37,6 +39,14 @@ pub struct Board {
     pub devices: Vec<Hosted>,
     /// A zigbee2mqtt whose devices it imports: the broker and the base topic.
     pub import: Option<(Broker, String)>,
+    pub home_assistant: Option<HomeAssistant>,
+}
+
+impl Board {
+    /// Whether it hosts devices that the file does not list.
+    pub fn imports_devices(&self) -> bool {
+        self.import.is_some() || self.home_assistant.is_some()
+    }
 }
 
 /// A device, with what carries out its commands.
@@ -51,6 +61,7 @@ pub enum Driver {
     Virtual(State),
     App,
     Zigbee2Mqtt { broker: Box<Broker>, topic: String },
+    HomeAssistant,
 }
 
 impl Home {
@@ -77,7 +88,8 @@ impl Home {
         let mut home = Self { rooms: file.rooms, zones: file.zones, boards, scenes: Scenes::default() };
         if !file.scenes.is_empty() || !home.zones.is_empty() {
             let catalog = Catalog::new(home.devices().cloned().collect(), &home.rooms);
-            check_zones(&document, &home.zones, &catalog)?;
+            let may_import_rooms = home.boards.iter().any(|board| board.home_assistant.is_some());
+            check_zones(&document, &home.zones, &catalog, may_import_rooms)?;
             let catalog = catalog.with_zones(&home.zones);
             for (name, mut scene) in file.scenes {
                 home.check_scene(&document, &catalog, &name, &mut scene)?;
@@ -89,31 +101,40 @@ impl Home {
         Ok(home)
     }
 
+    /// Makes the paths of each `home_assistant` start at this folder, unless they are absolute.
+    pub fn find_files_in(&mut self, folder: &Path) {
+        for settings in self.boards.iter_mut().filter_map(|board| board.home_assistant.as_mut()) {
+            settings.find_files_in(folder);
+        }
+    }
+
     pub fn devices(&self) -> impl Iterator<Item = &Arc<Device>> {
         self.boards.iter().flat_map(|board| &board.devices).map(|hosted| &hosted.device)
     }
 
     /// Whether nothing in the file can touch real hardware.
     pub fn is_all_virtual(&self) -> bool {
-        self.boards.iter().all(|board| board.import.is_none())
-            && self.devices().all(|device| device.is_virtual)
+        !self.boards.iter().any(Board::imports_devices) && self.devices().all(|device| device.is_virtual)
     }
 
-    /// The id for a step that only a broker can judge, since it says what its devices' ranges are.
-    fn left_to_broker(&self, catalog: &Catalog, step: &SceneAction) -> Option<String> {
+    /// The id for a step that only a gateway can judge, since it says what its devices' ranges are.
+    fn left_to_gateway(&self, catalog: &Catalog, step: &SceneAction) -> Option<String> {
         let device = catalog.find(&step.device_id, &|_| true)?;
-        let mut hosted = self.boards.iter().flat_map(|board| &board.devices);
-        let is_zigbee =
-            hosted.any(|it| it.device.id == device.id && matches!(it.driver, Driver::Zigbee2Mqtt { .. }));
         let is_of_kind = device.kind.actions().any(|action| Some(&*action) == action_named(&step.action));
-        (is_zigbee && (is_of_kind || sets_properties(step))).then(|| device.id.clone())
+        let may_fit = is_of_kind || sets_properties(step) || self.may_be_entity(&device.id);
+        (device.is_behind_gateway && may_fit).then(|| device.id.clone())
     }
 
     /// Whether the step may be for an imported device, which the file's own must not catch by a loose spelling.
     fn may_be_imported(&self, catalog: &Catalog, step: &SceneAction) -> bool {
-        self.boards.iter().any(|board| board.import.is_some())
+        self.boards.iter().any(Board::imports_devices)
             && !catalog.knows_closely(&step.device_id)
-            && may_be_action(step)
+            && (may_be_action(step) || self.may_be_entity(&step.device_id))
+    }
+
+    /// An entity may have actions of its own, as a script has `run`.
+    fn may_be_entity(&self, id: &str) -> bool {
+        is_like_entity_id(id) && self.boards.iter().any(|board| board.home_assistant.is_some())
     }
 
     /// Checks each action and pins its name to an id, so that a new device cannot change its meaning.
@@ -131,7 +152,7 @@ impl Home {
             let checked = catalog
                 .resolve(&step.device_id, &|_| true)
                 .and_then(|device| device.grant(step.wish()).map(|_| device.id.clone()));
-            match checked.or_else(|failure| self.left_to_broker(catalog, step).ok_or(failure)) {
+            match checked.or_else(|failure| self.left_to_gateway(catalog, step).ok_or(failure)) {
                 Ok(id) => step.device_id = id,
                 Err(failure) => {
                     let cause = match (failure.code, failure.candidates.as_deref()) {
@@ -199,29 +220,35 @@ fn read_boards(document: &Document, entries: Vec<BoardEntry>) -> Result<Vec<Boar
         });
         let import =
             import.transpose().map_err(|cause: DriverError| fail("zigbee2mqtt", cause.to_string()))?;
-        let mut devices = Vec::with_capacity(entry.devices.len());
+        let home_assistant = entry.home_assistant.map(|it| it.checked()).transpose();
+        let home_assistant = home_assistant.map_err(|cause| fail("home_assistant", cause.to_string()))?;
+        let mut board = Board { id: entry.id, devices: Vec::new(), import, home_assistant };
         for (d, device) in entry.devices.into_iter().enumerate() {
             let hosted = match device_ids.insert(device.id.clone(), (b, d)) {
                 Some((b, d)) => Err((
                     "id".to_owned(),
                     format!("the device id {} is repeated from boards[{b}].devices[{d}]", quoted(&device.id)),
                 )),
-                None => read_device(device, import.as_ref()),
+                None => read_device(device, &board),
             };
-            devices.push(hosted.map_err(|(field, cause)| {
+            board.devices.push(hosted.map_err(|(field, cause)| {
                 let (board, device) = (b.to_string(), d.to_string());
                 let mut path = vec!["boards", &board, "devices", &device];
                 path.extend(field.splitn(2, '.'));
                 document.error_at(&path, cause)
             })?);
         }
-        boards.push(Board { id: entry.id, devices, import });
+        boards.push(board);
     }
     Ok(boards)
 }
 
-fn read_device(mut entry: DeviceEntry, import: Option<&(Broker, String)>) -> Result<Hosted, Mistake> {
-    let driver = entry.driver.take();
+fn read_device(mut entry: DeviceEntry, board: &Board) -> Result<Hosted, Mistake> {
+    let mut driver = entry.driver.take();
+    // A virtual device under an entity's id would confirm what the real one never did.
+    if board.home_assistant.is_some() && is_like_entity_id(&entry.id) {
+        driver.get_or_insert(DriverEntry::bare(DriverType::HomeAssistant));
+    }
     let (mut device, state) = entry.into_parts();
     device.is_virtual = driver.is_none();
     device.validate()?;
@@ -230,9 +257,9 @@ fn read_device(mut entry: DeviceEntry, import: Option<&(Broker, String)>) -> Res
         Some(_) if !state.is_empty() => {
             return Err(in_field("state")("a device with a driver reports its own state"));
         }
-        Some(driver) => read_driver(driver, &device.id, import).map_err(in_field("driver"))?,
+        Some(driver) => read_driver(driver, &device.id, board).map_err(in_field("driver"))?,
     };
-    device.is_behind_gateway = matches!(driver, Driver::Zigbee2Mqtt { .. });
+    device.is_behind_gateway = matches!(driver, Driver::Zigbee2Mqtt { .. } | Driver::HomeAssistant);
     Ok(Hosted { device: Arc::new(device), driver })
 }
 
@@ -255,17 +282,21 @@ fn as_meant(device: &Device, mut state: State) -> State {
     state
 }
 
-fn read_driver(
-    entry: DriverEntry,
-    id: &str,
-    import: Option<&(Broker, String)>,
-) -> Result<Driver, DriverError> {
+fn read_driver(entry: DriverEntry, id: &str, board: &Board) -> Result<Driver, DriverError> {
     let DriverEntry { r#type, topic, broker: address, username, password, ca_file } = entry;
     let has_options = username.is_some() || password.is_some() || ca_file.is_some();
-    if r#type == DriverType::App {
-        let is_bare = !has_options && topic.is_none() && address.is_none();
-        return if is_bare { Ok(Driver::App) } else { Err(DriverError::AppWithOptions) };
+    let is_bare = !has_options && topic.is_none() && address.is_none();
+    match r#type {
+        DriverType::App if is_bare => return Ok(Driver::App),
+        DriverType::App => return Err(DriverError::AppWithOptions),
+        DriverType::HomeAssistant if board.home_assistant.is_none() => {
+            return Err(DriverError::NoHomeAssistant);
+        }
+        DriverType::HomeAssistant if is_bare => return check_entity_id(id).map(|()| Driver::HomeAssistant),
+        DriverType::HomeAssistant => return Err(DriverError::HomeAssistantWithOptions),
+        DriverType::Zigbee2mqtt => {}
     }
+    let import = board.import.as_ref();
     let topic = topic.or_else(|| import.map(|(_, base)| format!("{base}/{id}")));
     let topic = checked_topic(topic.ok_or(DriverError::NoTopic)?)?;
     let broker = match (address, import) {

@@ -39,6 +39,11 @@ impl Kind {
         self.properties().find(|preset| preset.property.name == name)
     }
 
+    /// Whether the preset has this property, as a usual or an optional one.
+    pub fn has_property(self, name: &str) -> bool {
+        self.property(name).is_some()
+    }
+
     /// Whether a person approves what opens or starts it, and a command to a whole room or kind leaves it alone.
     pub fn is_guarded(self) -> bool {
         self.0.is_guarded

@@ -62,4 +62,20 @@ pub(crate) enum DriverError {
     AuthorityWithoutTls,
     #[error("a password needs a username")]
     PasswordWithoutUser,
+    #[error("url must look like http://host:8123 or https://host, with no user or password")]
+    BadUrl,
+    #[error("ca_file needs a url that starts with https://")]
+    AuthorityWithoutHttps,
+    #[error("needs either token or token_file")]
+    NotOneToken,
+    #[error("a token is one word of ASCII, with nothing beside it; copy it again from Home Assistant")]
+    BadToken,
+    #[error("token_file names a file, and this looks like the token itself; use token")]
+    TokenAsPath,
+    #[error("the home_assistant driver takes only its type; the board's home_assistant has the rest")]
+    HomeAssistantWithOptions,
+    #[error("its board needs a home_assistant, with a url and a token")]
+    NoHomeAssistant,
+    #[error("the id must be the entity's id in lower case, such as light.desk; give it a name to call it by")]
+    NoEntityId,
 }

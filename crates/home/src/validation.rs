@@ -196,6 +196,19 @@ fn check_distinct_labels(labels: &[String], most: usize) -> Result<(), String> {
     Ok(())
 }
 
+/// A name from another system, on one line and cut to length. `None` if nothing is left.
+pub fn as_label(text: &str) -> Option<String> {
+    let mut label = String::new();
+    for word in text.split(|c: char| c.is_whitespace() || c.is_control()).filter(|word| !word.is_empty()) {
+        label.push_str(word);
+        label.push(' ');
+    }
+    while label.len() > MAX_LABEL_BYTES || label.ends_with(' ') {
+        label.pop();
+    }
+    (!label.is_empty()).then_some(label)
+}
+
 /// Labels end up in keys, logs and sentences, so they are short, visible and on one line.
 pub(crate) fn check_labels<'a>(labels: impl IntoIterator<Item = &'a String>) -> Result<(), LabelError> {
     for (index, label) in labels.into_iter().enumerate() {

@@ -86,6 +86,7 @@ const STATUSES: Table = &[
     ("cleaning", "Cleaning", "清扫中"),
     ("paused", "Paused", "已暂停"),
     ("returning", "Returning", "回充中"),
+    ("idle", "Idle", "待机"),
     ("error", "Fault", "故障"),
 ];
 
@@ -108,6 +109,10 @@ const ACTIONS: Table = &[
     ("previous", "Previous", "上一首"),
     ("start", "Start", "开始"),
     ("dock", "Dock", "回充"),
+    ("press", "Press", "按下"),
+    ("activate", "Activate", "启用"),
+    ("run", "Run", "运行"),
+    ("unlatch", "Unlatch", "开门"),
     ("set", "Set", "设置"),
     ("get_status", "Check", "查询"),
 ];

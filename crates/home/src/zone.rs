@@ -3,16 +3,16 @@
 use std::collections::HashMap;
 
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use crate::{
     Catalog, Document, FileError, fold::fold_filler, nearest_name, quoted, validation::check_labels,
 };
 
-const MAX_ZONES: usize = 256;
+pub(crate) const MAX_ZONES: usize = 256;
 
 /// Several rooms under one name, such as a floor. It is taken wherever a room is.
-#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Zone {
     pub name: String,
@@ -29,7 +29,12 @@ impl Zone {
 }
 
 /// `catalog` has the file's rooms and devices, and no zones yet.
-pub(crate) fn check_zones(document: &Document, zones: &[Zone], catalog: &Catalog) -> Result<(), FileError> {
+pub(crate) fn check_zones(
+    document: &Document,
+    zones: &[Zone],
+    catalog: &Catalog,
+    may_import_rooms: bool,
+) -> Result<(), FileError> {
     if zones.len() > MAX_ZONES {
         let cause = format!("{} zones are more than the limit of {MAX_ZONES}", zones.len());
         return Err(document.error_at(&["zones"], cause));
@@ -60,7 +65,8 @@ pub(crate) fn check_zones(document: &Document, zones: &[Zone], catalog: &Catalog
         if zone.rooms.is_empty() {
             return Err(fail("rooms", "a zone needs at least one room".to_owned()));
         }
-        if let Some(at) = zone.rooms.iter().position(|room| catalog.room_name(room).is_none()) {
+        let is_unknown = |room: &String| catalog.room_name(room).is_none() && !may_import_rooms;
+        if let Some(at) = zone.rooms.iter().position(is_unknown) {
             let cause = why_no_room(&zone.rooms[at], zones, catalog);
             return Err(document.error_at(&["zones", &number, "rooms", &at.to_string()], cause));
         }

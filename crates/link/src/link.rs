@@ -2,7 +2,7 @@
 
 use std::{collections::HashMap, sync::Arc, time::Duration};
 
-use harmony_home::{Device, State};
+use harmony_home::{Device, Layout, State};
 use parking_lot::Mutex;
 use tokio::sync::{Notify, broadcast, mpsc, watch};
 use tokio_util::sync::CancellationToken;
@@ -225,6 +225,21 @@ impl Link {
         age_ms: Option<Millis>,
     ) -> Result<(), HostError> {
         self.change(|core, now| core.peer.report(now, device_id, Report::Recalled { state, age_ms }))
+    }
+
+    /// Drops these fields from a hosted device's state, since their values are no longer known.
+    pub fn report_withdrawn(&self, device_id: &str, fields: Vec<String>) -> Result<(), HostError> {
+        self.change(|core, now| core.peer.report(now, device_id, Report::Withdrawn(fields)))
+    }
+
+    /// Announces the rooms and zones that this board's gateway knows.
+    pub fn set_layout(&self, layout: Layout) -> Result<(), HostError> {
+        self.change(|core, _| core.peer.set_layout(layout))
+    }
+
+    /// Tells callers why this board's devices are missing or offline, or that nothing is amiss any longer.
+    pub fn set_trouble(&self, trouble: Option<&str>) {
+        self.change(|core, _| core.peer.set_trouble(trouble));
     }
 
     /// Takes one of a hosted device's events, such as a press.

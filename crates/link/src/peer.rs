@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeSet, sync::Arc};
 
-use harmony_home::{Device, Home, State};
+use harmony_home::{Device, Home, Layout, State};
 
 use crate::{
     Call, CallId, Change, Event, HostError, Hub, Id, Interrupters, Job, JobEnd, JobId, Millis, Outcome,
@@ -150,6 +150,16 @@ impl Peer {
         report: impl Into<Report>,
     ) -> Result<(), HostError> {
         self.node()?.report(now, device_id, report.into())
+    }
+
+    pub fn set_layout(&mut self, layout: Layout) -> Result<(), HostError> {
+        self.node()?.set_layout(layout)
+    }
+
+    pub fn set_trouble(&mut self, trouble: Option<&str>) {
+        if let Ok(node) = self.node() {
+            node.set_trouble(trouble);
+        }
     }
 
     pub fn report_event(&mut self, now: Millis, device_id: &str, name: &str) -> Result<(), HostError> {

@@ -72,10 +72,10 @@ function commandLine(command) {
 }
 
 /** @param {Update['boards'][number]} board */
-function boardLine({ name, online, devices, conflicts }) {
+function boardLine({ name, online, devices, conflicts, trouble }) {
   const presence = element('b', {}, say(online ? 'online' : 'offline'));
   presence.dataset.outcome = online ? 'confirmed' : 'offline';
-  return element('li', {}, element('span', {}, name), presence, element('small', {}, [`${say('devices')} ${devices}`, ...conflicts].join(' · ')));
+  return element('li', {}, element('span', {}, name), presence, element('small', {}, [`${say('devices')} ${devices}`, ...conflicts, trouble].filter(Boolean).join(' · ')));
 }
 
 /** @param {Update['questions']} questions */

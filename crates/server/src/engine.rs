@@ -239,10 +239,11 @@ impl Engine {
         let is_recorded_elsewhere = admitted.as_ref().is_ok_and(|tool| tool.is_command);
         call.place.take_if(|_| !is_recorded_elsewhere);
         let origin = (!is_recorded_elsewhere).then(|| Origin::new(name, &call.arguments));
-        let answer = match admitted {
+        let mut answer = match admitted {
             Ok(tool) => run(&tool, call).await.unwrap_or_else(|fault| fault.answer(name)),
             Err(refusal) => refusal,
         };
+        crate::trouble::mention(self, &caller, name, &mut answer);
         if let Some(origin) = origin {
             self.0.service.audit().record(&caller, &origin, &ending_of(&answer), began.elapsed());
         }

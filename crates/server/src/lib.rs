@@ -17,6 +17,7 @@ mod stdio;
 mod subscriptions;
 mod system;
 mod tools;
+mod trouble;
 
 pub use engine::{Engine, Settings};
 pub use harmony_hub::{Approver, Caller, Question, Role, Scope, TokenInfo, Tokens, audit::read_audit};

@@ -120,6 +120,7 @@ pub(crate) fn boards(call: &Invocation) -> Vec<BoardView> {
         boards.retain_mut(|board| {
             board.devices.retain(|id| catalog.get(id).is_some_and(|device| visible(device)));
             board.conflicts.clear();
+            board.trouble = None;
             !board.devices.is_empty()
         });
     }

@@ -13,20 +13,17 @@ use frames::Frame;
 use harmony_home::{Broker, quoted};
 use harmony_link::Id;
 pub(crate) use outbox::{Outbox, Ping};
-use rumqttc::{
-    Connect, ConnectReturnCode, Packet, Publish, SubscribeReasonCode,
-    tokio_rustls::{
-        TlsConnector,
-        rustls::{ClientConfig, pki_types::ServerName},
-    },
-};
+use rumqttc::{Connect, ConnectReturnCode, Packet, Publish, SubscribeReasonCode};
 use tokio::{
     io::{AsyncRead, AsyncWrite, AsyncWriteExt, BufReader},
-    net::TcpStream,
     sync::mpsc,
 };
+use tokio_rustls::rustls::ClientConfig;
 
-use crate::BoardError;
+use crate::{
+    BoardError,
+    socket::{self, Stream},
+};
 
 const CONNECT_PATIENCE: Duration = Duration::from_secs(5);
 /// The broker may drop us after this long in silence. The outbox pings more often.
@@ -56,9 +53,6 @@ pub(crate) trait Listener: Send {
     fn on_message(&mut self, message: &Publish);
     fn on_ping_answered(&mut self);
 }
-
-trait Stream: AsyncRead + AsyncWrite + Send + Unpin {}
-impl<T: AsyncRead + AsyncWrite + Send + Unpin> Stream for T {}
 
 pub(crate) struct Connector {
     broker: Broker,
@@ -91,18 +85,7 @@ impl Connector {
     }
 
     async fn open(&self) -> Result<Box<dyn Stream>, ConnectionError> {
-        let host = self.broker.host.trim_matches(['[', ']']);
-        let socket = TcpStream::connect((host, self.broker.port)).await?;
-        socket.set_nodelay(true)?;
-        // After an ordinary close the kernel would go on trying to deliver a command, for minutes.
-        socket.set_zero_linger()?;
-        let mut stream: Box<dyn Stream> = match &self.tls {
-            Some(config) => {
-                let name = ServerName::try_from(host.to_owned()).map_err(io::Error::other)?;
-                Box::new(TlsConnector::from(config.clone()).connect(name, socket).await?)
-            }
-            None => Box::new(socket),
-        };
+        let mut stream = socket::open(&self.broker.host, self.broker.port, self.tls.clone()).await?;
         write(&mut stream, &[Packet::Connect(self.greeting())]).await?;
         match frames::read(&mut stream, |_| 0).await? {
             Frame::Packet(Packet::ConnAck(answer)) if answer.code == ConnectReturnCode::Success => Ok(stream),

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use harmony_home::{Device, quoted};
 
-use super::{mapping::Mapping, outputs::Output, part::is_preset, usual::add_by_name};
+use super::{mapping::Mapping, outputs::Output, usual::add_by_name};
 
 const MOST_UNITS: usize = 32;
 /// What a plain relay may be feeding.
@@ -91,7 +91,7 @@ fn as_kind_of(written: &Device, found: &Device) -> Device {
     device.in_groups = found.in_groups;
     device.is_setting = found.is_setting;
     device.is_behind_gateway = true;
-    let is_shared = |name: &str| is_preset(found.kind, name) && found.property(name).is_some();
+    let is_shared = |name: &str| found.kind.has_property(name) && found.property(name).is_some();
     let lacking: Vec<String> =
         device.properties().filter(|it| !is_shared(it.name)).map(|it| it.name.to_owned()).collect();
     for name in lacking.iter().chain(&found.lacks) {
@@ -109,7 +109,7 @@ fn as_kind_of(written: &Device, found: &Device) -> Device {
     }
     attempt(&mut device, |device| device.modes = modes);
     for (name, declared) in &found.properties {
-        if is_preset(found.kind, name) || !is_preset(written.kind, name) {
+        if found.kind.has_property(name) || !written.kind.has_property(name) {
             attempt(&mut device, |device| drop(device.properties.insert(name.clone(), declared.clone())));
         }
     }
@@ -137,7 +137,7 @@ fn lay_over(device: &mut Device, written: &Device, mapping: &Mapping) -> Vec<Str
             Some(found) => {
                 found.values.r#type() == declared.r#type && (found.is_writable() || declared.read_only)
             }
-            None => !is_preset(device.kind, name) && !mapping.uses(name),
+            None => !device.kind.has_property(name) && !mapping.uses(name),
         };
         if !fits || !attempt(device, |device| drop(device.properties.insert(name.clone(), declared.clone())))
         {

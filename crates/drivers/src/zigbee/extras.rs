@@ -6,7 +6,7 @@ use serde_json::Value;
 use super::{
     events::as_name,
     exposes::Expose,
-    part::{Part, is_preset, is_sound, kind, may_declare},
+    part::{Part, is_sound, kind, may_declare},
     released::NO_READINGS,
     scale::Codec,
 };
@@ -130,7 +130,7 @@ impl Part {
         }
         let name = as_name(name);
         for field in [name.clone(), format!("{PREFIX}{name}")] {
-            let is_of_kind = is_preset(self.device.kind, &field) && !COMMON.contains(&field.as_str());
+            let is_of_kind = self.device.kind.has_property(&field) && !COMMON.contains(&field.as_str());
             if !is_of_kind && !self.has_field(&field) && self.declare(&field, &declaration) {
                 self.add_extra(&field, expose, codec);
                 if field == "contact" {
@@ -148,7 +148,7 @@ impl Part {
         let is_declarable =
             reading_of(expose).is_some_and(|(it, _)| may_declare(self.device.kind, name, &it));
         let is_plain =
-            is_declarable && (!is_preset(self.device.kind, name) || COMMON.contains(&name.as_str()));
+            is_declarable && (!self.device.kind.has_property(name) || COMMON.contains(&name.as_str()));
         let sample = State::from_iter([(name.clone(), 0.into())]);
         if !is_plain && self.is("sensor") && self.device.check_state(&sample).is_ok() {
             self.add_extra(name, expose, Codec::Same);

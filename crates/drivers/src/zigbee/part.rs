@@ -26,13 +26,6 @@ pub(super) fn kind(name: &str) -> Kind {
     Kind::named(name).expect("the driver names only kinds that exist")
 }
 
-/// Whether the kind gives the name a meaning.
-pub(super) fn is_preset(kind: Kind, name: &str) -> bool {
-    let mut trial = Device::new("trial", kind);
-    trial.with.push(name.to_owned());
-    trial.property(name).is_some()
-}
-
 /// Whether a device of the kind may have the property, whatever else it has.
 pub(super) fn may_declare(kind: Kind, name: &str, declaration: &Declaration) -> bool {
     let mut trial = Device::new("trial", kind);

@@ -6,7 +6,7 @@ use std::{
     sync::Arc,
 };
 
-use harmony_home::{Catalog, Device, Home};
+use harmony_home::{Catalog, Device, Home, Layout};
 
 use super::{Change, remote::Remote};
 use crate::{Id, Millis, Output, roster::Roster, store::Store};
@@ -38,6 +38,8 @@ pub(super) struct Directory {
     online: BTreeSet<Id>,
     owners: HashMap<String, (Owner, Arc<Device>)>,
     has_shared_ids: bool,
+    /// The home file's, with what the boards announce.
+    layout: Layout,
     /// Built when first asked for, so that 32 boards announcing in turn cost one build.
     catalog: OnceCell<Arc<Catalog>>,
 }
@@ -45,6 +47,7 @@ pub(super) struct Directory {
 impl Directory {
     pub fn new(home: Arc<Home>) -> Self {
         Self {
+            layout: written_layout(&home),
             home,
             is_stale: true,
             standings: BTreeMap::new(),
@@ -111,6 +114,13 @@ impl Directory {
         });
         self.owners.clear();
         self.has_shared_ids = false;
+        self.layout = written_layout(&self.home);
+        let mut laid_out: Vec<_> = claimants.iter().map(|remote| &remote.inventory).collect();
+        // A disputed word must mean the same whichever board was heard last.
+        laid_out.sort_by_key(|inventory| &inventory.board_id);
+        for inventory in laid_out.into_iter().filter(|inventory| !inventory.layout.is_empty()) {
+            self.layout.add(&inventory.layout);
+        }
         for remote in claimants {
             for device in &remote.inventory.devices {
                 let Some((owner, _)) = self.owners.get_mut(&device.id) else {
@@ -142,10 +152,15 @@ impl Directory {
                 devices.insert(&written.id, merged);
             }
             Arc::new(
-                Catalog::new(devices.into_values().collect(), &self.home.rooms).with_zones(&self.home.zones),
+                Catalog::new(devices.into_values().collect(), &self.layout.rooms)
+                    .with_zones(&self.layout.zones),
             )
         })
     }
+}
+
+fn written_layout(home: &Home) -> Layout {
+    Layout { rooms: home.rooms.clone(), zones: home.zones.clone() }
 }
 
 /// Decides who is reachable, and gives each board's standing.

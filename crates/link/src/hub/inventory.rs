@@ -5,13 +5,13 @@ use std::{
     sync::Arc,
 };
 
-use harmony_home::{Device, State};
+use harmony_home::{Device, Layout, State};
 use serde::Deserialize;
 
 use super::{Change, What};
 use crate::{
     Call, Id, Millis, Output,
-    rows::{Announcement, Key, Progress, Stamp, Status, Vocabulary, changed_fields},
+    rows::{Announcement, Key, Progress, Stamp, Status, Vocabulary, bounded, changed_fields},
     store::Store,
 };
 
@@ -23,6 +23,8 @@ pub(super) struct Inventory {
     install: Id,
     pub board_id: Option<String>,
     pub devices: Vec<Arc<Device>>,
+    pub layout: Layout,
+    pub trouble: Option<String>,
     /// The ids of the announced devices that this release cannot use, sorted.
     unusable: Vec<String>,
     /// `None` from a board of release 0.1.
@@ -58,6 +60,8 @@ impl Inventory {
             install,
             board_id: None,
             devices: Vec::new(),
+            layout: Layout::default(),
+            trouble: None,
             unusable: Vec::new(),
             understands: None,
             sends_events: false,
@@ -101,7 +105,7 @@ impl Inventory {
         self.status(device_id).filter(|(writer, _)| *writer == boot).map(|(_, status)| status.report)
     }
 
-    /// True if the board's id or devices changed.
+    /// True if anything that callers see has changed.
     pub fn take_announcement(&mut self, stamp: &Stamp, row: Announcement) -> bool {
         if self.announced.is_some_and(|(boot, rev)| boot == stamp.boot && rev >= stamp.rev) {
             return false;
@@ -127,8 +131,14 @@ impl Inventory {
                 row.devices.len() - devices.len()
             );
         }
-        let is_change = self.devices != devices || self.board_id.as_ref() != Some(&row.board_id);
+        let trouble = row.trouble.as_deref().map(|cause| bounded(cause).to_owned());
+        let is_change = self.devices != devices
+            || self.board_id.as_ref() != Some(&row.board_id)
+            || self.layout != row.layout
+            || self.trouble != trouble;
         if is_change {
+            self.layout = row.layout;
+            self.trouble = trouble;
             self.board_id = Some(row.board_id);
             self.devices = devices;
         }

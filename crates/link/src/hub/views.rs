@@ -33,6 +33,9 @@ pub struct BoardView {
     pub devices: Vec<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub conflicts: Vec<String>,
+    /// Why its devices are missing or offline although it is there.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub trouble: Option<String>,
 }
 
 impl Hub {
@@ -110,6 +113,11 @@ impl Hub {
         boards
     }
 
+    /// What the boards that are online say is amiss, such as a gateway that refuses them.
+    pub fn troubles(&self) -> impl Iterator<Item = &str> {
+        self.current().filter(|remote| remote.is_online()).filter_map(|it| it.inventory.trouble.as_deref())
+    }
+
     fn board(&self, now: Millis, remote: &Remote) -> BoardView {
         let inventory = &remote.inventory;
         let devices: Vec<String> = inventory.devices.iter().map(|device| device.id.clone()).collect();
@@ -123,6 +131,7 @@ impl Hub {
         .collect();
         BoardView {
             board_id: inventory.board_id.clone(),
+            trouble: inventory.trouble.clone().filter(|_| remote.is_online()),
             online: remote.is_online(),
             ready: is_ready(remote),
             device_name: self.directory.neighbours.get(&remote.network_id).cloned(),

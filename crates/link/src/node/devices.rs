@@ -5,7 +5,7 @@ use std::{
     sync::Arc,
 };
 
-use harmony_home::{Code, Command, Device, Failure, State};
+use harmony_home::{Code, Command, Device, Failure, Layout, State};
 use serde_json::value::{RawValue, to_raw_value};
 
 use super::{
@@ -50,6 +50,8 @@ pub(super) struct Devices {
     /// Kept apart, so that removing a device and adding it again cannot overlap two commands.
     busy: BTreeMap<String, Claim>,
     unwritten: BTreeSet<String>,
+    layout: Layout,
+    trouble: Option<String>,
     must_announce: bool,
     announced_rev: u64,
     announcement_bytes: usize,
@@ -111,6 +113,12 @@ impl Hosted {
                 let age = if is_change { age_ms } else { known_age.into_iter().chain(age_ms).min() };
                 self.status.set_age(now, age);
             }
+            Report::Withdrawn(fields) => {
+                let old = self.status.state.clone();
+                self.status.state.retain(|field, _| !fields.contains(field));
+                self.log_change(now, &old, log);
+                return Ok(());
+            }
             Report::Unreachable { cause } => {
                 self.status.available = false;
                 self.status.cause =
@@ -151,6 +159,8 @@ impl Devices {
             hosted: BTreeMap::new(),
             busy: BTreeMap::new(),
             unwritten: BTreeSet::new(),
+            layout: Layout::default(),
+            trouble: None,
             must_announce: true,
             announced_rev: 0,
             announcement_bytes: 0,
@@ -189,6 +199,26 @@ impl Devices {
         self.unwritten.remove(device_id);
         self.must_announce = true;
         Ok(())
+    }
+
+    pub fn set_layout(&mut self, layout: Layout) -> Result<(), HostError> {
+        let size = |layout: &Layout| {
+            if layout.is_empty() { 0 } else { to_raw_value(layout).map_or(0, |it| it.get().len()) }
+        };
+        let bytes = self.announcement_bytes - size(&self.layout) + size(&layout);
+        if bytes > MAX_ANNOUNCEMENT_BYTES {
+            return Err(HostError::AnnouncementTooLarge);
+        }
+        self.announcement_bytes = bytes;
+        self.must_announce |= self.layout != layout;
+        self.layout = layout;
+        Ok(())
+    }
+
+    pub fn set_trouble(&mut self, trouble: Option<&str>) {
+        let trouble = trouble.map(|cause| bounded(cause).to_owned());
+        self.must_announce |= self.trouble != trouble;
+        self.trouble = trouble;
     }
 
     pub fn report(&mut self, now: Millis, device_id: &str, report: Report) -> Result<&Status, HostError> {
@@ -288,6 +318,8 @@ impl Devices {
                     self.hosted.values().map(|hosted| &*hosted.device),
                 )),
                 sends_events: true,
+                layout: self.layout.clone(),
+                trouble: self.trouble.clone(),
             };
             rows.push(stamp.encode(Key::Board { from }, &announcement));
             self.announced_rev = stamp.rev;

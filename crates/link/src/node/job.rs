@@ -75,6 +75,8 @@ pub enum Report {
         state: State,
         age_ms: Option<Millis>,
     },
+    /// These fields no longer have a known value.
+    Withdrawn(Vec<String>),
     Unreachable {
         cause: Option<String>,
     },

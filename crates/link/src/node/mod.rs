@@ -13,7 +13,7 @@ use std::{collections::BTreeMap, sync::Arc};
 use devices::{Devices, Prepared};
 pub use error::{HostError, MAX_ANNOUNCEMENT_BYTES};
 use event_log::EventLog;
-use harmony_home::{Device, State};
+use harmony_home::{Device, Layout, State};
 pub use job::{Interrupters, Job, JobEnd, JobId, Report};
 use overdue::Overdue;
 use running::Running;
@@ -105,6 +105,14 @@ impl Node {
             self.overdue.outdate(device_id, self.last_job);
         }
         Ok(())
+    }
+
+    pub fn set_layout(&mut self, layout: Layout) -> Result<(), HostError> {
+        self.devices.set_layout(layout)
+    }
+
+    pub fn set_trouble(&mut self, trouble: Option<&str>) {
+        self.devices.set_trouble(trouble);
     }
 
     pub fn report_event(&mut self, now: Millis, device_id: &str, name: &str) -> Result<(), HostError> {

@@ -1,6 +1,6 @@
 //! The rows in which a board says what devices it has, and how each is.
 
-use harmony_home::State;
+use harmony_home::{Layout, State};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
@@ -19,6 +19,12 @@ pub(crate) struct Announcement<'a> {
     /// It numbers its changes and events. Release 0.1 does not.
     #[serde(default, deserialize_with = "lenient::or_default")]
     pub sends_events: bool,
+    /// The rooms and zones that its gateway knows.
+    #[serde(default, deserialize_with = "lenient::or_default", skip_serializing_if = "Layout::is_empty")]
+    pub layout: Layout,
+    /// Why some of its devices are missing or offline.
+    #[serde(default, deserialize_with = "lenient::or_default", skip_serializing_if = "Option::is_none")]
+    pub trouble: Option<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

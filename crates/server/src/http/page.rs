@@ -179,6 +179,7 @@ fn board_line(board: BoardView) -> Value {
         "online": board.online,
         "devices": board.devices.len(),
         "conflicts": board.conflicts,
+        "trouble": board.trouble,
     })
 }
 

@@ -13,6 +13,7 @@ export interface BoardInfo {
   online: boolean;
   devices: string[];
   conflicts?: string[];
+  trouble?: string;
 }
 
 export interface Boards {
@@ -23,7 +24,7 @@ export interface BoardRow {
   name: string;
   /** `paired` is a board whose app has not been heard from. */
   state: 'online' | 'offline' | 'paired';
-  conflicts: string;
+  problems: string;
 }
 
 export interface BoardsView {
@@ -102,11 +103,12 @@ export class BoardsModel extends Model<BoardsView> {
     }
     this.boards = this.session.isHub ?
       (await this.session.read<Boards>('harmony://boards')).boards.map(rowOf) :
-      this.paired.map((board): BoardRow => ({ name: board.name, state: 'paired', conflicts: '' }));
+      this.paired.map((board): BoardRow => ({ name: board.name, state: 'paired', problems: '' }));
   }
 }
 
 function rowOf(board: BoardInfo): BoardRow {
   const state = board.board_id === null ? 'paired' : (board.online ? 'online' : 'offline');
-  return { name: board.board_id ?? board.device_name ?? '', state, conflicts: board.conflicts?.join('\n') ?? '' };
+  const problems = (board.conflicts ?? []).concat(board.trouble ?? []);
+  return { name: board.board_id ?? board.device_name ?? '', state, problems: problems.join('\n') };
 }

@@ -15,7 +15,7 @@ export struct BoardsPane {
     Column({ space: GAP }) {
       ForEach(this.view.boards, (board: BoardRow) => {
         Text(board.name).fontSize(18)
-        Outcome({ outcome: board.state, detail: board.conflicts })
+        Outcome({ outcome: board.state, detail: board.problems })
         Divider()
       })
       if (this.view.isSearching) {
