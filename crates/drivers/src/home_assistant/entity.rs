@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 
 /// Attributes that say what an entity is, and not how it is.
-const TRAITS: &[&str] = &[
+pub(super) const TRAITS: &[&str] = &[
     "available_modes",
     "device_class",
     "entity_id",
@@ -40,7 +40,7 @@ const TRAITS: &[&str] = &[
     "unit_of_measurement",
 ];
 /// Readings that no feature announces.
-const READINGS: &[&str] = &[
+pub(super) const READINGS: &[&str] = &[
     "battery_level",
     "current_humidity",
     "current_position",

@@ -145,7 +145,9 @@ impl Errand {
             return false;
         }
         // What it shows on coming back is news, but of no command.
-        if goal.is_advanced(old, new, &self.before) && old.is_available() {
+        if !old.is_available() {
+            self.advanced_by = None;
+        } else if goal.is_advanced(old, new, &self.before) {
             self.advanced_by = Some(new.context.clone());
             if !is_explained && !new.is_assumed() {
                 doubts.overtake_all();

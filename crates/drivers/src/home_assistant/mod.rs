@@ -18,6 +18,8 @@ mod profile;
 mod pulse;
 mod runner;
 mod survey;
+#[cfg(test)]
+mod tests;
 mod unit;
 
 use std::{collections::BTreeMap, sync::Arc};

@@ -115,6 +115,7 @@ export interface ToolResult {
   events?: string[];
   total?: number;
   next_cursor?: string;
+  trouble?: string;
   devices?: DeviceInfo[];
   scenes?: string[];
   scene?: string;

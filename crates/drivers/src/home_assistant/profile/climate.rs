@@ -37,7 +37,7 @@ impl Degrees {
 
     /// The scale and our range for a temperature that is set from `min` to `max`, in steps if those are known.
     pub(super) fn dial(self, min: f64, max: f64, step: Option<f64>) -> (Scale, Range) {
-        let scale = self.scale();
+        let scale = Scale { limits: [min, max], ..self.scale() };
         let step = step.filter(|step| *step > 0.0);
         let (our_step, grain) = match self {
             Self::Celsius => (step.unwrap_or(0.5), 0.0),

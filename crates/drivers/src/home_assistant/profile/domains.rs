@@ -83,11 +83,11 @@ fn light(it: &mut Builder) {
         it.percent("brightness", "brightness", of_255, Some(("turn_on", "brightness")));
     }
     if modes.contains(&"color_temp") {
-        // Lamps count in mireds, and one of those is 42 K at 6,500 K.
-        let scale = Scale { tolerance: 50.0, ..Scale::PERCENT };
         let step = 50.0;
         let limits = it.traits.number("min_color_temp_kelvin").zip(it.traits.number("max_color_temp_kelvin"));
         let (min, max) = limits.unwrap_or((2000.0, 6500.0));
+        // Lamps count in mireds, and one of those is 42 K at 6,500 K.
+        let scale = Scale { tolerance: step, limits: [min, max], ..Scale::PERCENT };
         // 2,702 K is how a lamp says 2,700.
         let range = Range { min: (min / step).round() * step, max: (max / step).round() * step, step };
         let setter = Some(("turn_on", "color_temp_kelvin"));

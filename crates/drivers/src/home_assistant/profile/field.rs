@@ -44,6 +44,8 @@ pub(in crate::home_assistant) struct Scale {
     pub decimals: i32,
     /// Theirs is sent as a multiple of this, unless it is zero.
     pub grain: f64,
+    /// The least and the most that may be sent. Our round values can lie just outside.
+    pub limits: [f64; 2],
     /// Theirs is sent without a fraction.
     pub is_whole: bool,
     /// How far, in their unit, a device may land from what it was sent.
@@ -58,6 +60,7 @@ impl Scale {
         offset: 0.0,
         decimals: 6,
         grain: 0.0,
+        limits: [f64::MIN, f64::MAX],
         is_whole: false,
         tolerance: 1e-6,
         is_level: false,
@@ -77,6 +80,8 @@ impl Scale {
         if self.is_level && exact > 0.0 {
             sent = sent.max(self.grain).max(1.0);
         }
+        let [least, most] = self.limits;
+        sent = sent.max(least).min(most);
         // Down, because Home Assistant takes 67% for the third of three speeds.
         if self.is_whole { (sent + 1e-3).floor() } else { (sent * 1e6).round() / 1e6 }
     }
