@@ -2,6 +2,7 @@
 import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import { test } from 'node:test';
+import { until } from '../support/hubs.mjs';
 import { connectHub, entry } from './hub.mjs';
 import { startHomeAssistant } from './peer.mjs';
 import { entity, partOfAppliance, registriesOf } from './registries.mjs';
@@ -113,7 +114,7 @@ async function connectWaryHub(t, homeAssistant, options) {
     return homeAssistant.calls().slice(callsBefore).flatMap(({ data }) => data.entity_id).sort();
   }
 
-  return { assertAsks: assertEach('asks'), assertRuns: assertEach('runs'), reachedBy };
+  return { hub, assertAsks: assertEach('asks'), assertRuns: assertEach('runs'), reachedBy };
 }
 
 /** For scripts that hold ids which Home Assistant makes up when it starts. */
@@ -132,7 +133,7 @@ test('guards in a home with groups, scenes and scripts', async (t) => {
   const yard = await addArea('Yard');
   const inYard = ['light.one', 'light.two', 'light.lamps', 'switch.socket', 'switch.indicator', 'switch.garage_relay', 'cover.garage', 'cover.window', 'input_number.level'];
   for (const id of inYard) await updateEntity(id, { area_id: yard });
-  const { assertAsks, assertRuns, reachedBy } = await connectWaryHub(t, homeAssistant, { devices: ENTRIES });
+  const { hub, assertAsks, assertRuns, reachedBy } = await connectWaryHub(t, homeAssistant, { devices: ENTRIES });
 
   await t.test('a kind leaves out groups, configuration, windows, dampers and what is guarded', async () => {
     assert.deepEqual(await reachedBy({ kind: 'light', action: 'on' }), ['light.garage', 'light.one', 'light.two']);
@@ -175,6 +176,27 @@ test('guards in a home with groups, scenes and scripts', async (t) => {
   });
 
   await t.test('any other script runs', () => assertRuns(runs(HARMLESS_SCRIPTS)));
+
+  await t.test('until it is edited to name a door', async (t) => {
+    await addScripts(homeAssistant, { edited: HARMLESS_SCRIPTS.names_a_lamp });
+    const wary = await connectWaryHub(t, homeAssistant);
+    await wary.assertRuns(['script.edited run']);
+    await addScripts(homeAssistant, { edited: GUARDED_SCRIPTS.names_a_door });
+    await until(async () => (await wary.hub.status('script.edited')).needs_approval, 'the edit to be seen');
+    await wary.assertAsks(['script.edited run']);
+  });
+
+  await t.test('activate_scene takes a scene or a script by its name, under the same guard', async () => {
+    const activate = (name) => hub.call('activate_scene', { scene_name: name });
+    for (const [name, id] of [['Cosy', 'scene.cosy'], ['names a lamp', 'script.names_a_lamp']]) {
+      const [{ device_id: reached, outcome, evidence }] = (await activate(name)).details;
+      assert.deepEqual([reached, outcome, evidence], [id, 'confirmed', 'gateway']);
+    }
+    assert.equal((await activate('arrive')).details[0].code, 'approval_required');
+    assert.equal(hub.questions.splice(0).length, 1);
+    assert.deepEqual(homeAssistant.calls('scene.arrive'), []);
+    assert.equal((await activate('light.one')).code, 'unknown_scene');
+  });
 
   await t.test('with a token that cannot read scripts, every script asks', async (t) => {
     const viewer = await connectWaryHub(t, homeAssistant, { settings: { token: homeAssistant.viewerToken } });

@@ -19,7 +19,7 @@ const SENSORS = [
   ['energy', 36, 'MJ', 'energy', 10, 'kWh'],
   ['pressure', 14.5, 'psi', 'pressure', 999.74, 'hPa'],
   ['pressure', 2, 'bar', 'pressure', 2000, 'hPa'],
-  ['atmospheric_pressure', 29.92, 'inHg', 'atmospheric_pressure', 1013.21, 'hPa'],
+  ['atmospheric_pressure', 29.92, 'inHg', 'pressure', 1013.21, 'hPa'],
   ['carbon_dioxide', 600, 'ppm', 'co2', 600, 'ppm'],
   ['humidity', 41.5, '%', 'humidity', 41.5, '%'],
   ['voltage', 230, 'V', 'voltage', 230, 'V'],
@@ -109,7 +109,7 @@ test('readings', async (t) => {
   await t.test("a sensor's reading is named after its device class", async () => {
     const namesOf = (ids) => Promise.all(ids.map(async (id) => readingOf(await hub.status(`sensor.${id}`)).name));
     const classes = METRIC_SENSORS.map(([deviceClass]) => deviceClass);
-    assert.deepEqual(await namesOf([...SENSORS.map((_, index) => `reading_${index}`), ...classes]), [...SENSORS.map(([, , , name]) => name), ...classes]);
+    assert.deepEqual(await namesOf([...SENSORS.map((_, index) => `reading_${index}`), ...classes]), [...SENSORS.map(([, , , name]) => name), ...classes.with(classes.indexOf('gas'), 'value')]);
   });
 
   await t.test("a binary sensor's reading says what on means", async () => {

@@ -2,7 +2,16 @@
 // docs/home-assistant.md and Home Assistant's own attributes, and takes nothing from the driver.
 
 const ARE_RESTING = ['off', 'standby'];
-const SWITCH_ON = ['brightness', 'color', 'color_temperature', 'speed', 'temperature', 'temperature_low', 'temperature_high', 'humidity', 'mode'];
+const SWITCH_ON = {
+  light: ['brightness', 'color', 'color_temperature'],
+  fan: ['speed', 'mode'],
+  climate: ['temperature', 'mode'],
+  water_heater: ['temperature', 'mode'],
+  humidifier: ['humidity'],
+  cover: ['position'],
+  valve: ['position'],
+};
+const VACUUM_CAN_PAUSE = 4;
 const OFF_AT_ZERO = ['brightness', 'speed', 'position'];
 const CLASSES_OF_DOORS = ['garage', 'gate', 'door'];
 const HALF_A_DEGREE_FAHRENHEIT = 0.28;
@@ -111,7 +120,7 @@ function goalsOfSettings(settings, before) {
   const names = Object.keys(settings);
   if ('speed' in goals) goals.speed = nearestSpeed(goals.speed, before);
   if (OFF_AT_ZERO.some((name) => settings[name] === 0)) return { ...goals, status: off };
-  if (names.some((name) => name === 'position' || SWITCH_ON.includes(name))) return { ...goals, status: on };
+  if (names.some((name) => SWITCH_ON[domainOf(before.entity_id)]?.includes(name))) return { ...goals, status: on };
   // Slats can make a cover open or closed. Any other property leaves the status alone.
   return 'tilt' in goals ? goals : { status: heldBy(before).status, ...goals };
 }
@@ -128,7 +137,7 @@ export function goalsOf({ action, value, settings }, before, { ranges }) {
   if (action === 'off' || action === 'close') return { status: off, ...('position' in held && { position: 0 }) };
   if (action === 'toggle') return { status: held.status === on ? off : on };
   if (action === 'play') return { playing: true };
-  if (action === 'pause') return 'playing' in held ? { playing: false } : { status: 'paused' };
+  if (action === 'pause') return 'playing' in held ? { playing: false } : { status: before.attributes.supported_features & VACUUM_CAN_PAUSE ? 'paused' : 'idle' };
   return action in STATUS_AFTER ? { status: STATUS_AFTER[action] } : {};
 }
 

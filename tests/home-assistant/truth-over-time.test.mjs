@@ -121,7 +121,7 @@ const COVERS = [
       await entity.change({ behaviour: { travel_ms: 2000, deaf: true } });
       const result = await control('stop');
       assert.equal(await entity.attribute('current_position'), 100);
-      assert.ok(result.outcome === 'unknown' || result.evidence === 'gateway', JSON.stringify(result));
+      assertMayStillRun(result);
       await opening;
     },
   },

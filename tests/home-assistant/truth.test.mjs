@@ -220,7 +220,7 @@ const FAILURES = [
     },
   },
   {
-    title: 'a vacuum that reports an error is unknown',
+    title: 'a vacuum that reports an error, which may not be of our call, is unknown',
     id: 'vacuum.tangled',
     configuration: { vacuum: [] },
     async run({ homeAssistant, hub, entity, control }) {
@@ -230,7 +230,7 @@ const FAILURES = [
       const starting = control('start');
       await entity.untilCalled();
       await postState(homeAssistant, entity.id, 'error', canStartAndTellState);
-      assertUnknownAndOver(await starting, /error/);
+      assertMayStillRun(await starting, /reports an error/);
     },
   },
 ];

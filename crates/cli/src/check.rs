@@ -7,9 +7,9 @@ use std::{
 };
 
 use anyhow::Result;
-use harmony_home::{Driver, Home, quoted};
+use harmony_home::{Driver, Home, Token, quoted};
 
-use crate::hub::read_home;
+use crate::hub::{read_file, read_home};
 
 const MOST_NAMED: usize = 20;
 
@@ -24,6 +24,9 @@ pub fn run(options: Options) -> Result<()> {
     if let Some(note) = note_on_guards(&home) {
         writeln!(io::stderr(), "Note: {note}")?;
     }
+    for mistake in token_file_mistakes(&home) {
+        writeln!(io::stderr(), "Note: Home Assistant will be offline until this is mended: {mistake:#}")?;
+    }
     let boards = home.boards.len();
     let devices = home.devices().count();
     let scenes = home.scenes.iter().count();
@@ -32,6 +35,14 @@ pub fn run(options: Options) -> Result<()> {
         io::stdout(),
         "No mistakes. Boards: {boards}. Devices: {devices}, of which virtual: {simulated}. Scenes: {scenes}."
     )?)
+}
+
+/// They are no mistakes of the home file, which may be meant for another machine.
+fn token_file_mistakes(home: &Home) -> impl Iterator<Item = anyhow::Error> {
+    home.boards.iter().filter_map(|board| {
+        let Token::InFile(path) = &board.home_assistant.as_ref()?.token else { return None };
+        read_file(path).and_then(|(name, bytes)| Ok(Token::parse(&name, &bytes)?)).err()
+    })
 }
 
 /// What a Zigbee device really is, only its broker knows, and `check` connects to nothing.

@@ -33,9 +33,11 @@ pub(super) enum ConnectionError {
     CaFile(String),
     #[error("it cannot be reached: {0}; check url")]
     Unreachable(String),
-    #[error("{0}")]
+    #[error("{0}; check url and ca_file")]
     Tls(String),
-    #[error("what answers is not its WebSocket API ({0}); check url, and that a proxy passes WebSockets on")]
+    #[error(
+        "what answers is not its WebSocket API ({0}); check url, which names no page, and that a proxy passes WebSockets on"
+    )]
     NotHomeAssistant(String),
     #[error("it answers 403, as it does to an address that is listed in its ip_bans.yaml")]
     Banned,

@@ -4,14 +4,17 @@
 
 use std::sync::Arc;
 
-use harmony_home::{State, quoted};
+use harmony_home::{State, as_label};
 use harmony_link::{JobEnd, Millis};
 
 use super::{
-    doubts::{Doubt, Doubts},
+    doubts::{Doubt, Progress},
     entity::{Context, Entity},
-    expectation::{Expectation, has_shifted},
+    expectation::{Expectation, Goal, has_shifted, position_of},
+    known::Known,
+    lineup::Member,
     messages::{Answer, Call, context_of},
+    motion::{Journey, Motion},
     orders::Orders,
     profile::Status,
 };
@@ -23,56 +26,54 @@ const STANDSTILL: Millis = 1200;
 /// A verdict leaves this long before the deadline, or an eighth of the time if that is less.
 const LONGEST_MARGIN: Millis = 200;
 
+/// What a command is for.
+pub(super) struct Subject<'a> {
+    pub entity: &'a Arc<Entity>,
+    pub status: Status,
+    pub members: &'a [Member],
+    pub journey: Journey,
+}
+
 #[derive(Debug)]
 pub(super) struct Errand {
     orders: Orders,
     status: Status,
     before: Arc<Entity>,
+    /// A group's, each with its share of the goal.
+    members: Vec<(String, Goal)>,
     give_up_at: Millis,
     /// The id of the call that Home Assistant is running.
     unanswered: Option<u64>,
     /// Of the calls that it has taken.
     contexts: Vec<String>,
-    /// The context of the last change that met a part of the goal.
-    advanced_by: Option<Context>,
+    /// The last change that met a part of the goal, and whether an earlier command accounts for that.
+    advanced_by: Option<(Context, bool)>,
     met_since: Option<Millis>,
-    fault: Option<&'static str>,
+    fault: Option<(&'static str, Context)>,
+    /// An earlier command had yet to land when this one came.
+    follows_a_doubt: bool,
     motion: Motion,
 }
 
-#[derive(Debug, Default)]
-struct Motion {
-    /// It was on its way for an earlier command, so going on proves nothing.
-    is_coasting: bool,
-    has_set_off: bool,
-    is_under_way: bool,
-    /// It has said that it is opening or closing, so it will say when it stops.
-    was_announced: bool,
-}
-
 impl Errand {
-    /// `was_shifting` is whether a cover has changed its place in the last moments.
-    pub fn new(
-        now: Millis,
-        deadline: Millis,
-        orders: Orders,
-        status: Status,
-        before: Arc<Entity>,
-        was_shifting: bool,
-    ) -> Self {
-        let margin = (deadline.saturating_sub(now) / 8).min(LONGEST_MARGIN);
-        let was_announced = before.is_moving();
+    pub fn new(now: Millis, deadline: Millis, orders: Orders, subject: Subject, known: &Known) -> Self {
+        let Subject { entity, status, members, journey } = subject;
         Self {
+            members: members
+                .iter()
+                .map(|it| (it.entity_id.clone(), orders.goal.as_far_as(&it.fields)))
+                .collect(),
             orders,
             status,
-            before,
-            give_up_at: deadline - margin,
+            before: entity.clone(),
+            give_up_at: deadline - (deadline.saturating_sub(now) / 8).min(LONGEST_MARGIN),
             unanswered: None,
             contexts: Vec::new(),
             advanced_by: None,
             met_since: None,
             fault: None,
-            motion: Motion { is_coasting: was_announced || was_shifting, was_announced, ..Motion::default() },
+            follows_a_doubt: known.doubts.about(now, &entity.entity_id).next().is_some(),
+            motion: Motion::new(entity, journey),
         }
     }
 
@@ -98,8 +99,21 @@ impl Errand {
         self.has_sent() && self.orders.calls.is_empty()
     }
 
+    fn is_answered(&self) -> bool {
+        self.has_sent_all() && self.unanswered.is_none()
+    }
+
     pub fn is_under_way(&self) -> bool {
         self.motion.is_under_way
+    }
+
+    fn is_ours(&self, context: &Context) -> bool {
+        self.contexts.contains(&context.id)
+    }
+
+    /// A call's context marks an entity's changes for five seconds only.
+    fn may_be_for_us(&self, context: &Context) -> bool {
+        self.is_ours(context) || context.is_nobodys()
     }
 
     /// Gives the verdict if the answer is an error.
@@ -112,7 +126,8 @@ impl Errand {
             }
             Err(refusal) => refusal,
         };
-        let said = quoted(refusal.message.trim_start_matches("Validation error: "));
+        let said = as_label(refusal.message.trim_start_matches("Validation error: "));
+        let said = format!("{:?}", said.unwrap_or(refusal.code.clone()));
         if !refusal.came_first() {
             // It may have timed out on a device that has the command.
             self.contexts.push(String::new());
@@ -129,94 +144,104 @@ impl Errand {
         })
     }
 
-    /// True if it shows the device on its way. `is_explained` means that an earlier command accounts for it.
-    pub fn take_change(
-        &mut self,
-        old: &Entity,
-        new: &Entity,
-        is_explained: bool,
-        doubts: &mut Doubts,
-    ) -> bool {
+    /// `is_explained` means that an earlier command accounts for the change.
+    pub fn take_change(&mut self, old: &Entity, new: &Entity, is_explained: bool) {
         let goal = &self.orders.goal;
         if !goal.is_met(new, &self.before) || has_shifted(old, new) {
             self.met_since = None;
         }
         if !self.has_sent() {
-            return false;
+            return;
         }
         // What it shows on coming back is news, but of no command.
         if !old.is_available() {
             self.advanced_by = None;
         } else if goal.is_advanced(old, new, &self.before) {
-            self.advanced_by = Some(new.context.clone());
-            if !is_explained && !new.is_assumed() {
-                doubts.overtake_all();
-            }
+            self.advanced_by = Some((new.context.clone(), is_explained));
         }
-        self.fault = self.status.fault_of(new).filter(|_| self.fault.is_some() || old.state != new.state);
-
-        let motion = &mut self.motion;
-        let approach = goal.is_approached(old, new);
-        let has_halted = old.is_moving() && !new.is_moving();
-        let has_turned = old.is_moving() && new.is_moving() && old.state != new.state;
-        motion.was_announced |= new.is_moving();
-        motion.is_coasting =
-            is_explained || (motion.is_coasting && !has_halted && !has_turned && approach != Some(false));
-        let is_own = approach == Some(true) && !has_halted && !motion.is_coasting && !new.is_assumed();
-        if is_own {
-            doubts.overtake_all();
+        if old.state != new.state {
+            self.fault = self.status.fault_of(new).map(|fault| (fault, new.context.clone()));
         }
-        motion.has_set_off |= is_own;
-        motion.is_under_way =
-            is_own || (motion.is_under_way && approach.is_none() && !has_halted && new.is_available());
-        is_own
+        self.motion.take_change(goal, old, new, is_explained);
     }
 
-    /// `members` are a group's, each `None` if it is gone.
-    pub fn judge(
-        &mut self,
-        now: Millis,
-        entity: &Entity,
-        members: &[Option<&Entity>],
-        doubts: &Doubts,
-    ) -> Option<JobEnd> {
-        let goal = &self.orders.goal;
-        let is_answered = self.has_sent_all() && self.unanswered.is_none();
-        if let Some(fault) = self.fault.filter(|_| is_answered) {
-            return Some(JobEnd::Unconfirmed(fault.to_owned()));
+    /// True, once, when the device has been seen to move for this command. A change can come before the answer
+    /// that tells us our context.
+    pub fn take_news_of_motion(&mut self) -> bool {
+        let Some(context) = &self.motion.approached_by else { return false };
+        let is_for_us = self.may_be_for_us(context);
+        if is_for_us || self.unanswered.is_none() {
+            self.motion.credit(is_for_us);
         }
-        let has_followed = |member: &Option<&Entity>| {
-            member.is_some_and(|it| goal.0.iter().all(|part| part.is_met_by_member(it)))
-        };
-        let obstacle = if !is_answered {
+        is_for_us
+    }
+
+    /// `entity` is as it is now.
+    pub fn judge(&mut self, now: Millis, entity: &Entity, known: &mut Known) -> Option<JobEnd> {
+        let has_got_through =
+            |(context, is_explained): &(Context, bool)| self.is_ours(context) && !is_explained;
+        if (self.motion.has_set_off || self.advanced_by.as_ref().is_some_and(has_got_through))
+            && !entity.is_assumed()
+        {
+            known.doubts.overtake(&entity.entity_id);
+        }
+        if let Some((fault, _)) = self.fault.as_ref().filter(|_| self.is_answered()) {
+            return Some(self.in_doubt(fault));
+        }
+        if let Some(obstacle) = self.obstacle(now, entity, known) {
+            self.met_since = None;
+            return (now >= self.give_up_at).then(|| self.in_doubt(obstacle));
+        }
+        let is_own_word = self.is_own_word(entity);
+        if now < *self.met_since.get_or_insert(now) + self.must_stand(is_own_word) {
+            return (now >= self.give_up_at)
+                .then(|| self.in_doubt("there was no time to see that it stays so"));
+        }
+        Some(if self.is_stop() && self.motion.has_run_its_course(&self.before, entity) {
+            self.in_doubt("it went on to where it was going")
+        } else if is_own_word {
+            JobEnd::Done(State::new())
+        } else {
+            JobEnd::DoneSaysGateway(State::new())
+        })
+    }
+
+    /// What stands in the way of confirming it.
+    fn obstacle(&self, now: Millis, entity: &Entity, known: &Known) -> Option<&'static str> {
+        let goal = &self.orders.goal;
+        let concerned = self.members.iter().map(|(id, _)| id).chain([&entity.entity_id]);
+        let mut doubts = concerned.flat_map(|id| known.doubts.about(now, id));
+        Some(if !self.is_answered() {
             "Home Assistant has not answered"
         } else if !entity.is_available() {
             "Home Assistant took the command, and then listed it as unavailable"
+        } else if !goal.is_met(entity, &self.before) && self.motion.has_set_off && !self.motion.is_under_way {
+            "it set off, and did not get there"
         } else if !goal.is_met(entity, &self.before) {
             "Home Assistant took the command, but the device does not show it"
-        } else if !members.iter().all(has_followed) {
+        } else if !self
+            .members
+            .iter()
+            .all(|(id, share)| known.states.get(id).is_some_and(|it| is_shown_by(it, share)))
+        {
             "Home Assistant took the command, but a member of the group does not show it"
-        } else if doubts.may_undo(now, goal) {
+        } else if doubts.any(|doubt| doubt.goal.undoes(goal)) {
             "Home Assistant may still hold an earlier command that would undo it"
         } else {
-            let is_own_word = self.is_own_word(entity) && members.is_empty();
-            if now >= *self.met_since.get_or_insert(now) + self.must_stand(is_own_word) {
-                return Some(if is_own_word {
-                    JobEnd::Done(State::new())
-                } else {
-                    JobEnd::DoneSaysGateway(State::new())
-                });
-            }
-            return (now >= self.give_up_at)
-                .then(|| self.in_doubt("there was no time to see that it stays so"));
-        };
-        self.met_since = None;
-        (now >= self.give_up_at).then(|| self.in_doubt(obstacle))
+            return None;
+        })
     }
 
     fn is_own_word(&self, entity: &Entity) -> bool {
-        let is_for_us = |context: &Context| context.is_nobodys() || self.contexts.contains(&context.id);
-        !self.is_only_stamped() && !entity.is_assumed() && self.advanced_by.as_ref().is_some_and(is_for_us)
+        // Without a position, having been stopped looks like having arrived.
+        let is_unclear = self.is_stop() && position_of(entity).is_none();
+        let is_second_hand = self.is_only_stamped() || entity.is_assumed() || !self.members.is_empty();
+        let is_for_us = self.advanced_by.as_ref().is_some_and(|(context, _)| self.may_be_for_us(context));
+        is_for_us && !is_second_hand && !is_unclear && !self.motion.was_taken_over
+    }
+
+    fn is_stop(&self) -> bool {
+        self.orders.goal.0.contains(&Expectation::AtRest)
     }
 
     /// Home Assistant itself writes the time of a press, so that is no word of the device.
@@ -225,9 +250,8 @@ impl Errand {
     }
 
     fn must_stand(&self, is_own_word: bool) -> Millis {
-        let is_stop = self.orders.goal.0.contains(&Expectation::AtRest);
         // It may only be passing the place.
-        if !self.motion.was_announced && (is_stop || self.motion.is_coasting) {
+        if !self.motion.was_announced && (self.is_stop() || self.motion.is_coasting) {
             STANDSTILL
         } else if is_own_word || self.is_only_stamped() {
             0
@@ -246,20 +270,42 @@ impl Errand {
     }
 
     fn has_landed(&self) -> bool {
-        let is_single = self.contexts.len() == 1 && self.has_sent_all() && self.unanswered.is_none();
-        is_single && (self.motion.has_set_off || self.fault.is_some())
+        let is_own_fault =
+            self.fault.as_ref().is_some_and(|(_, context)| self.is_ours(context)) && !self.follows_a_doubt;
+        let is_single = self.contexts.len() == 1 && self.is_answered() && self.members.is_empty();
+        is_single && (self.motion.has_set_off || is_own_fault)
     }
 
-    /// What is left of a command that was not confirmed.
-    pub fn into_doubt(self, now: Millis, entity: &Entity) -> Option<Doubt> {
-        let has_arrived = self.advanced_by.is_some() && self.orders.goal.is_met(entity, &self.before);
-        let is_over = self.unanswered.is_none() && (self.has_landed() || has_arrived);
-        (self.has_sent() && !is_over).then_some(Doubt {
-            goal: self.orders.goal,
-            before: self.before,
-            travels: self.status == Status::Travel,
-            unanswered: self.unanswered,
-            since: now,
-        })
+    /// Notes what may yet come of a command that was not confirmed.
+    pub fn leave_doubts(self, now: Millis, known: &mut Known) {
+        if !self.has_sent() || self.has_landed() {
+            return;
+        }
+        let progress = self.unanswered.map_or(Progress::Answered, Progress::Running);
+        let travels = self.status == Status::Travel;
+        let entity = known.states.get(&self.before.entity_id);
+        let has_arrived =
+            self.advanced_by.is_some() && entity.is_some_and(|it| self.orders.goal.is_met(it, &self.before));
+        if !has_arrived || self.unanswered.is_some() {
+            known.doubts.add(Doubt {
+                goal: self.orders.goal,
+                before: self.before,
+                travels,
+                progress,
+                since: now,
+            });
+        }
+        for (id, goal) in self.members {
+            if let Some(member) =
+                known.states.get(&id).filter(|it| self.unanswered.is_some() || !is_shown_by(it, &goal))
+            {
+                known.doubts.add(Doubt { goal, before: member.clone(), travels, progress, since: now });
+            }
+        }
     }
+}
+
+/// What a member was before is not kept, so a value that is near counts.
+fn is_shown_by(member: &Entity, goal: &Goal) -> bool {
+    goal.is_met(member, &Entity::default())
 }

@@ -46,15 +46,6 @@ impl Expectation {
         }
     }
 
-    /// Whether a group's member shows it, as far as that member has the field.
-    pub fn is_met_by_member(&self, member: &Entity) -> bool {
-        match self {
-            Self::Holds(field, _) if field.source.value_in(member).is_none() => member.is_available(),
-            Self::Stamped(_) => member.is_available(),
-            _ => self.is_met(member, &Entity::default()),
-        }
-    }
-
     /// Whether carrying out `self` late would undo `later`.
     pub fn undoes(&self, later: &Self) -> bool {
         match (self, later) {
@@ -99,6 +90,10 @@ pub(super) fn has_shifted(old: &Entity, new: &Entity) -> bool {
     [POSITION, TILT].iter().any(|place| old.attribute(place) != new.attribute(place))
 }
 
+pub(super) fn position_of(entity: &Entity) -> Option<f64> {
+    number_in(entity.attribute(POSITION)?)
+}
+
 fn place_of(field: &Field) -> Option<&'static str> {
     [POSITION, TILT].into_iter().find(|place| field.source == Source::Attribute(place))
 }
@@ -123,12 +118,27 @@ impl Goal {
 
     /// An exact place says more than being open does.
     pub fn is_approached(&self, old: &Entity, new: &Entity) -> Option<bool> {
-        let has_position = self
-            .0
-            .iter()
-            .any(|it| matches!(it, Expectation::Holds(field, _) if place_of(field) == Some(POSITION)));
-        let telling = self.0.iter().filter(|it| !(has_position && matches!(it, Expectation::Switched(..))));
-        telling.filter_map(|it| it.is_approached(old, new)).next()
+        let has_position = self.position().is_some();
+        let mut telling =
+            self.0.iter().filter(|it| !(has_position && matches!(it, Expectation::Switched(..))));
+        telling.find_map(|it| it.is_approached(old, new))
+    }
+
+    pub fn position(&self) -> Option<f64> {
+        self.0.iter().find_map(|it| match it {
+            Expectation::Holds(field, sent) if place_of(field) == Some(POSITION) => number_in(sent),
+            _ => None,
+        })
+    }
+
+    /// What a group's member that has only these fields can show of it.
+    pub fn as_far_as(&self, fields: &[String]) -> Self {
+        let is_shown = |it: &&Expectation| match it {
+            Expectation::Holds(field, _) => fields.contains(&field.name),
+            Expectation::Stamped(_) => false,
+            _ => true,
+        };
+        Self(self.0.iter().filter(is_shown).cloned().collect())
     }
 
     pub fn undoes(&self, later: &Self) -> bool {

@@ -15,10 +15,11 @@ use super::{
     Plan,
     connection::Outbox,
     entity::{Entity, Traits, domain_of},
+    known::Known,
     lineup::{Description, History, Lineup, TraitsById},
     messages::{Answer, StateChange},
     profile::DOMAINS,
-    unit::{MISSING, States, Unit},
+    unit::{MISSING, Unit},
 };
 use crate::Absent;
 
@@ -35,7 +36,7 @@ pub(super) struct Installation {
     pub plan: Arc<Plan>,
     pub traits: TraitsById,
     pub history: History,
-    states: States,
+    known: Known,
     units: HashMap<String, Unit>,
     /// For each entity, the devices that show something of it.
     readers: HashMap<String, Vec<String>>,
@@ -57,7 +58,7 @@ impl Installation {
             plan: Arc::new(plan),
             traits: TraitsById::new(),
             history: History::new(),
-            states: States::new(),
+            known: Known::default(),
             units: HashMap::new(),
             readers: HashMap::new(),
             busy: HashSet::new(),
@@ -74,12 +75,11 @@ impl Installation {
 
     /// Replaces every state, at the start of a connection.
     pub fn take_states(&mut self, entities: Vec<Entity>) {
-        self.states.clear();
-        for entity in entities {
-            self.learn_traits(&entity);
-            self.states.insert(entity.entity_id.clone(), Arc::new(entity));
+        for entity in &entities {
+            self.learn_traits(entity);
         }
-        self.traits.retain(|id, _| self.states.contains_key(id));
+        self.known.take_states(self.link.now(), entities);
+        self.traits.retain(|id, _| self.known.states.contains_key(id));
     }
 
     fn learn_traits(&mut self, entity: &Entity) -> Option<Stale> {
@@ -99,25 +99,31 @@ impl Installation {
         }
         let new = new_state.and_then(|state| serde_json::from_str::<Entity>(state.get()).ok()).map(Arc::new);
         let (old, stale) = match &new {
-            Some(new) => (self.states.insert(entity_id.clone(), new.clone()), self.learn_traits(new)),
-            None => (self.states.remove(&entity_id), self.traits.remove(&entity_id).map(|_| Stale::Survey)),
+            Some(new) => (self.known.states.insert(entity_id.clone(), new.clone()), self.learn_traits(new)),
+            None => {
+                (self.known.states.remove(&entity_id), self.traits.remove(&entity_id).map(|_| Stale::Survey))
+            }
         };
+        let now = self.link.now();
+        let change = old.as_ref().zip(new.as_ref());
+        let is_explained = change.is_some_and(|(old, new)| self.known.doubts.explain(now, old, new));
         let readers = self.readers.get(&entity_id).filter(|_| self.is_ready);
         for id in readers.into_iter().flatten() {
             let Some(unit) = self.units.get_mut(id) else { continue };
-            unit.show(&self.link, &self.states, true);
-            if let Some((old, new)) =
-                old.as_ref().zip(new.as_ref()).filter(|_| unit.description.entity_id == entity_id)
-            {
-                unit.take_change(self.link.now(), old, new);
+            unit.show(&self.link, &self.known.states, true);
+            if let Some((old, new)) = change.filter(|_| unit.description.entity_id == entity_id) {
+                unit.take_change(now, old, new, is_explained);
             }
         }
-        stale
+        // That is how an edit shows, and the script may now open a door.
+        let is_reloaded = domain_of(&entity_id) == "script" && old.is_some_and(|old| !old.is_available());
+        if is_reloaded { Some(Stale::Survey) } else { stale }
     }
 
     pub fn take_lineup(&mut self, lineup: Lineup) {
         let Lineup { descriptions, layout, history, mut notices } = lineup;
         self.history = history;
+        self.known.doubts.forget_the_old(self.link.now());
         let mut former = std::mem::take(&mut self.units);
         self.readers.clear();
         for description in descriptions {
@@ -128,7 +134,7 @@ impl Installation {
             }
         }
         for (id, mut unit) in former {
-            unit.lose(&self.link, &self.states, MISSING);
+            unit.lose(&self.link, &mut self.known, MISSING);
             self.unhost(&id);
         }
         for id in self.plan.entries.keys().filter(|id| !self.units.contains_key(*id)) {
@@ -177,7 +183,7 @@ impl Installation {
         if !is_same {
             unit.forget_state();
         }
-        unit.show(&self.link, &self.states, false);
+        unit.show(&self.link, &self.known.states, false);
         Ok(unit)
     }
 
@@ -191,11 +197,12 @@ impl Installation {
 
     pub fn lose(&mut self, cause: &str) {
         for unit in self.units.values_mut() {
-            unit.lose(&self.link, &self.states, cause);
+            unit.lose(&self.link, &mut self.known, cause);
         }
         for id in self.plan.entries.keys().filter(|id| !self.units.contains_key(*id)) {
             let _ = self.link.report_unreachable(id, cause);
         }
+        self.known.doubts.take_lost_connection(self.link.now());
         self.link.set_trouble(Some(cause));
         self.is_ready = false;
         self.busy.clear();
@@ -207,14 +214,18 @@ impl Installation {
         let Some(unit) = self.units.get_mut(&id).filter(|_| self.is_ready) else {
             return task.end(JobEnd::Unreachable(MISSING.to_owned()));
         };
-        self.senders
-            .extend(unit.start(self.link.now(), &self.states, task, outbox).map(|sent| (sent, id.clone())));
+        self.senders.extend(
+            unit.start(self.link.now(), &mut self.known, task, outbox).map(|sent| (sent, id.clone())),
+        );
         self.busy.insert(id);
     }
 
     pub fn take_answer(&mut self, id: u64, answer: Answer) {
-        if let Some(unit) = self.senders.remove(&id).and_then(|sender| self.units.get_mut(&sender)) {
-            unit.take_answer(self.link.now(), &self.states, id, answer);
+        let Some(sender) = self.senders.remove(&id) else { return };
+        let now = self.link.now();
+        match self.units.get_mut(&sender).filter(|unit| unit.awaits(id)) {
+            Some(unit) => unit.take_answer(now, &mut self.known, answer),
+            None => self.known.doubts.take_answer(now, id, answer.is_err_and(|refusal| refusal.came_first())),
         }
     }
 
@@ -223,7 +234,7 @@ impl Installation {
         let now = self.link.now();
         self.busy.retain(|id| {
             let Some(unit) = self.units.get_mut(id) else { return false };
-            self.senders.extend(unit.advance(now, &self.states, outbox).map(|sent| (sent, id.clone())));
+            self.senders.extend(unit.advance(now, &mut self.known, outbox).map(|sent| (sent, id.clone())));
             unit.is_busy()
         });
     }

@@ -42,7 +42,14 @@ pub(super) struct Description {
     /// Other entities, each with the reading that it gives this device.
     pub meters: Vec<(String, Arc<Field>)>,
     /// A group's, with those of the groups within it.
-    pub members: Vec<String>,
+    pub members: Vec<Member>,
+}
+
+#[derive(Debug, PartialEq)]
+pub(super) struct Member {
+    pub entity_id: String,
+    /// The names of those that it has.
+    pub fields: Vec<String>,
 }
 
 struct Candidate<'a> {
@@ -124,17 +131,17 @@ impl Lineup {
         let guarded = candidates.iter().filter(is_guarded).map(|it| it.entity_id).collect();
         let lifted = candidates.iter().filter(|it| it.written.is_some_and(|it| it.approval == Some(false)));
         let lifted: HashSet<&str> = lifted.map(|it| it.entity_id).collect();
-        guards::spread(guarded, entities, survey, |id| lifted.contains(id))
+        guards::spread(guarded, &lifted, entities, survey)
     }
 
     fn describe(&mut self, candidate: Candidate, survey: &Survey, entities: &TraitsById, is_guarded: bool) {
         let Candidate { entity_id, traits, written, mut profile, mut meters, .. } = candidate;
         let entry = survey.entry(entity_id);
-        let members =
-            if domain_of(entity_id) == "scene" { Vec::new() } else { members_of(entity_id, entities) };
+        let members = members_of(entity_id, entities, survey);
         let mut device = profile.device.clone();
         device.is_behind_gateway = true;
-        device.name = traits.text("friendly_name").and_then(as_label);
+        let spelt_out = || as_label(&entity_id.split_once('.')?.1.replace('_', " "));
+        device.name = traits.text("friendly_name").and_then(as_label).or_else(spelt_out);
         device.room = survey.room_of(entity_id);
         device.aliases =
             entry.iter().flat_map(|it| it.aliases.iter().flatten()).filter_map(|it| as_label(it)).collect();
@@ -235,7 +242,7 @@ fn attach_meters(candidates: &mut [Candidate], survey: &Survey) {
     }
 }
 
-fn members_of(group: &str, entities: &TraitsById) -> Vec<String> {
+fn members_of(group: &str, entities: &TraitsById, survey: &Survey) -> Vec<Member> {
     let mut seen = BTreeSet::from([group]);
     let mut unopened = vec![group];
     while let Some(id) = unopened.pop() {
@@ -243,5 +250,10 @@ fn members_of(group: &str, entities: &TraitsById) -> Vec<String> {
         unopened
             .extend(members.into_iter().filter(|it| domain_of(it) == domain_of(group) && seen.insert(it)));
     }
-    seen.into_iter().filter(|id| *id != group).map(str::to_owned).collect()
+    let member = |id: &str| {
+        let profile = entities.get(id).and_then(|traits| Profile::of(id, traits, survey.degrees, None));
+        let fields = profile.iter().flat_map(|it| &it.fields).map(|field| field.name.clone()).collect();
+        Member { entity_id: id.to_owned(), fields }
+    };
+    seen.into_iter().filter(|id| *id != group).map(member).collect()
 }

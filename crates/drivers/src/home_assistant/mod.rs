@@ -11,12 +11,15 @@ mod errand;
 mod expectation;
 mod guards;
 mod installation;
+mod known;
 mod lineup;
 mod messages;
+mod motion;
 mod orders;
 mod profile;
 mod pulse;
 mod runner;
+mod script;
 mod survey;
 #[cfg(test)]
 mod tests;

@@ -28,6 +28,8 @@ pub(super) struct Orders {
 pub(super) enum Objection {
     #[error("its {0} is not known, so use set_{0}")]
     NoBasis(String),
+    #[error("it is not known whether it is on, so use on or off")]
+    NoStatus,
     #[error("Home Assistant offers no way to do that to it")]
     NotOffered,
     #[error("give both temperature_low and temperature_high, since the other is not known")]
@@ -48,6 +50,7 @@ impl Orders {
                 orders.calls.extend(profile.on.clone().filter(|_| wakes));
                 orders.act(profile, name)?;
             }
+            Intent::Toggle if profile.status.is_on(entity).is_none() => return Err(Objection::NoStatus),
             Intent::Switch(_) | Intent::Toggle => orders.switch(profile, is_on == Some(true), &job.target)?,
             Intent::Adjust(name) if !has_basis(name, profile, entity) => {
                 return Err(Objection::NoBasis(name.clone()));

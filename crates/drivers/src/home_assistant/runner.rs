@@ -34,8 +34,10 @@ const START_PATIENCE: Duration = Duration::from_secs(30);
 const TICK: Duration = Duration::from_millis(20);
 /// Changes come in bursts, as when an integration is loaded.
 const GATHERING: Duration = Duration::from_millis(200);
-/// No event says that a script was edited, or that an entity without a unique id was exposed.
+/// No event says that an entity without a unique id was exposed.
 const SURVEY_LASTS: Duration = Duration::from_secs(300);
+/// After a survey Home Assistant has this many times as long for other work, however often its registries change.
+const REST_PER_SURVEY: u32 = 4;
 /// How many messages are read before anything else has a turn.
 const BATCH: usize = 256;
 
@@ -160,6 +162,8 @@ struct Live<'a> {
     /// When the lineup is next drawn from the survey that there is.
     draw_at: Instant,
     drawing: Option<JoinHandle<Result<Drawn, ConnectionError>>>,
+    /// When the drawing in hand began, or before when no other does.
+    pace: Instant,
 }
 
 impl<'a> Live<'a> {
@@ -179,13 +183,17 @@ impl<'a> Live<'a> {
             draw_at: now,
             survey_at: now,
             drawing: None,
+            pace: now,
         }
     }
 
     fn wake_at(&self) -> Instant {
         let tick = self.installation.is_busy().then(|| Instant::now() + TICK);
-        let draw = self.drawing.is_none().then_some(self.draw_at.min(self.survey_at));
-        tick.into_iter().chain(draw).fold(self.pulse.wake_at(), Instant::min)
+        tick.into_iter().chain(self.next_drawing()).fold(self.pulse.wake_at(), Instant::min)
+    }
+
+    fn next_drawing(&self) -> Option<Instant> {
+        self.drawing.is_none().then_some(self.draw_at.min(self.survey_at).max(self.pace))
     }
 
     /// Does all that is due. Calls are written in the same turn in which they were found to be in time.
@@ -200,7 +208,7 @@ impl<'a> Live<'a> {
         if self.pulse.needs_ping(now).map_err(|_| ConnectionError::Silent)? {
             self.connection.outbox.add(json!({ "type": "ping" }));
         }
-        if self.drawing.is_none() && now >= self.draw_at.min(self.survey_at) {
+        if self.next_drawing().is_some_and(|at| at <= now) {
             self.draw(now);
         }
         self.installation.advance(&mut self.connection.outbox);
@@ -250,6 +258,7 @@ impl<'a> Live<'a> {
         // A new entity must not be drawn from a survey that does not have it.
         let is_survey_due = self.survey_at <= now + GATHERING;
         let kept = self.survey.clone().filter(|_| !is_survey_due);
+        self.pace = now;
         self.draw_at = now + SURVEY_LASTS;
         if is_survey_due {
             self.survey_at = self.draw_at;
@@ -269,6 +278,7 @@ impl<'a> Live<'a> {
 
     fn take_drawn(&mut self, (survey, lineup): Drawn) {
         self.drawing = None;
+        self.pace = Instant::now() + self.pace.elapsed() * REST_PER_SURVEY;
         self.survey = Some(survey);
         self.installation.take_lineup(lineup);
     }

@@ -11,7 +11,8 @@ use super::{
     connection::ConnectionError,
     entity::{Traits, domain_of},
     messages::Answer,
-    profile::{DOMAINS, Degrees},
+    profile::Degrees,
+    script::Script,
 };
 
 /// The events after which a survey is out of date.
@@ -36,8 +37,8 @@ pub(super) struct Survey {
     entries: HashMap<String, Registered>,
     exposed: HashSet<String>,
     exposes_new: bool,
-    /// Each script's definition as JSON text, if it could be read.
-    pub scripts: HashMap<String, String>,
+    /// Those whose definitions could be read.
+    pub scripts: HashMap<String, Script>,
 }
 
 #[derive(Deserialize)]
@@ -132,7 +133,7 @@ impl Survey {
         wanted: Entities,
         entity_ids: impl Iterator<Item = &'a String>,
     ) -> Result<Self, ConnectionError> {
-        let entity_ids: Vec<&String> = entity_ids.filter(|id| DOMAINS.contains(&domain_of(id))).collect();
+        let entity_ids: Vec<&String> = entity_ids.collect();
         let mut survey = Self::default();
         if wanted == Entities::Exposed {
             survey.ask_exposure(asker).map_err(|error| match error {
@@ -152,8 +153,11 @@ impl Survey {
         survey.entries =
             readable::<Registered>(entries.into_values()).map(|it| (it.entity_id.clone(), it)).collect();
         for id in entity_ids.into_iter().filter(|id| domain_of(id) == "script") {
-            if let Ok(definition) = asker.ask(json!({ "type": "script/config", "entity_id": id }))? {
-                survey.scripts.insert(id.clone(), definition.get().to_owned());
+            let answer = asker.ask(json!({ "type": "script/config", "entity_id": id }))?;
+            if let Ok(Value::Object(result)) = read("script/config", answer)
+                && let Some(definition) = result.get("config").filter(|it| it.is_object())
+            {
+                survey.scripts.insert(id.clone(), Script::read(definition));
             }
         }
         Ok(survey)

@@ -8,10 +8,11 @@ use proptest::{prelude::*, sample::select, test_runner::RngSeed};
 use serde_json::{Map, Value, json, value::to_raw_value};
 
 use super::{
-    doubts::Doubts,
     entity::{Entity, READINGS, TRAITS, Traits},
-    errand::Errand,
+    errand::{Errand, Subject},
+    known::Known,
     messages::Message,
+    motion::Journey,
     orders::Orders,
     profile::{DOMAINS, Degrees, Profile},
 };
@@ -146,10 +147,12 @@ proptest! {
         let mut lock = entity("lock.x", start, json!({}), json!({}));
         let profile = profile_of(&lock, Degrees::Celsius).unwrap();
         let orders = orders_for(&profile, &lock, "lock", None);
-        let mut errand = Errand::new(0, DEADLINE, orders, profile.status, Arc::new(lock.clone()), false);
+        let mut known = Known::default();
+        let subject = Subject { entity: &Arc::new(lock.clone()), status: profile.status, members: &[], journey: Journey::default() };
+        let mut errand = Errand::new(0, DEADLINE, orders, subject, &known);
         prop_assert_eq!(errand.next_call(0).map(|call| call.service), Some("lock"));
         errand.note_sent(1);
-        let (mut now, mut doubts, mut is_answered, mut locked_by) = (0, Doubts::default(), false, None);
+        let (mut now, mut is_answered, mut locked_by) = (0, false, None);
         let ending = [Happening::Pause(DEADLINE)];
         let verdict = happenings.into_iter().chain(ending).find_map(|happening| {
             match happening {
@@ -163,12 +166,12 @@ proptest! {
                         locked_by = (state == "locked" && lock.is_available()).then(|| by["user_id"].clone());
                     }
                     let new = entity("lock.x", state, json!({}), by);
-                    errand.take_change(&lock, &new, false, &mut doubts);
+                    errand.take_change(&lock, &new, false);
                     lock = new;
                 }
                 Happening::Pause(time) => now += time,
             }
-            errand.judge(now, &lock, &[], &doubts)
+            errand.judge(now, &lock, &mut known)
         });
         match verdict.expect("the deadline brings a verdict") {
             JobEnd::Done(_) => prop_assert!(is_answered && locked_by.is_some_and(|user| user != "them")),

@@ -1,22 +1,25 @@
 //! One hosted device: what it has told the link, and the command that it has in hand.
 
-use std::{collections::HashMap, sync::Arc};
-
 use harmony_home::{State, as_label};
 use harmony_link::{Interrupters, JobEnd, Link, Millis, drivers::Task};
 use serde_json::{Value, json};
 
 use super::{
-    connection::Outbox, doubts::Doubts, entity::Entity, errand::Errand, expectation::has_shifted,
-    lineup::Description, messages::Answer, orders::Orders,
+    connection::Outbox,
+    entity::Entity,
+    errand::{Errand, Subject},
+    expectation::has_shifted,
+    known::{Known, States},
+    lineup::Description,
+    messages::Answer,
+    motion::Journey,
+    orders::Orders,
 };
 
 const UNAVAILABLE: &str = "Home Assistant lists it as unavailable";
 pub(super) const MISSING: &str = "Home Assistant has no such entity";
 /// A cover that has changed its place this lately may still be moving.
 const LATELY: Millis = 2000;
-
-pub(super) type States = HashMap<String, Arc<Entity>>;
 
 pub(super) struct Unit {
     pub description: Description,
@@ -26,8 +29,8 @@ pub(super) struct Unit {
     fields: Vec<String>,
     last_event: Option<(String, Option<Value>)>,
     shifted_at: Option<Millis>,
+    destination: Option<f64>,
     work: Option<Work>,
-    doubts: Doubts,
 }
 
 enum Work {
@@ -44,15 +47,14 @@ enum Work {
 
 impl Unit {
     pub fn new(description: Description) -> Self {
-        let doubts = Doubts::default();
         Self {
             description,
             shown: None,
             fields: Vec::new(),
             last_event: None,
             shifted_at: None,
+            destination: None,
             work: None,
-            doubts,
         }
     }
 
@@ -129,23 +131,21 @@ impl Unit {
     }
 
     /// The connection, or its entity, is gone.
-    pub fn lose(&mut self, link: &Link, states: &States, cause: &str) {
+    pub fn lose(&mut self, link: &Link, known: &mut Known, cause: &str) {
         self.go_offline(link, cause);
-        match &self.work {
-            Some(Work::Command { errand, .. }) if errand.has_sent() => {
-                self.end(link.now(), states, errand.in_doubt(cause))
-            }
-            _ => self.end(link.now(), states, JobEnd::Unreachable(cause.to_owned())),
-        }
-        self.doubts.give_up_on_answers(link.now());
+        let verdict = match &self.work {
+            Some(Work::Command { errand, .. }) if errand.has_sent() => errand.in_doubt(cause),
+            _ => JobEnd::Unreachable(cause.to_owned()),
+        };
+        self.end(link.now(), known, verdict);
     }
 
     /// Gives the id of a request that it has added to `outbox`.
-    pub fn start(&mut self, now: Millis, states: &States, task: Task, outbox: &mut Outbox) -> Option<u64> {
+    pub fn start(&mut self, now: Millis, known: &mut Known, task: Task, outbox: &mut Outbox) -> Option<u64> {
         // The node has ended a command that is interrupted, or whose time is up.
-        self.end(now, states, JobEnd::MayStillRun("a later command took its place".to_owned()));
-        let Some(entity) = states.get(&self.description.entity_id).filter(|entity| entity.is_available())
-        else {
+        self.end(now, known, JobEnd::MayStillRun("a later command took its place".to_owned()));
+        let Description { entity_id, profile, members, .. } = &self.description;
+        let Some(entity) = known.states.get(entity_id).filter(|entity| entity.is_available()) else {
             task.end(JobEnd::Unreachable(UNAVAILABLE.to_owned()));
             return None;
         };
@@ -154,93 +154,101 @@ impl Unit {
             self.work = Some(Work::Query { task, ping });
             return Some(ping);
         }
-        let profile = &self.description.profile;
         match Orders::of(&task.job, profile, entity) {
             Ok(orders) => {
-                let was_shifting = self.shifted_at.is_some_and(|at| now < at + LATELY);
-                let errand =
-                    Errand::new(now, task.job.deadline, orders, profile.status, entity.clone(), was_shifting);
-                self.work = Some(Work::Command { task, errand: Box::new(errand) });
+                let is_shifting = self.shifted_at.is_some_and(|at| now < at + LATELY);
+                let journey = Journey { is_shifting, destination: self.destination };
+                self.destination = orders.goal.position().or(self.destination);
+                let subject = Subject { entity, status: profile.status, members, journey };
+                let errand = Box::new(Errand::new(now, task.job.deadline, orders, subject, known));
+                self.work = Some(Work::Command { task, errand });
             }
             Err(objection) => task.end(JobEnd::Failed(objection.to_string())),
         }
         None
     }
 
-    pub fn take_change(&mut self, now: Millis, old: &Entity, new: &Entity) {
+    /// `is_explained` means that an earlier command accounts for the change.
+    pub fn take_change(&mut self, now: Millis, old: &Entity, new: &Entity, is_explained: bool) {
         if has_shifted(old, new) && !old.is_moving() && old.is_available() {
             self.shifted_at = Some(now);
         }
-        let is_explained = self.doubts.explain(now, old, new);
-        let Some(Work::Command { task, errand }) = &mut self.work else { return };
+        self.tell_errand(|errand| errand.take_change(old, new, is_explained));
+    }
+
+    /// Passes on what the news makes of the device's being on its way.
+    fn tell_errand<T>(&mut self, tell: impl FnOnce(&mut Errand) -> T) -> Option<T> {
+        let Some(Work::Command { task, errand }) = &mut self.work else { return None };
         let was_under_way = errand.is_under_way();
-        if errand.take_change(old, new, is_explained, &mut self.doubts) {
+        let result = tell(errand);
+        if errand.take_news_of_motion() {
             task.under_way(State::new());
         } else if was_under_way && !errand.is_under_way() {
             task.no_longer_under_way();
         }
+        Some(result)
     }
 
-    pub fn take_answer(&mut self, now: Millis, states: &States, id: u64, answer: Answer) {
-        let verdict = match &mut self.work {
-            Some(Work::Query { ping, .. }) if *ping == id => Some(JobEnd::DoneSaysGateway(State::new())),
-            Some(Work::Command { errand, .. }) if errand.awaits(id) => errand.take_answer(answer),
-            _ => return self.doubts.answer(now, id, answer.is_err_and(|refusal| refusal.came_first())),
-        };
-        if let Some(verdict) = verdict {
-            self.end(now, states, verdict);
+    pub fn awaits(&self, id: u64) -> bool {
+        match &self.work {
+            Some(Work::Query { ping, .. }) => *ping == id,
+            Some(Work::Command { errand, .. }) => errand.awaits(id),
+            None => false,
+        }
+    }
+
+    /// Takes the answer that it awaits.
+    pub fn take_answer(&mut self, now: Millis, known: &mut Known, answer: Answer) {
+        let of_query = Some(JobEnd::DoneSaysGateway(State::new()));
+        if let Some(verdict) = self.tell_errand(|errand| errand.take_answer(answer)).unwrap_or(of_query) {
+            self.end(now, known, verdict);
         }
     }
 
     /// Sends its next call, whose id it gives, or ends its command if that can be judged.
-    pub fn advance(&mut self, now: Millis, states: &States, outbox: &mut Outbox) -> Option<u64> {
+    pub fn advance(&mut self, now: Millis, known: &mut Known, outbox: &mut Outbox) -> Option<u64> {
         let (task, errand) = match self.work.as_mut()? {
             Work::Command { task, errand } => (task, errand),
             Work::Query { task, .. } => {
                 if !task.is_in_time() {
-                    self.end(now, states, JobEnd::Unconfirmed("Home Assistant has not answered".to_owned()));
+                    self.end(now, known, JobEnd::Unconfirmed("Home Assistant has not answered".to_owned()));
                 }
                 return None;
             }
         };
-        let Description { entity_id, members, .. } = &self.description;
-        let verdict = match states.get(entity_id) {
-            None if errand.has_sent() => Some(errand.in_doubt(MISSING)),
-            None => Some(JobEnd::Unreachable(MISSING.to_owned())),
-            Some(_) if !errand.has_sent() && !task.is_in_time() => Some(JobEnd::Late),
-            Some(entity) => {
-                if let Some(call) = task.is_in_time().then(|| errand.next_call(now)).flatten() {
-                    let id = outbox.add(call.into_request(entity_id));
-                    errand.note_sent(id);
-                    if task.job.device.is_motion(&task.job.command) {
-                        task.yield_to(if errand.has_sent_all() {
-                            Interrupters::AnyMotion
-                        } else {
-                            Interrupters::Stop
-                        });
-                    }
-                    return Some(id);
-                }
-                let members: Vec<_> = members.iter().map(|id| states.get(id).map(Arc::as_ref)).collect();
-                errand.judge(now, entity, &members, &self.doubts)
-            }
+        let verdict = match known.states.get(&self.description.entity_id).cloned() {
+            None if errand.has_sent() => errand.in_doubt(MISSING),
+            None => JobEnd::Unreachable(MISSING.to_owned()),
+            Some(_) if !errand.has_sent() && !task.is_in_time() => JobEnd::Late,
+            Some(entity) => match task.is_in_time().then(|| errand.next_call(now)).flatten() {
+                Some(call) => return Some(send(task, errand, call.into_request(&entity.entity_id), outbox)),
+                None => errand.judge(now, &entity, known)?,
+            },
         };
-        self.end(now, states, verdict?);
+        self.end(now, known, verdict);
         None
     }
 
-    fn end(&mut self, now: Millis, states: &States, verdict: JobEnd) {
+    fn end(&mut self, now: Millis, known: &mut Known, verdict: JobEnd) {
         let (task, errand) = match self.work.take() {
             Some(Work::Command { task, errand }) => (task, errand),
             Some(Work::Query { task, .. }) => return task.end(verdict),
             None => return,
         };
         if !matches!(verdict, JobEnd::Done(_) | JobEnd::DoneSaysGateway(_)) {
-            let entity = states.get(&self.description.entity_id).cloned().unwrap_or_default();
-            if let Some(doubt) = errand.into_doubt(now, &entity) {
-                self.doubts.add(doubt);
-            }
+            errand.leave_doubts(now, known);
+        } else if task.job.device.is_motion(&task.job.command) {
+            (self.shifted_at, self.destination) = (None, None);
         }
         task.end(verdict);
     }
+}
+
+fn send(task: &Task, errand: &mut Errand, request: Value, outbox: &mut Outbox) -> u64 {
+    let id = outbox.add(request);
+    errand.note_sent(id);
+    if task.job.device.is_motion(&task.job.command) {
+        task.yield_to(if errand.has_sent_all() { Interrupters::AnyMotion } else { Interrupters::Stop });
+    }
+    id
 }

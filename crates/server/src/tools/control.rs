@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use harmony_home::{Code, Failure, Wish, quoted};
+use harmony_home::{Code, Device, Failure, Wish, quoted};
 use harmony_hub::{Plan, Planner, Shape, Step};
 use serde_json::Value;
 
@@ -141,10 +141,30 @@ fn plan_scene(call: &Invocation, planner: &Planner) -> Result<Plan, Failure> {
     arguments.flag(BRIEF)?;
     let scenes = call.engine.0.scenes.current();
     let shown = is_shown(&call.caller, planner.catalog);
-    let (name, scene) = scenes.resolve_loosely(&arguments.required("scene_name")?, &shown)?;
+    let spoken = arguments.required("scene_name")?;
+    let (name, scene) = match scenes.resolve_loosely(&spoken, &shown) {
+        Ok(found) => found,
+        Err(failure) if failure.code == Code::UnknownScene => {
+            return gateways_scene(&spoken, planner).ok_or(failure);
+        }
+        Err(failure) => return Err(failure),
+    };
     if !shown(scene) {
         let error = "That scene has devices that this token may not use. Command the others one by one.";
         return Err(Failure::new(Code::Forbidden, error));
     }
     Ok(planner.scene(name, scene))
+}
+
+/// A scene or a script that a gateway keeps is a device to us, and still a scene to the person who asks for it.
+fn gateways_scene(spoken: &str, planner: &Planner) -> Option<Plan> {
+    let starter = |device: &Device| {
+        ["activate", "run"]
+            .into_iter()
+            .find(|action| device.is_behind_gateway && device.own_actions == [*action])
+    };
+    let device =
+        planner.catalog.find(spoken, &|device| (planner.visible)(device) && starter(device).is_some())?;
+    let step = planner.step(device, Wish { action: starter(device)?, ..Wish::default() });
+    Some(Plan { shape: Shape::Scene(device.display_name().to_owned()), steps: vec![step] })
 }

@@ -99,8 +99,11 @@ impl<'a> Builder<'a> {
         let mut declared = Declaration::new(ValueType::Number);
         declared.unit = as_label(unit);
         if let Some(Range { min, max, step }) = range.filter(|range| range.max - range.min >= FINEST_STEP) {
-            (declared.min, declared.max) = (Some(min.max(-1e9)), Some(max.min(1e9)));
-            declared.step = Some(step.clamp(FINEST_STEP, max - min));
+            let range =
+                Range { min: min.max(-1e9), max: max.min(1e9), step: step.clamp(FINEST_STEP, max - min) };
+            // The top that we name must be one of the steps.
+            let top = if range.min < range.max { range.nearest(range.max) } else { range.max };
+            (declared.min, declared.max, declared.step) = (Some(range.min), Some(top), Some(range.step));
         }
         self.property(name, source, Codec::Number(scale), setter, declared);
     }

@@ -44,6 +44,8 @@ pub(super) const DOMAINS: &[&str] = &[
     "input_select",
     "scene",
     "script",
+    // It is no device, but a scene or a script can reach a door through one.
+    "group",
 ];
 /// What a plain relay may be feeding.
 const LOADS: &[&str] =
