@@ -44,6 +44,9 @@ const GUARDED_SCRIPTS = {
   calls_a_siren: script(call('siren.turn_on', { entity_id: 'siren.elsewhere' })),
   calls_an_alarm: script(call('alarm_control_panel.alarm_disarm', { entity_id: 'alarm_control_panel.house' })),
   picks_all: script(call('cover.open_cover', { entity_id: 'all' })),
+  picks_all_in_capitals: script(call('cover.open_cover', { entity_id: 'ALL' })),
+  triggers_an_automation: script(call('automation.trigger', { entity_id: 'automation.any' })),
+  speaks_to_assist: script({ action: 'conversation.process', data: { text: 'open the garage' } }),
   picks_by_area: script(call('cover.open_cover', { area_id: 'yard' })),
   picks_by_floor: script(call('cover.open_cover', { floor_id: 'ground' })),
   picks_by_label: script(call('cover.open_cover', { label_id: 'outer' })),
@@ -173,6 +176,13 @@ test('guards in a home with groups, scenes and scripts', async (t) => {
     };
     await addScripts(homeAssistant, scripts);
     await (await connectWaryHub(t, homeAssistant)).assertAsks(runs(scripts));
+  });
+
+  await t.test('and one that calls the service of a guarded script whose entity was renamed', async (t) => {
+    await addScripts(homeAssistant, { opener: GUARDED_SCRIPTS.names_a_door, caller: script(call('script.opener')) });
+    await updateEntity('script.opener', { new_entity_id: 'script.renamed' });
+    await until(() => homeAssistant.state('script.renamed'));
+    await (await connectWaryHub(t, homeAssistant)).assertAsks(['script.renamed run', 'script.caller run']);
   });
 
   await t.test('any other script runs', () => assertRuns(runs(HARMLESS_SCRIPTS)));

@@ -24,6 +24,12 @@ pub fn run(options: Options) -> Result<()> {
     if let Some(note) = note_on_guards(&home) {
         writeln!(io::stderr(), "Note: {note}")?;
     }
+    if home.boards.iter().any(|board| board.home_assistant.is_some()) {
+        writeln!(
+            io::stderr(),
+            "Note: check does not connect to Home Assistant, so its entities are not counted."
+        )?;
+    }
     for mistake in token_file_mistakes(&home) {
         writeln!(io::stderr(), "Note: Home Assistant will be offline until this is mended: {mistake:#}")?;
     }

@@ -112,7 +112,8 @@ impl<'a> Planner<'a> {
 }
 
 fn vanished(device_id: &str) -> Failure {
-    let error =
-        format!("The scene's device {device_id} is not in the home now. Save the scene again without it.");
+    let error = format!(
+        "The scene's device {device_id} is not in the home now. If it is gone for good, save the scene again without it."
+    );
     Failure::new(Code::UnknownDevice, error).with_candidates(Vec::new())
 }

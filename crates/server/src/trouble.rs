@@ -7,8 +7,9 @@ use crate::{Answer, Caller, Engine};
 
 pub(crate) fn mention(engine: &Engine, caller: &Caller, tool: &str, answer: &mut Answer) {
     let Answer::Object(result) = answer else { return };
-    let is_missing =
-        |code: &Value| [Code::UnknownDevice, Code::UnknownRoom].iter().any(|it| json!(it) == *code);
+    let is_missing = |code: &Value| {
+        [Code::UnknownDevice, Code::UnknownRoom, Code::UnknownScene].iter().any(|it| json!(it) == *code)
+    };
     let may_lack_devices = tool == "get_all_devices" || result.get("code").is_some_and(is_missing);
     if may_lack_devices
         && caller.scope.is_whole_home()

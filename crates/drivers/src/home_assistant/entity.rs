@@ -8,6 +8,7 @@ use serde_json::{Map, Value};
 
 /// Attributes that say what an entity is, and not how it is.
 pub(super) const TRAITS: &[&str] = &[
+    "assumed_state",
     "available_modes",
     "device_class",
     "entity_id",
@@ -159,6 +160,10 @@ impl Traits {
     pub fn list(&self, name: &str) -> Vec<&str> {
         let items = self.0.get(name).and_then(Value::as_array);
         items.into_iter().flatten().filter_map(Value::as_str).collect()
+    }
+
+    pub fn is_assumed(&self) -> bool {
+        self.0.get("assumed_state") == Some(&Value::Bool(true))
     }
 
     pub fn device_class(&self) -> &str {

@@ -31,6 +31,7 @@ pub(super) struct Subject<'a> {
     pub entity: &'a Arc<Entity>,
     pub status: Status,
     pub members: &'a [Member],
+    pub is_second_hand: bool,
     pub journey: Journey,
 }
 
@@ -41,6 +42,7 @@ pub(super) struct Errand {
     before: Arc<Entity>,
     /// A group's, each with its share of the goal.
     members: Vec<(String, Goal)>,
+    is_second_hand: bool,
     give_up_at: Millis,
     /// The id of the call that Home Assistant is running.
     unanswered: Option<u64>,
@@ -57,7 +59,7 @@ pub(super) struct Errand {
 
 impl Errand {
     pub fn new(now: Millis, deadline: Millis, orders: Orders, subject: Subject, known: &Known) -> Self {
-        let Subject { entity, status, members, journey } = subject;
+        let Subject { entity, status, members, is_second_hand, journey } = subject;
         Self {
             members: members
                 .iter()
@@ -66,6 +68,7 @@ impl Errand {
             orders,
             status,
             before: entity.clone(),
+            is_second_hand: is_second_hand || !members.is_empty(),
             give_up_at: deadline - (deadline.saturating_sub(now) / 8).min(LONGEST_MARGIN),
             unanswered: None,
             contexts: Vec::new(),
@@ -235,7 +238,7 @@ impl Errand {
     fn is_own_word(&self, entity: &Entity) -> bool {
         // Without a position, having been stopped looks like having arrived.
         let is_unclear = self.is_stop() && position_of(entity).is_none();
-        let is_second_hand = self.is_only_stamped() || entity.is_assumed() || !self.members.is_empty();
+        let is_second_hand = self.is_second_hand || self.is_only_stamped() || entity.is_assumed();
         let is_for_us = self.advanced_by.as_ref().is_some_and(|(context, _)| self.may_be_for_us(context));
         is_for_us && !is_second_hand && !is_unclear && !self.motion.was_taken_over
     }

@@ -30,13 +30,13 @@ impl Expectation {
             Self::Switched(status, on) => status.is_on(entity) == Some(*on),
             Self::Holds(..) if entity.is_moving() => false,
             Self::Holds(field, sent) => {
-                let distance = |entity| {
-                    field.source.value_in(entity).map_or(f64::INFINITY, |it| field.codec.distance(&it, sent))
-                };
-                let now = distance(entity);
-                let reads_the_same =
-                    || field.read(entity).is_some_and(|it| Some(it) == field.codec.ours(sent));
-                now == 0.0 || reads_the_same() || (now <= 1.0 && now < distance(before))
+                let Some(shown) = field.source.value_in(entity) else { return false };
+                let distance = field.codec.distance(&shown, sent);
+                let has_come_nearer = field
+                    .source
+                    .value_in(before)
+                    .is_none_or(|was| distance < field.codec.distance(&was, sent));
+                field.codec.is_same(&shown, sent) || (distance <= 1.0 && has_come_nearer)
             }
             Self::StateIn(states) => states.contains(&entity.state.as_str()),
             Self::Stamped(source) => {

@@ -22,15 +22,18 @@ pub(super) fn spread<'a>(
     // A camera's siren is no reason to guard its every switch.
     let ways_in = guarded.iter().filter(|id| matches!(domain_of(id), "cover" | "lock" | "valve"));
     let appliances: HashSet<&str> = ways_in.filter_map(|id| survey.appliance_of(id)).collect();
+    let relays: Vec<&str> = guarded.iter().filter_map(|id| survey.relay_behind(id)).collect();
+    guarded.extend(relays.into_iter().filter(|id| !lifted.contains(id)));
     let mut undecided = Vec::new();
     for (id, traits) in entities.iter().filter(|(id, _)| !lifted.contains(id.as_str())) {
         let is_beside = survey.appliance_of(id).is_some_and(|appliance| appliances.contains(appliance));
         let script = survey.scripts.get(id);
         let is_unread_script = domain_of(id) == "script" && script.is_none();
+        let members: Vec<&str> = traits.members().into_iter().chain(survey.relay_behind(id)).collect();
         if is_unread_script || (is_beside && SIDE_DOORS.contains(&domain_of(id))) {
             guarded.insert(id);
-        } else if script.is_some() || !traits.members().is_empty() {
-            undecided.push((id.as_str(), traits.members(), script));
+        } else if script.is_some() || !members.is_empty() {
+            undecided.push((id.as_str(), members, script));
         }
     }
     loop {
@@ -54,6 +57,8 @@ pub(super) fn spread<'a>(
 struct Targets<'a> {
     /// Entity ids, ids in the registry, and the ids of their appliances.
     names: HashSet<&'a str>,
+    /// The services of scripts, without their domain.
+    scripts: HashSet<&'a str>,
     domains: HashSet<&'a str>,
     entities: &'a TraitsById,
 }
@@ -65,12 +70,15 @@ impl<'a> Targets<'a> {
             names.insert(&entry.id);
             names.extend(entry.device_id.as_deref());
         }
-        Self { names, domains: guarded.iter().map(|id| domain_of(id)).collect(), entities }
+        let scripts = guarded.iter().filter(|id| domain_of(id) == "script");
+        let scripts = scripts.filter_map(|id| survey.entry(id)?.unique_id.as_str()).collect();
+        Self { names, scripts, domains: guarded.iter().map(|id| domain_of(id)).collect(), entities }
     }
 
     /// A word of a guarded domain that is no entity of ours is a service, or an alarm panel.
     fn has(&self, word: &str) -> bool {
         self.names.contains(word)
+            || word.strip_prefix("script.").is_some_and(|service| self.scripts.contains(service))
             || (GUARDED_DOMAINS.contains(&domain_of(word)) && !self.entities.contains_key(word))
     }
 

@@ -123,7 +123,9 @@ impl Installation {
     pub fn take_lineup(&mut self, lineup: Lineup) {
         let Lineup { descriptions, layout, history, mut notices } = lineup;
         self.history = history;
+        // A lineup is drawn every few minutes, which bounds what calls that are never answered leave behind.
         self.known.doubts.forget_the_old(self.link.now());
+        self.senders.retain(|id, sender| self.units.get(sender).is_some_and(|unit| unit.awaits(*id)));
         let mut former = std::mem::take(&mut self.units);
         self.readers.clear();
         for description in descriptions {
@@ -221,9 +223,9 @@ impl Installation {
     }
 
     pub fn take_answer(&mut self, id: u64, answer: Answer) {
-        let Some(sender) = self.senders.remove(&id) else { return };
         let now = self.link.now();
-        match self.units.get_mut(&sender).filter(|unit| unit.awaits(id)) {
+        let sender = self.senders.remove(&id).and_then(|sender| self.units.get_mut(&sender));
+        match sender.filter(|unit| unit.awaits(id)) {
             Some(unit) => unit.take_answer(now, &mut self.known, answer),
             None => self.known.doubts.take_answer(now, id, answer.is_err_and(|refusal| refusal.came_first())),
         }

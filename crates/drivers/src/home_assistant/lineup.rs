@@ -12,11 +12,13 @@ use super::{
     entity::{Traits, domain_of},
     guards,
     profile::{DOMAINS, Field, Profile},
-    survey::Survey,
+    survey::{Registered, Survey},
 };
 
 /// Readings that belong to an appliance as a whole.
 const OF_APPLIANCE: [&str; 4] = ["battery", "battery_low", "power", "energy"];
+/// Integrations whose entities show what they were told, whatever the switch that they work does.
+const STAND_INS: [&str; 2] = ["generic_hygrostat", "generic_thermostat"];
 const MOST_ALIASES: usize = 32;
 const MOST_FORMER_IDS: usize = 4;
 
@@ -43,6 +45,8 @@ pub(super) struct Description {
     pub meters: Vec<(String, Arc<Field>)>,
     /// A group's, with those of the groups within it.
     pub members: Vec<Member>,
+    /// Its state is not its device's word, though it does not say so.
+    pub is_second_hand: bool,
 }
 
 #[derive(Debug, PartialEq)]
@@ -150,9 +154,9 @@ impl Lineup {
         if is_guarded && !device.kind.is_guarded() {
             device.approval = Some(true);
         }
-        // A room's command reaches a group's members by themselves, and is not meant for configuration.
-        let is_configuration = entry.is_some_and(|it| it.entity_category.is_some());
-        let is_by_name_only = !members.is_empty() || is_configuration || device.kind.name() == "custom";
+        // A room's command reaches a group's members by themselves.
+        let is_by_name_only =
+            !members.is_empty() || device.kind.name() == "custom" || entry.is_some_and(is_out_of_the_way);
         if is_by_name_only || (is_guarded && written.is_none_or(|it| it.approval.is_none())) {
             device.in_groups = Some(false);
         }
@@ -164,13 +168,21 @@ impl Lineup {
             meters.retain(|(_, field)| is_kept(field));
         }
         device.former_ids.retain(|id| *id != device.id);
+        if let Some(former) = device.former_ids.last().filter(|_| written.is_none()) {
+            let advice =
+                "scenes, tokens and names that were saved for the old id stop working at the next start";
+            self.notices.insert(format!("{former} is now {entity_id}; {advice}"));
+        }
         device.aliases.truncate(MOST_ALIASES);
         if let Err((place, cause)) = device.validate() {
             self.notices.insert(format!("{} is not imported: its {place}: {cause}", quoted(entity_id)));
             return;
         }
-        let entity_id = entity_id.to_owned();
-        self.descriptions.push(Description { device: Arc::new(device), entity_id, profile, meters, members });
+        let relay = survey.relay_behind(entity_id).and_then(|id| entities.get(id));
+        let is_second_hand = relay.is_some_and(|traits| traits.is_assumed())
+            || entry.is_some_and(|it| STAND_INS.contains(&it.platform.as_str()));
+        let (device, entity_id) = (Arc::new(device), entity_id.to_owned());
+        self.descriptions.push(Description { device, entity_id, profile, meters, members, is_second_hand });
     }
 
     fn lay_over(&mut self, device: &mut Device, written: &Device) {
@@ -202,6 +214,12 @@ impl Lineup {
             Err((place, cause)) => drop(notice(format!("{place}: {cause}"))),
         }
     }
+}
+
+/// Whether it is configuration, hidden, or a template switch, which may run anything.
+fn is_out_of_the_way(entry: &Registered) -> bool {
+    let is_template_switch = entry.platform == "template" && domain_of(&entry.entity_id) == "switch";
+    entry.entity_category.is_some() || entry.hidden_by.is_some() || is_template_switch
 }
 
 /// Gives an appliance's battery and power to the entity that stands for it, where there is no doubt which does.

@@ -1,8 +1,13 @@
 //! The Home Assistant driver, on its WebSocket API. docs/home-assistant.md says what it promises.
 //!
-//! `runner` holds one `connection` at a time. From a `survey` of the registries and each `entity`'s state,
-//! `lineup` decides which devices there are, each with the `profile` that translates it. `installation` hosts
-//! them, and gives each command an `errand`, which sends its `orders` and judges what follows.
+//! | Ours | Is |
+//! |---|---|
+//! | [`installation`] | One Home Assistant. The [`runner`] gives it one [`connection`] at a time |
+//! | [`survey`] | Its registries of floors, areas, devices and entities. We call its devices appliances |
+//! | [`profile`] | What one [`entity`] is in our terms |
+//! | [`lineup`] | The entities that we host, with their names and [`guards`] |
+//! | [`unit`](mod@unit) | One of those, as a device on the link |
+//! | [`errand`] | One command: the service calls of its [`orders`], and the verdict on what follows |
 
 mod connection;
 mod doubts;

@@ -30,6 +30,10 @@ pub(super) enum Objection {
     NoBasis(String),
     #[error("it is not known whether it is on, so use on or off")]
     NoStatus,
+    #[error("it is off, and might start to heat or to cool, so give a mode too")]
+    NoMode,
+    #[error("it is off")]
+    IsOff,
     #[error("Home Assistant offers no way to do that to it")]
     NotOffered,
     #[error("give both temperature_low and temperature_high, since the other is not known")]
@@ -46,7 +50,11 @@ impl Orders {
             Intent::Query => {}
             Intent::Stop => orders.act(profile, "stop")?,
             Intent::Act(name) => {
-                let wakes = is_on == Some(true) && profile.status.is_on(entity) == Some(false);
+                let is_off = profile.status == Status::Power && profile.status.is_on(entity) == Some(false);
+                if is_off && is_on.is_none() {
+                    return Err(Objection::IsOff);
+                }
+                let wakes = is_off && is_on == Some(true);
                 orders.calls.extend(profile.on.clone().filter(|_| wakes));
                 orders.act(profile, name)?;
             }
@@ -91,34 +99,28 @@ impl Orders {
         is_on: Option<bool>,
         target: &State,
     ) -> Result<(), Objection> {
-        let level = profile.device.level_name().filter(|level| values.contains_key(*level));
-        let has_opening = profile.status == Status::Travel && level.is_some();
+        let Some(on) = is_on else { return self.set_fields(profile, entity, &values) };
         // A lamp that is off shows no brightness, so zero is a matter of its status alone.
-        if let Some(level) = level.filter(|_| is_on == Some(false) && profile.off.is_some()) {
+        if let Some(level) = profile.device.level_name().filter(|_| !on && profile.off.is_some()) {
             values.remove(level);
         }
-        let sets_state =
-            values.keys().any(|name| profile.field(name).is_some_and(|it| it.source == Source::State));
-        let is_lit_by_setting = domain_of(&entity.entity_id) == "light" && !values.is_empty();
-        let is_switched_by_setting =
-            sets_state || is_lit_by_setting || (has_opening && values.contains_key("position"));
-        let is_already_so =
-            profile.status != Status::Travel && profile.status.is_on(entity) == is_on && !values.is_empty();
-        let can_switch = |on| if on { profile.on.is_some() } else { profile.off.is_some() };
-        let own_switch = is_on
-            .filter(|on| !is_switched_by_setting && !is_already_so && (can_switch(*on) || values.is_empty()));
+        if !needs_own_switch(profile, entity, &values, on) {
+            self.goal.0.push(Expectation::Switched(profile.status, on));
+            return self.set_fields(profile, entity, &values);
+        }
+        let modes = profile.device.mode_names();
+        let heats_or_cools = modes.contains(&"heat") && modes.contains(&"cool");
+        if on && heats_or_cools && values.contains_key("temperature") && !target.contains_key("mode") {
+            return Err(Objection::NoMode);
+        }
         // A device may take nothing while it is off, and a cover turns its slats as it moves.
-        let switches_first = own_switch.filter(|on| *on || profile.status == Status::Travel);
-        if let Some(on) = switches_first {
+        if on || profile.status == Status::Travel {
             self.switch(profile, on, target)?;
+            self.set_fields(profile, entity, &values)
+        } else {
+            self.set_fields(profile, entity, &values)?;
+            self.switch(profile, on, target)
         }
-        self.set_fields(profile, entity, &values)?;
-        match (own_switch, is_on) {
-            (Some(on), _) if switches_first.is_none() => self.switch(profile, on, target)?,
-            (None, Some(on)) => self.goal.0.push(Expectation::Switched(profile.status, on)),
-            _ => {}
-        }
-        Ok(())
     }
 
     fn set_fields(&mut self, profile: &Profile, entity: &Entity, values: &State) -> Result<(), Objection> {
@@ -141,6 +143,20 @@ impl Orders {
         }
         if unsent > 0 { Err(Objection::NotOffered) } else { Ok(()) }
     }
+}
+
+/// Whether setting `values` would leave the device to be switched on or off by a call of its own.
+fn needs_own_switch(profile: &Profile, entity: &Entity, values: &State, on: bool) -> bool {
+    if values.is_empty() {
+        return true;
+    }
+    let is_state = |name: &String| profile.field(name).is_some_and(|it| it.source == Source::State);
+    let is_done_by_setting = domain_of(&entity.entity_id) == "light"
+        || values.contains_key("position")
+        || values.keys().any(is_state);
+    let is_already_so = profile.status != Status::Travel && profile.status.is_on(entity) == Some(on);
+    let can_switch = if on { profile.on.is_some() } else { profile.off.is_some() };
+    can_switch && !is_done_by_setting && !is_already_so
 }
 
 /// Home Assistant's own `turn_on` prefers heating, so an air conditioner is put in the mode that it last had.

@@ -42,19 +42,19 @@ const REST_PER_SURVEY: u32 = 4;
 const BATCH: usize = 256;
 
 pub(super) fn start(link: &Link, settings: &HomeAssistant, plan: Plan, first_attempt: mpsc::Sender<()>) {
-    let door = Arc::new(Door::default());
-    let mut installation = Installation::new(link.clone(), plan, door.clone());
+    let handover = Arc::new(Handover::default());
+    let mut installation = Installation::new(link.clone(), plan, handover.clone());
     installation.lose("Home Assistant has not answered yet");
     let name = format!("Home Assistant at {}:{}", settings.host, settings.port);
-    let gateway = OverWebSocket { connector: Connector::new(settings), installation, door, tasks: None };
+    let gateway = OverWebSocket { connector: Connector::new(settings), installation, handover, tasks: None };
     link.spawn(keep_connected(name, gateway, first_attempt));
 }
 
 /// Hands a task to the connection of the moment. None waits for the next.
 #[derive(Default)]
-struct Door(Mutex<Option<mpsc::UnboundedSender<Task>>>);
+struct Handover(Mutex<Option<mpsc::UnboundedSender<Task>>>);
 
-impl Driver for Door {
+impl Driver for Handover {
     fn run(&self, task: Task) {
         match &*self.0.lock() {
             Some(tasks) => drop(tasks.send(task)),
@@ -66,7 +66,7 @@ impl Driver for Door {
 struct OverWebSocket {
     connector: Connector,
     installation: Installation,
-    door: Arc<Door>,
+    handover: Arc<Handover>,
     tasks: Option<mpsc::UnboundedReceiver<Task>>,
 }
 
@@ -79,7 +79,7 @@ impl Gateway for OverWebSocket {
     }
 
     fn on_lost(&mut self, error: &ConnectionError) {
-        *self.door.0.lock() = None;
+        *self.handover.0.lock() = None;
         self.installation.lose(error.cause());
         while let Some(task) = self.tasks.as_mut().and_then(|tasks| tasks.try_recv().ok()) {
             task.end(JobEnd::Unreachable(error.cause().to_owned()));
@@ -94,8 +94,8 @@ impl OverWebSocket {
             .await
             .map_err(|_| ConnectionError::Silent)??;
         self.installation.take_states(entities);
-        let (door, tasks) = mpsc::unbounded_channel();
-        *self.door.0.lock() = Some(door);
+        let (handover, tasks) = mpsc::unbounded_channel();
+        *self.handover.0.lock() = Some(handover);
         let tasks = self.tasks.insert(tasks);
         let (asker, mut questions) = mpsc::unbounded_channel();
         let mut live = Live::new(connection, &mut self.installation, asker);

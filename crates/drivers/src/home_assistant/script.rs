@@ -4,6 +4,9 @@ use serde_json::Value;
 
 /// With one of these keys or words, it picks its targets as it runs.
 const LOOSE_TARGETS: &[&str] = &["all", "area_id", "floor_id", "label_id"];
+/// These run something that we cannot read.
+const OPAQUE_SERVICES: &[&str] =
+    &["automation.trigger", "conversation.process", "pyscript.", "python_script."];
 const SERVICE_KEYS: &[&str] = &["action", "service", "service_template"];
 
 #[derive(Debug, Default)]
@@ -11,7 +14,7 @@ pub(super) struct Script {
     /// Every word in it, with entity ids and services among them. One in a condition counts too.
     pub words: Vec<String>,
     pub has_loose_targets: bool,
-    /// It works out the very service that it calls.
+    /// It works out the very service that it calls, or calls one that may do anything.
     pub may_call_anything: bool,
 }
 
@@ -39,10 +42,12 @@ impl Script {
     }
 
     fn take_text(&mut self, text: &str) {
-        self.has_loose_targets |= is_template(text) || LOOSE_TARGETS.contains(&text);
+        // Home Assistant takes ids, services and `all` in any case.
+        let text = text.to_ascii_lowercase();
+        self.has_loose_targets |= is_template(&text) || LOOSE_TARGETS.contains(&text.as_str());
+        self.may_call_anything |= OPAQUE_SERVICES.iter().any(|service| text.starts_with(service));
         let words = text.split(|c: char| !(c.is_ascii_alphanumeric() || c == '_' || c == '.'));
-        // Home Assistant takes an entity id in any case.
-        self.words.extend(words.filter(|word| !word.is_empty()).map(str::to_ascii_lowercase));
+        self.words.extend(words.filter(|word| !word.is_empty()).map(str::to_owned));
     }
 }
 

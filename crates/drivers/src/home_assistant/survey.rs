@@ -71,11 +71,17 @@ pub(super) struct Registered {
     pub entity_id: String,
     /// It outlasts a change of `entity_id`.
     pub id: String,
+    /// The integration that it is from.
+    #[serde(default)]
+    pub platform: String,
+    /// A script's is the name of its service, whatever its entity is called.
+    #[serde(default)]
+    pub unique_id: Value,
     pub device_id: Option<String>,
     area_id: Option<String>,
     /// `config` or `diagnostic`.
     pub entity_category: Option<String>,
-    hidden_by: Option<String>,
+    pub hidden_by: Option<String>,
     /// `None` stands for its own name.
     #[serde(default)]
     pub aliases: Vec<Option<String>>,
@@ -188,6 +194,11 @@ impl Survey {
 
     pub fn appliance_of(&self, entity_id: &str) -> Option<&str> {
         self.entry(entity_id)?.device_id.as_deref()
+    }
+
+    /// The switch that this entity shows as a light, a valve or the like.
+    pub fn relay_behind(&self, entity_id: &str) -> Option<&str> {
+        self.entry(entity_id)?.options["switch_as_x"]["entity_id"].as_str()
     }
 
     pub fn is_exposed(&self, entity_id: &str, traits: &Traits) -> bool {

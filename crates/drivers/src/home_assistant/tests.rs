@@ -148,7 +148,7 @@ proptest! {
         let profile = profile_of(&lock, Degrees::Celsius).unwrap();
         let orders = orders_for(&profile, &lock, "lock", None);
         let mut known = Known::default();
-        let subject = Subject { entity: &Arc::new(lock.clone()), status: profile.status, members: &[], journey: Journey::default() };
+        let subject = Subject { entity: &Arc::new(lock.clone()), status: profile.status, members: &[], is_second_hand: false, journey: Journey::default() };
         let mut errand = Errand::new(0, DEADLINE, orders, subject, &known);
         prop_assert_eq!(errand.next_call(0).map(|call| call.service), Some("lock"));
         errand.note_sent(1);
@@ -242,4 +242,33 @@ fn a_fahrenheit_home_is_sent_whole_degrees_within_its_limits() {
             assert!((state["temperature"].as_f64().unwrap() - asked).abs() <= 0.31, "{asked}: {state:?}");
         }
     }
+}
+
+#[test]
+fn a_lamp_that_is_within_a_mired_is_there_already() {
+    let attributes = json!({ "supported_color_modes": ["color_temp"], "color_temp_kelvin": 2702 });
+    let lamp = entity("light.x", "on", attributes, json!({}));
+    let profile = profile_of(&lamp, Degrees::Celsius).unwrap();
+    for (asked, is_there) in [(2700, true), (2750, false), (2650, false)] {
+        let orders = orders_for(&profile, &lamp, "set_color_temperature", Some(asked.into()));
+        assert_eq!(orders.goal.is_met(&lamp, &lamp), is_there, "{asked}");
+    }
+}
+
+#[test]
+fn a_curtain_that_tops_out_just_short_is_open_already() {
+    for (position, is_open) in [(99, true), (90, false)] {
+        let attributes = json!({ "supported_features": 15, "current_position": position });
+        let curtain = entity("cover.x", "open", attributes, json!({}));
+        let orders = orders_for(&profile_of(&curtain, Degrees::Celsius).unwrap(), &curtain, "open", None);
+        assert_eq!(orders.goal.is_met(&curtain, &curtain), is_open, "{position}");
+    }
+}
+
+#[test]
+fn a_colour_is_sent_at_full_strength() {
+    let lamp = entity("light.x", "on", json!({ "supported_color_modes": ["rgb"] }), json!({}));
+    let orders =
+        orders_for(&profile_of(&lamp, Degrees::Celsius).unwrap(), &lamp, "set_color", Some("#402000".into()));
+    assert_eq!(orders.calls[0].data["rgb_color"], json!([255, 128, 0]));
 }

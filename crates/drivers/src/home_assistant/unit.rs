@@ -144,7 +144,7 @@ impl Unit {
     pub fn start(&mut self, now: Millis, known: &mut Known, task: Task, outbox: &mut Outbox) -> Option<u64> {
         // The node has ended a command that is interrupted, or whose time is up.
         self.end(now, known, JobEnd::MayStillRun("a later command took its place".to_owned()));
-        let Description { entity_id, profile, members, .. } = &self.description;
+        let Description { entity_id, profile, members, is_second_hand, .. } = &self.description;
         let Some(entity) = known.states.get(entity_id).filter(|entity| entity.is_available()) else {
             task.end(JobEnd::Unreachable(UNAVAILABLE.to_owned()));
             return None;
@@ -159,7 +159,13 @@ impl Unit {
                 let is_shifting = self.shifted_at.is_some_and(|at| now < at + LATELY);
                 let journey = Journey { is_shifting, destination: self.destination };
                 self.destination = orders.goal.position().or(self.destination);
-                let subject = Subject { entity, status: profile.status, members, journey };
+                let subject = Subject {
+                    entity,
+                    status: profile.status,
+                    members,
+                    is_second_hand: *is_second_hand,
+                    journey,
+                };
                 let errand = Box::new(Errand::new(now, task.job.deadline, orders, subject, known));
                 self.work = Some(Work::Command { task, errand });
             }

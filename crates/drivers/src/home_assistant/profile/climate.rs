@@ -6,6 +6,7 @@ use super::{
     Source::{Attribute, State},
     Status,
     builder::Builder,
+    features::{climate, water_heater},
     field::Scale,
 };
 use crate::home_assistant::messages::Call;
@@ -80,8 +81,8 @@ pub(super) fn climate(it: &mut Builder, of_home: Degrees) {
     let modes = it.traits.list("hvac_modes");
     let to_mode = |mode: &str| Call::new("set_hvac_mode").with("hvac_mode", mode);
     let running: Vec<&str> = modes.iter().copied().filter(|mode| *mode != "off").collect();
-    let on = it.call_if(256, "turn_on").or(running.first().map(|mode| to_mode(mode)));
-    let off = modes.contains(&"off").then(|| to_mode("off")).or(it.call_if(128, "turn_off"));
+    let on = it.call_if(climate::TURN_ON, "turn_on").or(running.first().map(|mode| to_mode(mode)));
+    let off = modes.contains(&"off").then(|| to_mode("off")).or(it.call_if(climate::TURN_OFF, "turn_off"));
     it.switched(Status::Power, on, off);
     let words = running.iter().map(|mode| match *mode {
         "fan_only" => ("fan", *mode),
@@ -90,23 +91,23 @@ pub(super) fn climate(it: &mut Builder, of_home: Degrees) {
     });
     it.choice("mode", State, words, ("set_hvac_mode", "hvac_mode"));
     // A preset may move the temperature, so it comes first.
-    if it.traits.supports(16) {
+    if it.traits.supports(climate::PRESET_MODE) {
         it.listed("preset", Attribute("preset_mode"), "preset_modes", ("set_preset_mode", "preset_mode"));
     }
-    if it.traits.supports(1) {
+    if it.traits.supports(climate::TARGET_TEMPERATURE) {
         target_temperature(it, "temperature", "temperature", degrees);
     }
-    if it.traits.supports(2) {
+    if it.traits.supports(climate::TARGET_TEMPERATURE_RANGE) {
         target_temperature(it, "temperature_low", "target_temp_low", degrees);
         target_temperature(it, "temperature_high", "target_temp_high", degrees);
     }
-    if it.traits.supports(4) {
+    if it.traits.supports(climate::TARGET_HUMIDITY) {
         target_humidity(it);
     }
-    if it.traits.supports(8) {
+    if it.traits.supports(climate::FAN_MODE) {
         it.listed("fan_mode", Attribute("fan_mode"), "fan_modes", ("set_fan_mode", "fan_mode"));
     }
-    if it.traits.supports(32) {
+    if it.traits.supports(climate::SWING_MODE) {
         it.listed("swing", Attribute("swing_mode"), "swing_modes", ("set_swing_mode", "swing_mode"));
     }
     it.reading("current_temperature", "current_temperature", degrees.scale(), "°C");
@@ -115,11 +116,17 @@ pub(super) fn climate(it: &mut Builder, of_home: Degrees) {
 
 pub(super) fn water_heater(it: &mut Builder, of_home: Degrees) {
     let degrees = shown_in(it, of_home);
-    let modes = if it.traits.supports(2) { it.traits.list("operation_list") } else { Vec::new() };
+    let modes = if it.traits.supports(water_heater::OPERATION_MODE) {
+        it.traits.list("operation_list")
+    } else {
+        Vec::new()
+    };
     let to_mode = |mode: &str| Call::new("set_operation_mode").with("operation_mode", mode);
     let running: Vec<&str> = modes.iter().copied().filter(|mode| *mode != "off").collect();
-    let off = it.call_if(8, "turn_off").or(modes.contains(&"off").then(|| to_mode("off")));
-    let on = it.call_if(8, "turn_on").or(running.first().filter(|_| off.is_some()).map(|mode| to_mode(mode)));
+    let off = it.call_if(water_heater::ON_OFF, "turn_off").or(modes.contains(&"off").then(|| to_mode("off")));
+    let on = it
+        .call_if(water_heater::ON_OFF, "turn_on")
+        .or(running.first().filter(|_| off.is_some()).map(|mode| to_mode(mode)));
     it.switched(Status::Power, on, off);
     it.choice(
         "mode",
@@ -127,7 +134,7 @@ pub(super) fn water_heater(it: &mut Builder, of_home: Degrees) {
         running.iter().map(|mode| (*mode, *mode)),
         ("set_operation_mode", "operation_mode"),
     );
-    if it.traits.supports(1) {
+    if it.traits.supports(water_heater::TARGET_TEMPERATURE) {
         target_temperature(it, "temperature", "temperature", degrees);
     }
     it.reading("current_temperature", "current_temperature", degrees.scale(), "°C");

@@ -1,4 +1,4 @@
-//! What each domain offers. The numbers are the bits of its `supported_features`.
+//! What each domain offers.
 
 use harmony_home::{Declaration, Range, ValueType, as_label};
 
@@ -8,7 +8,8 @@ use super::{
     Status,
     builder::Builder,
     climate,
-    field::Scale,
+    features::{cover, fan, humidifier, lock, media_player, siren, vacuum},
+    field::{Sameness, Scale},
     readings,
 };
 use crate::home_assistant::{entity::Traits, expectation::Expectation, messages::Call};
@@ -58,7 +59,11 @@ pub(super) fn describe(it: &mut Builder, domain: &str, degrees: Degrees) {
         "media_player" => media_player(it),
         "vacuum" => vacuum(it),
         "lock" => lock(it),
-        "siren" => it.switched(Status::Power, it.call_if(1, "turn_on"), it.call_if(2, "turn_off")),
+        "siren" => it.switched(
+            Status::Power,
+            it.call_if(siren::TURN_ON, "turn_on"),
+            it.call_if(siren::TURN_OFF, "turn_off"),
+        ),
         "event" => event(it),
         "sensor" => readings::sensor(it),
         "binary_sensor" => readings::binary_sensor(it),
@@ -87,7 +92,8 @@ fn light(it: &mut Builder) {
         let limits = it.traits.number("min_color_temp_kelvin").zip(it.traits.number("max_color_temp_kelvin"));
         let (min, max) = limits.unwrap_or((2000.0, 6500.0));
         // Lamps count in mireds, and one of those is 42 K at 6,500 K.
-        let scale = Scale { tolerance: step, limits: [min, max], ..Scale::PERCENT };
+        let scale =
+            Scale { tolerance: step, limits: [min, max], sameness: Sameness::WithinAMired, ..Scale::PERCENT };
         // 2,702 K is how a lamp says 2,700.
         let range = Range { min: (min / step).round() * step, max: (max / step).round() * step, step };
         let setter = Some(("turn_on", "color_temp_kelvin"));
@@ -99,19 +105,19 @@ fn light(it: &mut Builder) {
 }
 
 fn fan(it: &mut Builder) {
-    it.switched(Status::Power, it.call_if(32, "turn_on"), it.call_if(16, "turn_off"));
-    if it.traits.supports(8) {
+    it.switched(Status::Power, it.call_if(fan::TURN_ON, "turn_on"), it.call_if(fan::TURN_OFF, "turn_off"));
+    if it.traits.supports(fan::PRESET_MODE) {
         it.listed("mode", Attribute("preset_mode"), "preset_modes", ("set_preset_mode", "preset_mode"));
     }
-    if it.traits.supports(1) {
+    if it.traits.supports(fan::SET_SPEED) {
         let grain =
             it.traits.number("percentage_step").filter(|step| (1.0..=100.0).contains(step)).unwrap_or(1.0);
         it.percent("speed", "percentage", Scale { grain, ..LEVEL }, Some(("set_percentage", "percentage")));
     }
-    if it.traits.supports(2) {
+    if it.traits.supports(fan::OSCILLATE) {
         it.flag("oscillating", Attribute("oscillating"), Codec::Flag, Some(("oscillate", "oscillating")));
     }
-    if it.traits.supports(4) {
+    if it.traits.supports(fan::DIRECTION) {
         let words = ["forward", "reverse"].into_iter().map(|word| (word, word));
         it.choice("direction", Attribute("direction"), words, ("set_direction", "direction"));
     }
@@ -119,21 +125,27 @@ fn fan(it: &mut Builder) {
 
 /// A cover or a valve, with its services that open, close and position it.
 fn travelling(it: &mut Builder, [open, close, place]: [&'static str; 3]) {
-    let to = |position: u8| it.call_if(4, place).map(|call| call.with("position", position));
-    let (on, off) = (it.call_if(1, open).or(to(100)), it.call_if(2, close).or(to(0)));
+    let to =
+        |position: u8| it.call_if(cover::SET_POSITION, place).map(|call| call.with("position", position));
+    let (on, off) = (it.call_if(cover::OPEN, open).or(to(100)), it.call_if(cover::CLOSE, close).or(to(0)));
     // Slats that only tilt are neither open nor closed.
-    if on.is_some() || off.is_some() || !it.traits.supports(128) {
+    if on.is_some() || off.is_some() || !it.traits.supports(cover::SET_TILT_POSITION) {
         it.switched(Status::Travel, on, off);
     }
-    let setter = it.traits.supports(4).then_some((place, "position"));
+    let setter = it.traits.supports(cover::SET_POSITION).then_some((place, "position"));
     if setter.is_some() || it.traits.has("current_position") {
-        it.percent("position", "current_position", Scale { tolerance: 2.0, ..LEVEL }, setter);
+        it.percent(
+            "position",
+            "current_position",
+            Scale { tolerance: 2.0, sameness: Sameness::NearTheTop, ..LEVEL },
+            setter,
+        );
     }
 }
 
 fn cover(it: &mut Builder) {
     travelling(it, ["open_cover", "close_cover", "set_cover_position"]);
-    if it.traits.supports(128) {
+    if it.traits.supports(cover::SET_TILT_POSITION) {
         let scale = Scale { tolerance: 2.0, ..Scale::PERCENT };
         it.percent(
             "tilt",
@@ -142,7 +154,7 @@ fn cover(it: &mut Builder) {
             Some(("set_cover_tilt_position", "tilt_position")),
         );
     }
-    let stop = it.call_if(8, "stop_cover").or(it.call_if(64, "stop_cover_tilt"));
+    let stop = it.call_if(cover::STOP, "stop_cover").or(it.call_if(cover::STOP_TILT, "stop_cover_tilt"));
     it.act("stop", stop, Some(Expectation::AtRest));
     // "Open the curtains" must not open a window or a vent.
     if matches!(it.traits.device_class(), "window" | "damper") {
@@ -152,12 +164,12 @@ fn cover(it: &mut Builder) {
 
 fn valve(it: &mut Builder) {
     travelling(it, ["open_valve", "close_valve", "set_valve_position"]);
-    it.act("stop", it.call_if(8, "stop_valve"), Some(Expectation::AtRest));
+    it.act("stop", it.call_if(cover::STOP, "stop_valve"), Some(Expectation::AtRest));
 }
 
 fn humidifier(it: &mut Builder) {
     plain_switch(it);
-    if it.traits.supports(1) {
+    if it.traits.supports(humidifier::MODES) {
         it.listed("mode", Attribute("mode"), "available_modes", ("set_mode", "mode"));
     }
     climate::target_humidity(it);
@@ -169,25 +181,29 @@ fn humidifier(it: &mut Builder) {
 }
 
 fn media_player(it: &mut Builder) {
-    it.switched(Status::Power, it.call_if(128, "turn_on"), it.call_if(256, "turn_off"));
-    if it.traits.supports(2048) {
+    it.switched(
+        Status::Power,
+        it.call_if(media_player::TURN_ON, "turn_on"),
+        it.call_if(media_player::TURN_OFF, "turn_off"),
+    );
+    if it.traits.supports(media_player::SELECT_SOURCE) {
         it.listed("source", Attribute("source"), "source_list", ("select_source", "source"));
     }
-    if it.traits.supports(4) {
+    if it.traits.supports(media_player::VOLUME_SET) {
         let of_one = Scale { factor: 100.0, decimals: 0, tolerance: 0.02, ..Scale::SAME };
         it.percent("volume", "volume_level", of_one, Some(("volume_set", "volume_level")));
     }
-    if it.traits.supports(8) {
+    if it.traits.supports(media_player::VOLUME_MUTE) {
         it.flag("muted", Attribute("is_volume_muted"), Codec::Flag, Some(("volume_mute", "is_volume_muted")));
     }
-    if it.traits.supports(1 | 16384) {
+    if it.traits.supports(media_player::PAUSE | media_player::PLAY) {
         it.flag("playing", State, Codec::Among(PLAYING), None);
     }
-    it.act("play", it.call_if(16384, "media_play"), Some(Expectation::StateIn(PLAYING)));
+    it.act("play", it.call_if(media_player::PLAY, "media_play"), Some(Expectation::StateIn(PLAYING)));
     let silent = &["paused", "idle", "off", "standby"];
-    it.act("pause", it.call_if(1, "media_pause"), Some(Expectation::StateIn(silent)));
-    it.act("next", it.call_if(32, "media_next_track"), None);
-    it.act("previous", it.call_if(16, "media_previous_track"), None);
+    it.act("pause", it.call_if(media_player::PAUSE, "media_pause"), Some(Expectation::StateIn(silent)));
+    it.act("next", it.call_if(media_player::NEXT_TRACK, "media_next_track"), None);
+    it.act("previous", it.call_if(media_player::PREVIOUS_TRACK, "media_previous_track"), None);
 }
 
 fn vacuum(it: &mut Builder) {
@@ -195,11 +211,15 @@ fn vacuum(it: &mut Builder) {
     let values = VACUUM_STATES.iter().map(|state| (*state).to_owned()).collect();
     let status = Declaration { values, read_only: true, ..Declaration::new(ValueType::Choice) };
     it.profile.device.properties.insert("status".to_owned(), status);
-    it.act("start", it.call_if(8192, "start"), Some(Expectation::StateIn(&["cleaning"])));
-    let pause = it.call_if(4, "pause").or(it.call_if(8, "stop"));
+    it.act("start", it.call_if(vacuum::START, "start"), Some(Expectation::StateIn(&["cleaning"])));
+    let pause = it.call_if(vacuum::PAUSE, "pause").or(it.call_if(vacuum::STOP, "stop"));
     it.act("pause", pause, Some(Expectation::StateIn(&["paused", "idle"])));
-    it.act("dock", it.call_if(16, "return_to_base"), Some(Expectation::StateIn(&["returning", "docked"])));
-    if it.traits.supports(32) {
+    it.act(
+        "dock",
+        it.call_if(vacuum::RETURN_HOME, "return_to_base"),
+        Some(Expectation::StateIn(&["returning", "docked"])),
+    );
+    if it.traits.supports(vacuum::FAN_SPEED) {
         it.listed("fan_speed", Attribute("fan_speed"), "fan_speed_list", ("set_fan_speed", "fan_speed"));
     }
     it.reading("battery", "battery_level", Scale::SAME, "%");
@@ -207,7 +227,7 @@ fn vacuum(it: &mut Builder) {
 
 fn lock(it: &mut Builder) {
     it.switched(Status::Lock, Some(Call::new("unlock")), Some(Call::new("lock")));
-    it.act("unlatch", it.call_if(1, "open"), Some(Expectation::StateIn(&["open"])));
+    it.act("unlatch", it.call_if(lock::OPEN, "open"), Some(Expectation::StateIn(&["open"])));
 }
 
 fn event(it: &mut Builder) {

@@ -52,6 +52,17 @@ pub(in crate::home_assistant) struct Scale {
     pub tolerance: f64,
     /// Only zero is off, so nothing above it may round to it.
     pub is_level: bool,
+    pub sameness: Sameness,
+}
+
+/// When a device that has not moved is as near to a value as it can get.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(in crate::home_assistant) enum Sameness {
+    Exact,
+    /// Lamps count in mireds, and show 2,700 K as 2,702.
+    WithinAMired,
+    /// Many a curtain opens to 99.
+    NearTheTop,
 }
 
 impl Scale {
@@ -64,6 +75,7 @@ impl Scale {
         is_whole: false,
         tolerance: 1e-6,
         is_level: false,
+        sameness: Sameness::Exact,
     };
     pub const PERCENT: Self = Self { decimals: 0, is_whole: true, tolerance: 1.0, ..Self::SAME };
 
@@ -72,6 +84,14 @@ impl Scale {
         let shift = 10_f64.powi(self.decimals);
         let shown = (exact * shift).round() / shift;
         if self.is_level && exact > 0.0 { shown.max(1.0) } else { shown }
+    }
+
+    fn is_same(self, shown: f64, sent: f64) -> bool {
+        match self.sameness {
+            Sameness::Exact => shown == sent,
+            Sameness::WithinAMired => (1e6 / shown - 1e6 / sent).abs() < 1.0,
+            Sameness::NearTheTop => sent == 100.0 && shown >= sent - self.tolerance,
+        }
     }
 
     fn theirs(self, ours: f64) -> f64 {
@@ -125,9 +145,23 @@ impl Codec {
                 words.iter().find(|(word, _)| ours == word).map(|(_, theirs)| theirs.as_str().into())
             }
             Self::Flag => ours.as_bool().map(Value::from),
-            Self::Color => Some(Rgb::from_hex(ours.as_str()?)?.0.to_vec().into()),
+            Self::Color => {
+                let asked = Rgb::from_hex(ours.as_str()?)?.0.to_vec().into();
+                Some(hue_of(&asked)?.map(|channel| channel.round() as u8).to_vec().into())
+            }
             Self::Among(_) | Self::Text => None,
         }
+    }
+
+    /// Whether a device that shows this has nothing to do when it is sent that.
+    pub fn is_same(&self, shown: &Value, sent: &Value) -> bool {
+        let is_same_number = match (self, number_in(shown), number_in(sent)) {
+            (Self::Number(scale), Some(shown), Some(sent)) => scale.is_same(shown, sent),
+            _ => false,
+        };
+        is_same_number
+            || self.distance(shown, sent) == 0.0
+            || self.ours(shown).is_some_and(|it| Some(it) == self.ours(sent))
     }
 
     /// How far apart two of their values are: zero if they are the same, and up to one within the tolerance.

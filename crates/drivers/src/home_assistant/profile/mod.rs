@@ -3,6 +3,7 @@
 mod builder;
 mod climate;
 mod domains;
+mod features;
 mod field;
 mod readings;
 

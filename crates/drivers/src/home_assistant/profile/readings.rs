@@ -1,6 +1,6 @@
 //! Sensors and numbers, under the names and in the units that the rest of the home uses.
 
-use harmony_home::{Range, as_label};
+use harmony_home::{Range, State, as_label};
 
 use super::{Codec, Degrees, Source, builder::Builder, field::Scale};
 
@@ -72,7 +72,7 @@ pub(super) fn sensor(it: &mut Builder) {
         ("battery" | "power" | "energy" | "gas" | "", _) => VALUE,
         ("carbon_dioxide", _) => "co2",
         ("atmospheric_pressure", _) => "pressure",
-        _ => plain_name(class),
+        _ => plain_name(it, class),
     };
     it.attempt(|device| device.units.extend(as_label(unit).map(|unit| (name.to_owned(), unit))));
     it.add_field(name, Source::State, Codec::Number(scale), None);
@@ -90,16 +90,19 @@ pub(super) fn binary_sensor(it: &mut Builder) {
         "safety" => "unsafe",
         "connectivity" => "connected",
         "" => "active",
-        class => plain_name(class),
+        class => plain_name(it, class),
     };
     it.add_field(name, Source::State, codec, None);
 }
 
-/// A template can give an entity any text as its class.
-fn plain_name(class: &str) -> &str {
-    let is_plain = class.len() <= 64
-        && class.bytes().all(|it| it.is_ascii_lowercase() || it.is_ascii_digit() || it == b'_');
-    if is_plain { class } else { VALUE }
+/// A template can give an entity any text as its class, and results have fields of their own.
+fn plain_name<'a>(it: &Builder, class: &'a str) -> &'a str {
+    let is_plain =
+        class.bytes().all(|byte| byte.is_ascii_lowercase() || byte.is_ascii_digit() || byte == b'_');
+    let device = &it.profile.device;
+    let is_free = !device.kind.has_property(class)
+        && device.check_state(&State::from_iter([(class.into(), 0.into())])).is_ok();
+    if is_plain && is_free { class } else { VALUE }
 }
 
 pub(super) fn number(it: &mut Builder) {
