@@ -24,6 +24,7 @@ export {
   DeviceState,
   Handler,
   Happening,
+  HomeNotification,
   LabelledValue,
   ListenOptions,
   NearbyBoard,

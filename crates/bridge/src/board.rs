@@ -40,6 +40,8 @@ pub(crate) struct Board {
     /// What the app says that the client of that conversation has yet to read.
     unread: Mutex<Option<Counted>>,
     watching: OnceLock<()>,
+    #[cfg(feature = "time")]
+    watching_notifications: OnceLock<()>,
     /// Set once the app listens for happenings. It is notified when the app has heard a batch.
     happenings_heard: OnceLock<Arc<Notify>>,
 }
@@ -87,6 +89,8 @@ impl Board {
             connection: OnceLock::new(),
             unread: Mutex::default(),
             watching: OnceLock::new(),
+            #[cfg(feature = "time")]
+            watching_notifications: OnceLock::new(),
             happenings_heard: OnceLock::new(),
         })
     }
@@ -124,6 +128,7 @@ impl Board {
                     heard.notify_one();
                 }
             }
+            Request::WatchNotifications => self.watch_notifications()?,
             Request::SetApprover { handler } => {
                 self.engine()?.set_approver(Some(offers::approver(self.runs.handler(handler))));
             }
@@ -263,6 +268,25 @@ impl Board {
 
     fn watch(&self) {
         self.watching.get_or_init(|| self.link.spawn(tell_changes(self.app.clone(), self.link.changes())));
+    }
+
+    #[cfg(feature = "time")]
+    fn watch_notifications(&self) -> Result<(), Error> {
+        let mut notifications = self.engine()?.notifications();
+        let app = self.app.clone();
+        self.watching_notifications.get_or_init(|| {
+            self.link.spawn(async move {
+                loop {
+                    app.tell(Message::Notified { notification_json: notifications.next().await });
+                }
+            });
+        });
+        Ok(())
+    }
+
+    #[cfg(not(feature = "time"))]
+    fn watch_notifications(&self) -> Result<(), Error> {
+        Err(Error::bad_request("notifications need a build with the feature time"))
     }
 
     fn watch_happenings(&self) -> Result<(), Error> {

@@ -39,6 +39,8 @@ struct Options {
     timeout_ms: Option<u64>,
     data_dir: Option<PathBuf>,
     assistant: Option<Box<RawValue>>,
+    /// The system's, which ArkTS adds.
+    system_time_zone: Option<String>,
 }
 
 pub(crate) struct Plan {
@@ -99,6 +101,11 @@ impl Setup {
         let mut home = read_home(self.home.as_deref(), options.home_name.as_deref())?;
         if let Some(folder) = options.home_folder() {
             home.find_files_in(folder);
+        }
+        if let Some(name) = options.system_time_zone.as_ref().filter(|_| home.time.zone.is_none())
+            && let Err(cause) = home.time.set_zone(name)
+        {
+            tracing::warn!("times are in UTC, since the home file has no time_zone and the system's {cause}");
         }
         let home = Arc::new(home);
         let timeout_ms = options.timeout_ms;

@@ -34,6 +34,7 @@ shared_with_napi! {
         WatchChanges,
         WatchHappenings,
         HappeningsHeard,
+        WatchNotifications,
         SetApprover { handler: String },
 
         AddDevice { handler: String, device_json: String },
@@ -83,6 +84,7 @@ shared_with_napi! {
         HomeChanged,
         // No more come until `HappeningsHeard`.
         Happened { happenings_json: String },
+        Notified { notification_json: String },
         // The model's next words, for the `Ask` that named this reader.
         Words { reader: u32, text: String },
 

@@ -37,9 +37,13 @@ pub fn run(options: Options) -> Result<()> {
     let devices = home.devices().count();
     let scenes = home.scenes.iter().count();
     let simulated = home.devices().filter(|device| device.is_virtual).count();
+    let routines = match home.time.routines.len() {
+        0 => String::new(),
+        count => format!(" Routines: {count}."),
+    };
     Ok(writeln!(
         io::stdout(),
-        "No mistakes. Boards: {boards}. Devices: {devices}, of which virtual: {simulated}. Scenes: {scenes}."
+        "No mistakes. Boards: {boards}. Devices: {devices}, of which virtual: {simulated}. Scenes: {scenes}.{routines}"
     )?)
 }
 
@@ -64,7 +68,7 @@ fn note_on_guards(home: &Home) -> Option<String> {
     if home.boards.iter().any(|board| board.import.is_some()) {
         let written: HashSet<&str> = home.devices().map(|device| device.id.as_str()).collect();
         for (_, scene) in home.scenes.iter() {
-            let ids = scene.actions.iter().map(|step| step.device_id.as_str());
+            let ids = scene.actions.iter().filter_map(|step| step.device_id());
             open_to_correction.extend(ids.filter(|id| !written.contains(id)));
         }
     }

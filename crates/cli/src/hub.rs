@@ -15,6 +15,7 @@ use harmony_link::{Config, Link, MAX_TIMEOUT_MS, Millis, drivers::VirtualDevices
 use harmony_platforms::LocalNetwork;
 use harmony_server::{Engine, Settings};
 use harmony_sim::{Scenario, SimulatedHome};
+use jiff::tz::TimeZone;
 
 #[derive(clap::Args)]
 #[group(skip)]
@@ -31,9 +32,23 @@ pub struct Options {
     /// How long a command waits for its confirmation [default: 2000, and 10000 for a lock]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..=MAX_TIMEOUT_MS))]
     timeout_ms: Option<u64>,
-    /// Where tokens, saved scenes and audit.jsonl live [default: nothing is stored]
+    /// Where tokens, saved scenes, routines, history and audit.jsonl live [default: nothing is stored]
     #[arg(long, value_name = "DIR")]
     data_dir: Option<PathBuf>,
+}
+
+pub enum Lifetime {
+    Lasting,
+    OneCommand,
+}
+
+fn system_zone() -> TimeZone {
+    TimeZone::try_system().unwrap_or_else(|error| {
+        tracing::debug!(
+            "times are in UTC, since the home file has no time_zone and the system has none: {error}"
+        );
+        TimeZone::UTC
+    })
 }
 
 /// Reads one byte past the limit on files, which is enough for a parser to refuse a larger one.
@@ -94,8 +109,10 @@ impl Options {
     }
 
     /// Returns once every board has announced itself, which is when the network's faults begin.
-    pub async fn start(self) -> Result<Engine> {
-        let home = Arc::new(self.home.as_deref().map_or_else(|| Ok(Home::demo()), read_home)?);
+    pub async fn start(self, lifetime: Lifetime) -> Result<Engine> {
+        let mut home = self.home.as_deref().map_or_else(|| Ok(Home::demo()), read_home)?;
+        home.time.zone.get_or_insert_with(system_zone);
+        let home = Arc::new(home);
         let scenario = self.network.as_deref().map(|path| read_scenario(path, &home)).transpose()?;
         let devices = self
             .trace
@@ -116,7 +133,12 @@ impl Options {
             Some(boards) => boards.hub().clone(),
             None => start_locally(&home, &devices, self.timeout_ms).await?,
         };
-        let engine = Engine::new(hub, &home, Settings { data_dir: self.data_dir }).map_err(Error::msg)?;
+        let settings = Settings { data_dir: self.data_dir };
+        let engine = match lifetime {
+            Lifetime::Lasting => Engine::new(hub, &home, settings),
+            Lifetime::OneCommand => Engine::for_one_command(hub, &home, settings),
+        };
+        let engine = engine.map_err(Error::msg)?;
         match simulated.zip(scenario) {
             Some((boards, scenario)) => boards.play(&scenario),
             None => devices.start_clock(),

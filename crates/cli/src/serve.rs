@@ -81,7 +81,7 @@ impl HttpOptions {
 pub async fn run(options: Options) -> Result<()> {
     let signals = Signals::catch_for_hub()?;
     let stop = signals.next().map(drop);
-    let engine = options.hub.start().await?;
+    let engine = options.hub.start(hub::Lifetime::Lasting).await?;
     if let Some(settings) = options.http.settings() {
         #[cfg(unix)]
         allow_many_connections();

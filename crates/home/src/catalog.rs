@@ -105,6 +105,11 @@ impl Catalog {
         self.index_of(id).map(|index| &self.all[index])
     }
 
+    /// What people call the device of this id. One that is not here has only its id.
+    pub fn display_name<'a>(&'a self, id: &'a str) -> &'a str {
+        self.get(id).map_or(id, |device| device.display_name())
+    }
+
     fn index_of(&self, id: &str) -> Option<usize> {
         let search = |devices: &[Arc<Device>]| devices.binary_search_by(|it| it.id.as_str().cmp(id)).ok();
         let present = search(self.devices()).or_else(|| Some(self.listed + search(self.settings())?));

@@ -22,6 +22,8 @@ pub enum Code {
     Offline,
     Timeout,
     Superseded,
+    UnknownRoutine,
+    NothingToUndo,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -43,6 +45,14 @@ impl Failure {
             Code::BadRequest,
             "The call was cancelled before it ran. Send it again if it is still wanted.",
         )
+    }
+
+    pub fn no_device(error: impl Into<String>) -> Self {
+        Self::new(Code::UnknownDevice, error).with_candidates(Vec::new())
+    }
+
+    pub fn none_left() -> Self {
+        Self::no_device("except leaves no device to command. Leave fewer out.")
     }
 
     pub fn with_candidates(self, candidates: Vec<String>) -> Self {

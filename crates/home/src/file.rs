@@ -7,7 +7,8 @@ use serde::{Deserialize, Deserializer, Serialize, de};
 use serde_json::Value;
 
 use crate::{
-    Declaration, Device, Kind, Range, Scene, State, Zone, home_assistant::HomeAssistantEntry, number, quoted,
+    Declaration, Device, HistoryLimits, Kind, Location, Range, RoutineEntry, Scene, State, Webhook, Zone,
+    home_assistant::HomeAssistantEntry, number, quoted, routine::routines_by_name_or_listed,
     validation::MAX_LABELS,
 };
 
@@ -16,6 +17,11 @@ pub(crate) const VERSION: u32 = 1;
 /// The JSON Schema of the home file.
 pub fn json_schema() -> Value {
     schemars::schema_for!(HomeFile).to_value()
+}
+
+fn routines_schema(generator: &mut schemars::SchemaGenerator) -> schemars::Schema {
+    let routine = generator.subschema_for::<RoutineEntry>();
+    schemars::json_schema!({ "type": ["object", "array"], "additionalProperties": routine, "items": routine })
 }
 
 /// A home for harmony-mcp.
@@ -36,6 +42,15 @@ pub(crate) struct HomeFile {
     pub boards: Vec<BoardEntry>,
     #[serde(default, deserialize_with = "unique_keys")]
     pub scenes: BTreeMap<String, Scene>,
+    /// An IANA name, such as `Asia/Shanghai`. Default: the system's.
+    pub time_zone: Option<String>,
+    pub location: Option<Location>,
+    /// By name, or in a list where each has a `name`.
+    #[serde(default, deserialize_with = "routines_by_name_or_listed", skip_serializing)]
+    #[schemars(schema_with = "routines_schema")]
+    pub routines: Vec<(String, RoutineEntry)>,
+    pub webhook: Option<Webhook>,
+    pub history: Option<HistoryLimits>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -32,6 +32,10 @@ impl Device {
         }
     }
 
+    pub(crate) fn has_settings(&self) -> bool {
+        self.properties.keys().any(|name| self.is_configuration(name))
+    }
+
     /// Whether the field is a property marked `setting`.
     pub fn is_configuration(&self, field: &str) -> bool {
         self.properties.contains_key(field)

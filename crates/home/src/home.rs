@@ -9,8 +9,8 @@ use std::{
 use percent_encoding::percent_decode_str;
 
 use crate::{
-    Broker, Catalog, Code, Device, DeviceEntry, Document, FileError, HomeAssistant, Room, Scene, SceneAction,
-    Scenes, Secret, State, Values, Zone, action_named,
+    Broker, Catalog, Device, DeviceEntry, Document, FileError, HomeAssistant, Room, Scenes, Secret, State,
+    TimeSettings, Values, Zone,
     file::{BoardEntry, DriverEntry, DriverType, HomeFile, VERSION},
     fold::fold_filler,
     home_assistant::{check_entity_id, is_like_entity_id},
@@ -20,6 +20,7 @@ use crate::{
     quoted,
     validation::{Mistake, check_labels, in_field},
     value::read_value,
+    written_steps::Checker,
     zone::check_zones,
 };
 
@@ -31,6 +32,7 @@ pub struct Home {
     pub zones: Vec<Zone>,
     pub boards: Vec<Board>,
     pub scenes: Scenes,
+    pub time: TimeSettings,
 }
 
 #[derive(Clone, Debug)]
@@ -85,26 +87,35 @@ impl Home {
         }
         check_rooms(&document, &file.rooms)?;
         let boards = read_boards(&document, file.boards)?;
-        let mut home = Self { rooms: file.rooms, zones: file.zones, boards, scenes: Scenes::default() };
-        if !file.scenes.is_empty() || !home.zones.is_empty() {
+        let mut time = TimeSettings {
+            location: file.location,
+            webhook: file.webhook,
+            history: file.history.unwrap_or_default(),
+            ..TimeSettings::default()
+        };
+        time.check().map_err(|(field, cause)| document.error_at(&[field], cause))?;
+        if let Some(name) = &file.time_zone {
+            time.set_zone(name).map_err(|cause| document.error_at(&["time_zone"], cause))?;
+        }
+        let mut home = Self { rooms: file.rooms, zones: file.zones, boards, scenes: Scenes::default(), time };
+        if !file.scenes.is_empty() || !home.zones.is_empty() || !file.routines.is_empty() {
             let catalog = Catalog::new(home.devices().cloned().collect(), &home.rooms);
             let may_import_rooms = home.boards.iter().any(|board| board.home_assistant.is_some());
             check_zones(&document, &home.zones, &catalog, may_import_rooms)?;
             let catalog = catalog.with_zones(&home.zones);
-            for (name, mut scene) in file.scenes {
-                home.check_scene(&document, &catalog, &name, &mut scene)?;
-                home.scenes
-                    .insert(&name, scene)
-                    .map_err(|cause| document.error_at(&["scenes", &name], cause.to_string()))?;
-            }
+            home.scenes = Checker::new(&home, &document, &catalog).scenes(file.scenes)?;
+            home.time.routines = Checker::new(&home, &document, &catalog).routines(file.routines)?;
         }
         Ok(home)
     }
 
-    /// Makes the paths of each `home_assistant` start at this folder, unless they are absolute.
+    /// Makes the paths of each `home_assistant`, and of the webhook, start at this folder, unless they are absolute.
     pub fn find_files_in(&mut self, folder: &Path) {
         for settings in self.boards.iter_mut().filter_map(|board| board.home_assistant.as_mut()) {
             settings.find_files_in(folder);
+        }
+        if let Some(file) = self.time.webhook.as_mut().and_then(|webhook| webhook.ca_file.as_mut()) {
+            *file = folder.join(&file);
         }
     }
 
@@ -116,72 +127,6 @@ impl Home {
     pub fn is_all_virtual(&self) -> bool {
         !self.boards.iter().any(Board::imports_devices) && self.devices().all(|device| device.is_virtual)
     }
-
-    /// The id for a step that only a gateway can judge, since it says what its devices' ranges are.
-    fn left_to_gateway(&self, catalog: &Catalog, step: &SceneAction) -> Option<String> {
-        let device = catalog.find(&step.device_id, &|_| true)?;
-        let is_of_kind = device.kind.actions().any(|action| Some(&*action) == action_named(&step.action));
-        let may_fit = is_of_kind || sets_properties(step) || self.may_be_entity(&device.id);
-        (device.is_behind_gateway && may_fit).then(|| device.id.clone())
-    }
-
-    /// Whether the step may be for an imported device, which the file's own must not catch by a loose spelling.
-    fn may_be_imported(&self, catalog: &Catalog, step: &SceneAction) -> bool {
-        self.boards.iter().any(Board::imports_devices)
-            && !catalog.knows_closely(&step.device_id)
-            && (may_be_action(step) || self.may_be_entity(&step.device_id))
-    }
-
-    /// An entity may have actions of its own, as a script has `run`.
-    fn may_be_entity(&self, id: &str) -> bool {
-        is_like_entity_id(id) && self.boards.iter().any(|board| board.home_assistant.is_some())
-    }
-
-    /// Checks each action and pins its name to an id, so that a new device cannot change its meaning.
-    fn check_scene(
-        &self,
-        document: &Document,
-        catalog: &Catalog,
-        name: &str,
-        scene: &mut Scene,
-    ) -> Result<(), FileError> {
-        for (index, step) in scene.actions.iter_mut().enumerate() {
-            if self.may_be_imported(catalog, step) {
-                continue;
-            }
-            let checked = catalog
-                .resolve(&step.device_id, &|_| true)
-                .and_then(|device| device.grant(step.wish()).map(|_| device.id.clone()));
-            match checked.or_else(|failure| self.left_to_gateway(catalog, step).ok_or(failure)) {
-                Ok(id) => step.device_id = id,
-                Err(failure) => {
-                    let cause = match (failure.code, failure.candidates.as_deref()) {
-                        (Code::UnknownDevice, _) if !may_be_action(step) => {
-                            format!("no kind of device can do {}", quoted(&step.action))
-                        }
-                        (Code::UnknownDevice, Some([near, ..])) => {
-                            format!("no device is called {}; is it {near}?", quoted(&step.device_id))
-                        }
-                        (Code::UnknownDevice, _) => {
-                            format!("no device in this file is called {}", quoted(&step.device_id))
-                        }
-                        _ => failure.error,
-                    };
-                    return Err(document.error_at(&["scenes", name, "actions", &index.to_string()], cause));
-                }
-            }
-        }
-        Ok(())
-    }
-}
-
-/// Whether some device could do it, with a property of its own if need be.
-fn may_be_action(step: &SceneAction) -> bool {
-    action_named(&step.action).is_some() || sets_properties(step)
-}
-
-fn sets_properties(step: &SceneAction) -> bool {
-    step.action == crate::SET || step.action.starts_with("set_")
 }
 
 fn check_rooms(document: &Document, rooms: &[Room]) -> Result<(), FileError> {

@@ -37,6 +37,8 @@ pub enum SceneError {
     Label(#[from] LabelError),
     #[error("a scene has from 1 to {MAX_ACTIONS} actions")]
     ActionCount,
+    #[error("the last action is a wait, which nothing follows")]
+    EndsWithWait,
     #[error("a description has at most {MAX_DESCRIPTION_BYTES} bytes")]
     LongDescription,
     #[error("{} already means the scene {}", quoted(.label), quoted(.scene))]

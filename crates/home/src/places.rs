@@ -3,7 +3,7 @@
 use std::{collections::HashSet, sync::Arc};
 
 use crate::{
-    Catalog, Code, Device, Failure, Visible,
+    Catalog, Code, Device, Failure, Kind, Visible,
     catalog::{MOST_LISTED, list},
     fold,
     names::Place,
@@ -41,11 +41,49 @@ impl Catalog {
 
     /// The visible devices of a room or a zone, in order of id.
     pub fn in_room(&self, name: &str, visible: Visible) -> Result<Vec<&Arc<Device>>, Failure> {
-        let Some(place) = self.visible_place(name, visible) else {
-            let error = format!("There is no room {}. {}", quoted(name), self.known_places(visible));
-            return Err(Failure::new(Code::UnknownRoom, error));
+        Ok(self.shown(&self.place(name, visible)?.devices, visible).collect())
+    }
+
+    /// The visible devices of a room and a kind, in order of id; all of them where neither is given.
+    pub fn of_room_and_kind(
+        &self,
+        room: Option<&str>,
+        kind: Option<Kind>,
+        visible: Visible,
+    ) -> Result<Vec<&Arc<Device>>, Failure> {
+        let mut devices = match room {
+            Some(room) => self.in_room(room, visible)?,
+            None => self.devices().iter().filter(|device| visible(device)).collect(),
         };
-        Ok(self.shown(&place.devices, visible).collect())
+        devices.retain(|device| kind.is_none_or(|kind| device.kind == kind));
+        Ok(devices)
+    }
+
+    fn place(&self, name: &str, visible: Visible) -> Result<&Place, Failure> {
+        self.visible_place(name, visible).ok_or_else(|| {
+            let error = format!("There is no room {}. {}", quoted(name), self.known_places(visible));
+            Failure::new(Code::UnknownRoom, error)
+        })
+    }
+
+    pub(crate) fn place_name(&self, name: &str, visible: Visible) -> Result<&str, Failure> {
+        Ok(&self.place(name, visible)?.name)
+    }
+
+    /// A name in `except`, spelled so that no new device or room can change its meaning.
+    pub(crate) fn exception_name(&self, name: &str, visible: Visible) -> Result<String, Failure> {
+        Ok(match self.exception(name, visible)? {
+            Exception::Device(device) => format!("{DEVICE_PREFIX}{}", device.id),
+            Exception::Place(place) => format!("{PLACE_PREFIX}{}", place.name),
+        })
+    }
+
+    /// What a person calls that exception.
+    pub(crate) fn exception_in_words<'a>(&'a self, name: &'a str) -> &'a str {
+        match name.strip_prefix(DEVICE_PREFIX) {
+            Some(id) => self.display_name(id),
+            None => name.strip_prefix(PLACE_PREFIX).unwrap_or(name),
+        }
     }
 
     /// The rooms and zones with a visible device, one of whose names has `typed` in it.

@@ -7,13 +7,12 @@ use std::{
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 
 use crate::{
-    Code, Command, Failure, SceneError, Wish,
-    file::Scalar,
+    Code, Failure, SceneAction, SceneError,
     fold::fold_filler,
     quoted,
+    scene_action::check_actions,
     suggest::Sounds,
     validation::{MAX_LABEL_BYTES, check_labels},
 };
@@ -31,39 +30,6 @@ pub struct Scene {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub aliases: Vec<String>,
     pub actions: Vec<SceneAction>,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct SceneAction {
-    pub device_id: String,
-    pub action: String,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    value: Option<Scalar>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub mode: Option<String>,
-    /// For the action `set`: an object, or a list of `{name, value}`.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    #[schemars(extend("type" = ["object", "array"]))]
-    settings: Option<Box<Value>>,
-}
-
-impl SceneAction {
-    pub fn new(device_id: &str, command: Command) -> Self {
-        let Command { action, value, mode, settings } = command;
-        let value = value.map(|value| Scalar(crate::number(value)));
-        let settings = (!settings.is_empty()).then(|| Box::new(settings.into()));
-        Self { device_id: device_id.to_owned(), action, value, mode, settings }
-    }
-
-    pub fn wish(&self) -> Wish<'_> {
-        Wish {
-            action: &self.action,
-            value: self.value.as_ref().map(|scalar| &scalar.0),
-            mode: self.mode.as_deref(),
-            settings: self.settings.as_deref(),
-        }
-    }
 }
 
 /// A home's scenes. No two share a name or an alias.
@@ -88,9 +54,7 @@ impl Scenes {
         let scene = scene.into();
         let name = name.to_owned();
         check_labels([&name]).and(check_labels(&scene.aliases))?;
-        if !(1..=MAX_ACTIONS).contains(&scene.actions.len()) {
-            return Err(SceneError::ActionCount);
-        }
+        check_actions(&scene.actions)?;
         if scene.description.as_ref().is_some_and(|text| text.len() > MAX_DESCRIPTION_BYTES) {
             return Err(SceneError::LongDescription);
         }

@@ -152,7 +152,7 @@ fn known_statuses() -> Vec<&'static str> {
     known
 }
 
-fn statuses_meant(word: &str) -> Option<Vec<String>> {
+pub(crate) fn statuses_meant(word: &str) -> Option<Vec<String>> {
     if word.len() > MAX_WORD_BYTES {
         return None;
     }

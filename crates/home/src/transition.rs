@@ -176,7 +176,7 @@ impl Device {
         power.into_iter().chain(independent).chain(switching).collect()
     }
 
-    fn value_to_restore(&self, property: Property, state: &State) -> Option<Value> {
+    pub(crate) fn value_to_restore(&self, property: Property, state: &State) -> Option<Value> {
         let value = state.get(property.name)?;
         if let (Some(white), Some(color)) = (self.white_in(state), state.get("color")) {
             let unused = if white == *color { "color" } else { "color_temperature" };

@@ -63,13 +63,17 @@ impl WrittenCommand {
     }
 }
 
-struct Wording<'a> {
+pub(crate) struct Wording<'a> {
     device: Option<&'a Device>,
     kind: Option<Kind>,
     language: Language,
 }
 
-impl Wording<'_> {
+impl<'d> Wording<'d> {
+    pub fn of(device: Option<&'d Device>, language: Language) -> Self {
+        Self { device, kind: device.map(|device| device.kind), language }
+    }
+
     /// Its words, and the property that it names, if any.
     fn action<'a>(&self, action: &'a Value) -> (String, &'a str) {
         let Some(name) = action.as_str().filter(|name| !name.is_empty()) else {
@@ -88,7 +92,7 @@ impl Wording<'_> {
         (self.language.action(self.kind, name).map_or_else(|| word(name), str::to_owned), "")
     }
 
-    fn label(&self, name: &str) -> Option<String> {
+    pub fn label(&self, name: &str) -> Option<String> {
         let property = self.device.and_then(|device| device.property(name));
         let label = property.and_then(|it| it.label).or(self.language.property(self.kind, name));
         label.or(property.map(|it| it.name)).map(on_one_line)
@@ -103,7 +107,7 @@ impl Wording<'_> {
         format!("{} {value}", self.label(name).unwrap_or_else(|| word(name)))
     }
 
-    fn value(&self, name: &str, value: &Value) -> String {
+    pub fn value(&self, name: &str, value: &Value) -> String {
         let property = self.device.and_then(|device| device.property(name));
         let is_text = property.is_some_and(|it| matches!(it.values, Values::Text { .. }));
         match value {

@@ -20,7 +20,7 @@ impl Language {
         if language.eq_ignore_ascii_case("zh") { Self::Chinese } else { Self::English }
     }
 
-    pub(crate) fn pick(self, english: &'static str, chinese: &'static str) -> &'static str {
+    pub fn pick<T>(self, english: T, chinese: T) -> T {
         match self {
             Self::English => english,
             Self::Chinese => chinese,
@@ -52,6 +52,10 @@ impl Language {
         self.find(PROPERTIES, kind, name)
     }
 
+    pub(crate) fn event(self, name: &str) -> Option<&'static str> {
+        self.find(EVENTS, None, name)
+    }
+
     /// Only a preset's values are translated: `high` on a device's own property may mean anything.
     pub(crate) fn choice(self, property: &str, value: &str) -> Option<&'static str> {
         if !WORDED_CHOICES.contains(&property) {
@@ -66,7 +70,7 @@ impl Language {
 
     /// Colours to offer where there is no picker, each as `#rrggbb` and its word.
     pub(crate) fn swatches(self) -> impl Iterator<Item = (&'static str, &'static str)> {
-        SWATCHES.iter().map(move |(color, english, chinese)| (*color, self.pick(english, chinese)))
+        SWATCHES.iter().map(move |&(color, english, chinese)| (color, self.pick(english, chinese)))
     }
 }
 
@@ -157,6 +161,15 @@ const PROPERTIES: Table = &[
     ("tamper", "Tampered with", "被拆动"),
     ("co2", "CO₂", "二氧化碳"),
     ("pm25", "PM2.5", "细颗粒物"),
+];
+
+const EVENTS: Table = &[
+    ("single", "a single press", "单击"),
+    ("double", "a double press", "双击"),
+    ("triple", "a triple press", "三击"),
+    ("press", "a press", "按下"),
+    ("hold", "a long press", "长按"),
+    ("release", "a release", "松开"),
 ];
 
 const WORDED_CHOICES: &[&str] = &["mode", "fan_mode", "swing", "preset", "source"];

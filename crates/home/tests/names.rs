@@ -117,7 +117,7 @@ fn a_home_keeps_rooms_and_scenes_that_loosen_alike() {
     );
     assert!(home.scenes.resolve_loosely("閱讀", &|_| false).is_err());
     // The broker may have a device of just that name.
-    assert_eq!(home.scenes.resolve("觀影一", &|_| true).unwrap().1.actions[0].device_id, "筒灯二");
+    assert_eq!(home.scenes.resolve("觀影一", &|_| true).unwrap().1.actions[0].device_id(), Some("筒灯二"));
 }
 
 #[test]

@@ -85,6 +85,9 @@ pub struct Caller {
 }
 
 impl Caller {
+    /// The name of whoever comes over loopback without a token, while no device is real.
+    pub const ANONYMOUS: &str = "(loopback)";
+
     pub fn new(name: String, role: Role, scope: Scope) -> Self {
         Self {
             name,

@@ -9,6 +9,8 @@ mod approval;
 mod arrivals;
 pub mod audit;
 mod caller;
+#[cfg(feature = "time")]
+mod causes;
 mod device_book;
 mod dispatcher;
 mod keys;
@@ -24,7 +26,10 @@ mod service;
 mod share;
 mod shared_file;
 mod storage;
+#[cfg(feature = "time")]
+pub mod time;
 mod tokens;
+mod undo;
 mod wall_clock;
 
 pub use accepted::{Accepted, Attendant, Progress};
@@ -42,7 +47,7 @@ pub use plan::{Plan, Planner, Shape, Step};
 pub use report::{Reply, Report, StepReport};
 pub use saved_devices::{DeviceChange, LabelChange};
 pub use scene_book::SceneBook;
-pub use service::CommandService;
+pub use service::{CommandService, Source};
 pub use share::Share;
 pub use storage::StoreError;
 pub use tokens::{TokenError, TokenInfo, Tokens, random_hex, sha256_hex};

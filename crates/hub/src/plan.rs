@@ -2,12 +2,14 @@
 
 use std::sync::Arc;
 
-use harmony_home::{Catalog, Code, Command, Device, Failure, Scene, Wish};
+use harmony_home::{Catalog, Code, Command, Device, Failure, Kind, SceneAction, SceneCommand, Target, Wish};
 use serde::{Deserialize, Serialize};
 
 use crate::{Caller, Role};
 
 const MAX_NAME_CHARS: usize = 128;
+/// As many as a home has devices, twice over.
+const MAX_STEPS: usize = 20_000;
 
 #[derive(Clone, Debug)]
 pub struct Plan {
@@ -52,7 +54,7 @@ impl Step {
         }
     }
 
-    fn without_device(name: &str, failure: Failure) -> Self {
+    pub(crate) fn without_device(name: &str, failure: Failure) -> Self {
         let device_id = name.chars().take(MAX_NAME_CHARS).collect();
         Self { device_id, device_name: None, checked: Err(failure) }
     }
@@ -98,17 +100,43 @@ impl<'a> Planner<'a> {
         }
     }
 
-    pub fn scene(&self, name: &str, scene: &Scene) -> Plan {
-        let mut steps = Vec::with_capacity(scene.actions.len());
-        for action in &scene.actions {
-            // A scene holds ids. Were a vanished one read as a name, it could land on another device.
-            steps.push(match self.catalog.get(&action.device_id).filter(|device| (self.visible)(device)) {
-                Some(device) => self.step(device, action.wish()),
-                None => Step::without_device(&action.device_id, vanished(&action.device_id)),
-            });
+    /// The commands before the first wait, if there is one.
+    pub fn scene(&self, name: &str, actions: &[SceneAction]) -> Plan {
+        let mut steps = Vec::with_capacity(actions.len());
+        for command in actions.iter().map_while(SceneAction::command) {
+            if steps.len() > MAX_STEPS {
+                let error =
+                    format!("Its groups come to over {MAX_STEPS} commands, so nothing ran. Split it.");
+                let plan = Plan { shape: Shape::Scene(name.to_owned()), steps };
+                return plan.refused(&Failure::new(Code::BadRequest, error));
+            }
+            self.add_steps(command, &mut steps);
         }
         Plan { shape: Shape::Scene(name.to_owned()), steps }
     }
+
+    fn add_steps(&self, command: &SceneCommand, steps: &mut Vec<Step>) {
+        let wish = command.wish();
+        match &command.target {
+            // A scene holds ids. Were a vanished one read as a name, it could land on another device.
+            Target::Device(id) => steps.push(match self.catalog.get(id) {
+                Some(device) if (self.visible)(device) => self.step(device, wish),
+                Some(_) => Step::without_device(id, out_of_reach()),
+                None => Step::without_device(id, vanished(id)),
+            }),
+            Target::Group(group) => match group.members(self.catalog, &self.visible, wish) {
+                Ok(members) => steps.extend(members.into_iter().map(|device| Step::new(device, wish))),
+                Err(failure) => {
+                    let name = group.room.as_deref().or(group.kind.map(Kind::name));
+                    steps.push(Step::without_device(name.unwrap_or_default(), failure));
+                }
+            },
+        }
+    }
+}
+
+pub(crate) fn out_of_reach() -> Failure {
+    Failure::new(Code::Forbidden, "This token may no longer use that device. Ask the home's owner.")
 }
 
 fn vanished(device_id: &str) -> Failure {

@@ -1,6 +1,6 @@
 //! How a call ended. Idempotency keys keep reports on disk, so this is a stored format too.
 
-use harmony_home::{Command, Failure};
+use harmony_home::{Code, Command, Failure};
 use harmony_link::Outcome;
 use serde::{Deserialize, Serialize};
 
@@ -20,6 +20,14 @@ pub enum Report {
     Refused(Failure),
     /// An outcome for each step, in the plan's order.
     Steps { shape: Shape, steps: Vec<StepReport> },
+}
+
+impl Report {
+    /// Whether a person or a token's limits stopped every step. What follows a wait then does not run either.
+    pub fn was_denied(&self) -> bool {
+        let is_denied = |step: &StepReport| matches!(&step.outcome, Outcome::Refused(it) if matches!(it.code, Code::ApprovalRequired | Code::Forbidden));
+        matches!(self, Self::Steps { steps, .. } if !steps.is_empty() && steps.iter().all(is_denied))
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

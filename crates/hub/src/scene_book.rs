@@ -11,6 +11,8 @@ use crate::{
     storage::StoredFile,
 };
 
+/// Clones share one book.
+#[derive(Clone)]
 pub struct SceneBook {
     shared: Arc<SharedFile<SavedScenes>>,
     /// Held across a write, so that changes apply in the order they were asked for.
@@ -33,6 +35,11 @@ impl SceneBook {
     /// the scenes stay as they were.
     pub fn current(&self) -> Arc<Scenes> {
         self.shared.current().offered.clone()
+    }
+
+    /// What is in memory.
+    pub fn latest(&self) -> Arc<Scenes> {
+        self.shared.latest().offered.clone()
     }
 
     pub fn is_stored(&self) -> bool {

@@ -13,10 +13,11 @@ use parking_lot::Mutex;
 use tokio::sync::{mpsc, watch};
 
 use crate::{
-    Accepted, Call, CallId, Caller, Dispatcher, Effect, KeyRecord, PendingApprovals, Progress, Reply, StepId,
-    StoreError, Tokens, WriteId,
+    Accepted, Call, CallId, Caller, Dispatcher, Effect, KeyRecord, PendingApprovals, Plan, Planner, Progress,
+    Reply, StepId, StoreError, Tokens, WriteId,
     audit::{Audit, Origin},
     keys::KeyFile,
+    undo::LastChanges,
 };
 
 /// The records that may wait for a disk that has stalled.
@@ -40,12 +41,25 @@ struct Core {
     dispatcher: Dispatcher,
     waiting: HashMap<CallId, Waiting>,
     tickets: BTreeMap<StepId, Ticket>,
+    last_changes: LastChanges,
+    #[cfg(feature = "time")]
+    causes: crate::causes::Causes,
+}
+
+/// Where a call comes from, as far as undo and routines care.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Source {
+    Caller,
+    Undo,
+    /// With the routines that led to it, the last of which gives it.
+    Routine(Vec<Arc<str>>),
 }
 
 /// Who is to hear of a call's end: its caller, if they are still there, and the audit.
 struct Waiting {
     caller: Arc<Caller>,
     origin: Origin,
+    source: Source,
     since: Millis,
     has_several_steps: bool,
     updates: mpsc::UnboundedSender<Update>,
@@ -73,7 +87,14 @@ impl CommandService {
         let (writes, queued_writes) = mpsc::channel(WRITE_BACKLOG);
         let shared = Arc::new(Shared {
             link,
-            core: Mutex::new(Core { dispatcher, waiting: HashMap::new(), tickets: BTreeMap::new() }),
+            core: Mutex::new(Core {
+                dispatcher,
+                waiting: HashMap::new(),
+                tickets: BTreeMap::new(),
+                last_changes: LastChanges::default(),
+                #[cfg(feature = "time")]
+                causes: Default::default(),
+            }),
             wake_at: watch::Sender::new(None),
             writes,
             approvals: PendingApprovals::default(),
@@ -100,7 +121,7 @@ impl CommandService {
     }
 
     /// The call's commands take their places in line now, not when the result is awaited.
-    pub fn accept(&self, call: Call, origin: Origin) -> Accepted {
+    pub fn accept(&self, call: Call, origin: Origin, source: Source) -> Accepted {
         let (updates, received) = mpsc::unbounded_channel();
         let caller = call.caller.clone();
         let has_several_steps = call.plan.as_ref().is_ok_and(|plan| plan.steps.len() > 1);
@@ -108,11 +129,35 @@ impl CommandService {
             let id = core.dispatcher.accept(now, call);
             core.waiting.insert(
                 id,
-                Waiting { caller: caller.clone(), origin, since: now, has_several_steps, updates },
+                Waiting { caller: caller.clone(), origin, source, since: now, has_several_steps, updates },
             );
             (id, core.dispatcher.is_held(id))
         });
         Accepted { service: self.clone(), id, caller, is_held, updates: received }
+    }
+
+    /// Whether a call of this caller's own has yet to be answered.
+    pub fn is_busy_for(&self, caller: &Caller) -> bool {
+        let is_theirs = |it: &Waiting| {
+            it.caller.identity() == caller.identity() && !matches!(it.source, Source::Routine(_))
+        };
+        self.0.core.lock().waiting.values().any(is_theirs)
+    }
+
+    /// Puts back what the planner's caller last changed. Accept it as [`Source::Undo`].
+    pub fn plan_undo(&self, caller: &Caller, planner: &Planner) -> Result<Plan, Failure> {
+        let changes = self.with_last_changes(|all| all.of(caller.identity()));
+        let state_of = |id: &str| self.0.link.read(|hub, now| hub.device(now, id).state.cloned()).flatten();
+        crate::undo::plan(changes.as_deref(), planner, state_of)
+    }
+
+    pub(crate) fn with_last_changes<T>(&self, look: impl FnOnce(&mut LastChanges) -> T) -> T {
+        look(&mut self.0.core.lock().last_changes)
+    }
+
+    #[cfg(feature = "time")]
+    pub(crate) fn with_causes<T>(&self, look: impl FnOnce(&mut crate::causes::Causes) -> T) -> T {
+        look(&mut self.0.core.lock().causes)
     }
 
     /// Refuses new calls, and withdraws those that wait for a person. The rest run to their ends.
@@ -159,16 +204,22 @@ impl CommandService {
             Effect::QuestionOver(step) => core.tell(step.call, Update::QuestionOver(step.index)),
             Effect::Decided(call) => core.tell(call, Update::Decided),
             Effect::Answer(call, reply) => {
-                let Some(Waiting { caller, origin, since, updates, .. }) = core.waiting.remove(&call) else {
+                let Some(Waiting { caller, origin, source, since, updates, .. }) = core.waiting.remove(&call)
+                else {
                     return;
                 };
                 self.0.audit.record_reply(&caller, &origin, &reply, Duration::from_millis(now - since));
+                core.last_changes.note(caller.identity(), call, &source, &reply);
                 let _ = updates.send(Update::Answer(reply));
             }
         }
     }
 
     fn send(&self, core: &mut Core, now: Millis, step: StepId, request: Request) {
+        #[cfg(feature = "time")]
+        if let Some(Waiting { caller, source, .. }) = core.waiting.get(&step.call) {
+            core.causes.on_sent(step, &request, caller, source);
+        }
         let service = self.clone();
         let on_outcome = move |outcome| service.change_core(|core, now| core.settle(now, step, outcome));
         match self.0.link.submit(request, on_outcome) {
@@ -192,6 +243,8 @@ impl Core {
 
     fn settle(&mut self, now: Millis, step: StepId, outcome: Outcome) {
         self.tickets.remove(&step);
+        #[cfg(feature = "time")]
+        self.causes.on_settled(now, step, &outcome);
         if self.waiting.get(&step.call).is_some_and(|waiting| waiting.has_several_steps)
             && let Some(progress) = self.dispatcher.progress_with(step, &outcome)
         {

@@ -11,7 +11,7 @@ use std::{
 
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
-const VERSION: u32 = 1;
+pub(crate) const VERSION: u32 = 1;
 
 #[derive(Clone, Debug, thiserror::Error)]
 #[error("{}: {cause}", path.display())]
@@ -26,6 +26,12 @@ pub(crate) enum Cause {
     Disk(#[from] io::Error),
     #[error(transparent)]
     Damaged(#[from] serde_json::Error),
+    #[cfg(feature = "time")]
+    #[error(transparent)]
+    Database(#[from] rusqlite::Error),
+    #[cfg(feature = "time")]
+    #[error("it is damaged ({0}) and has been left as it is; stop the hub, then restore it or move it away")]
+    DamagedDatabase(String),
     #[error("it has version {0} and this release reads version {VERSION}")]
     OtherVersion(u32),
 }
@@ -90,6 +96,7 @@ fn is_own_file(name: &str) -> bool {
     match name.split('.').collect::<Vec<_>>()[..] {
         ["tokens" | "scenes" | "devices", "json" | "lock" | "new"] => true,
         ["keys" | "audit", "jsonl" | "lock" | "new"] => true,
+        ["routines" | "history", "db" | "db-wal" | "db-shm" | "lock" | "keeper"] => true,
         ["audit", part, "jsonl" | "new"] => part == "commands" || part.parse::<u8>().is_ok(),
         _ => false,
     }

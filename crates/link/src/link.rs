@@ -9,7 +9,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::{
     Change, Clock, Config, Event, HostError, Hub, Interrupters, JobEnd, JobId, Millis, Outcome, Output, Peer,
-    Platform, Report, Request, Ticket,
+    Platform, Remembered, Report, Request, Ticket,
     drivers::{Driver, Task},
 };
 
@@ -166,6 +166,11 @@ impl Link {
     /// Looks at what the hub knows. `None` if this peer is not a hub.
     pub fn read<T>(&self, look: impl FnOnce(&Hub, Millis) -> T) -> Option<T> {
         self.0.core.lock().peer.hub().map(|hub| look(hub, self.0.clock.now()))
+    }
+
+    /// Gives a hub the states that an earlier run last heard, to show until their devices report.
+    pub fn remember(&self, states: HashMap<String, Remembered>) {
+        self.0.core.lock().peer.remember(states);
     }
 
     /// Tells those who follow [`Self::changes`] that devices have other names or rooms, which are kept above the link.

@@ -110,6 +110,12 @@ impl Peer {
         }
     }
 
+    pub(crate) fn remember(&mut self, states: std::collections::HashMap<String, crate::Remembered>) {
+        if let Some(hub) = &mut self.hub {
+            hub.remember(states);
+        }
+    }
+
     pub fn hub(&self) -> Option<&Hub> {
         self.hub.as_ref()
     }

@@ -34,6 +34,7 @@ impl Design {
         // The home file is empty, so the hub knows only what boards announce.
         let home = || {
             Arc::new(Home {
+                time: Default::default(),
                 rooms: Vec::new(),
                 zones: Vec::new(),
                 boards: Vec::new(),

@@ -2,7 +2,7 @@
 
 /**
  * @typedef {{ success?: boolean, outcome?: string, code?: string, error?: string, may_still_run?: boolean, evidence?: string,
- *   in_progress?: boolean, state?: object, details?: Result[] }} Result
+ *   in_progress?: boolean, state?: object, later?: object, details?: Result[] }} Result
  * @typedef {{ min: number, max: number, step: number }} Range
  * @typedef {{ property: string, label: string, unit: string, options: Array<{ value: unknown, label: string }> }} Field
  * @typedef {Field & { type: 'slider' | 'number' | 'choice' | 'boolean' | 'text' | 'color', action: string, argument: string,
@@ -19,8 +19,9 @@
  * @property {Device[]} devices
  * @property {Array<{ name: string, alias: string | null, description: string | null }>} scenes
  * @property {Array<{ name: string, online: boolean, devices: number, conflicts: string[], trouble: string | null }>} boards
- * @property {Array<Result & { time: string, caller: string, arguments?: Record<string, unknown>, device_id?: string, outcome: string, duration_ms: number, words: Words }>} commands
+ * @property {Array<Result & { time: string, caller: string, tool: string, arguments?: Record<string, unknown>, device_id?: string, outcome: string, duration_ms: number, words: Words }>} commands
  * @property {Record<string, Question>} questions
+ * @property {Array<{ time: string, text: string, name?: string }>} notifications
  */
 
 /** A browser holds a request back for as long as its six connections are in use. A click waits no longer than this. */

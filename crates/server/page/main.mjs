@@ -64,11 +64,17 @@ function commandLine(command) {
   const outcome = outcomeOf(command);
   const args = command.arguments ?? {};
   const asked = [args.scene_name, args.room, args.device_ids].flat().filter(Boolean).map(textOf).join(' ');
-  const subject = cards.get(id ?? '')?.device.device_name ?? id ?? asked;
+  const subject = cards.get(id ?? '')?.device.device_name ?? id ?? (asked || say(command.tool));
   const verdict = element('b', {}, say(outcome));
   verdict.dataset.outcome = outcome;
   const when = new Date(time).toLocaleTimeString([], { hourCycle: 'h23' });
   return element('li', {}, element('span', {}, [subject, sayCommand(command.words)].filter(Boolean).join(' · ')), verdict, element('small', {}, [when, caller, `${ms} ms`, ...caveats(command)].join(' · ')));
+}
+
+/** @param {Update['notifications'][number]} notification */
+function notificationLine({ text, time, name }) {
+  const when = new Date(time).toLocaleString([], { hourCycle: 'h23' });
+  return element('li', {}, element('span', {}, text), element('small', {}, [when, name].filter(Boolean).join(' · ')));
 }
 
 /** @param {Update['boards'][number]} board */
@@ -87,7 +93,7 @@ function showQuestions(questions) {
 }
 
 /** @param {Update} update */
-function show({ caller, has_every_device: hasEveryDevice, devices, scenes, boards, commands, questions }) {
+function show({ caller, has_every_device: hasEveryDevice, devices, scenes, boards, commands, questions, notifications }) {
   const mayControl = caller.role !== 'viewer';
   showLink('live', `${say('live')} · ${say(caller.role)}`);
   part('home').hidden = false;
@@ -100,6 +106,8 @@ function show({ caller, has_every_device: hasEveryDevice, devices, scenes, board
   for (const device of devices) cards.get(device.device_id)?.show(device);
   draw('scenes', [scenes, mayControl], () =>
     scenes.map(({ name, alias, description }) => element('button', { title: description ?? '', disabled: !mayControl, onclick: () => runScene(name) }, (isChinese && alias) || name)));
+  part('notification-list').hidden = notifications.length === 0;
+  draw('notifications', notifications, () => notifications.map(notificationLine));
   draw('boards', boards, () => boards.map(boardLine));
   draw('commands', commands, () => (commands.length > 0 ? commands.map(commandLine) : [element('li', { className: 'quiet' }, say('no_commands'))]));
 }

@@ -30,7 +30,8 @@ use crate::{
 
 #[derive(Clone, Debug, Default)]
 pub struct Settings {
-    /// Where tokens, saved scenes, devices' names and rooms, idempotency keys and the audit live. Without it nothing is stored.
+    /// Where tokens, saved scenes, routines, history, devices' names and rooms, idempotency keys and the audit live.
+    /// Without it nothing is stored.
     pub data_dir: Option<PathBuf>,
 }
 
@@ -48,6 +49,8 @@ pub(crate) struct Parts {
     pub parked_calls: ParkedCalls,
     pub subscriptions: Subscriptions,
     service: CommandService,
+    #[cfg(feature = "time")]
+    pub time: crate::time::Time,
     #[cfg(feature = "http")]
     is_home_virtual: bool,
     pub calls: TaskTracker,
@@ -87,6 +90,15 @@ impl std::fmt::Display for Fault {
 impl Engine {
     /// Must be called on a Tokio runtime.
     pub fn new(link: Link, home: &Home, settings: Settings) -> Result<Self, String> {
+        Self::start(link, home, settings, true)
+    }
+
+    /// As [`Self::new`], for a process that is about to end. It saves routines, and leaves them to another hub to run.
+    pub fn for_one_command(link: Link, home: &Home, settings: Settings) -> Result<Self, String> {
+        Self::start(link, home, settings, false)
+    }
+
+    fn start(link: Link, home: &Home, settings: Settings, is_lasting: bool) -> Result<Self, String> {
         let runtime = Handle::try_current().map_err(|_| "the engine needs a Tokio runtime")?;
         link.read(|_, _| ()).ok_or("the engine needs a link that is a hub")?;
         let registry = Registry::new();
@@ -103,7 +115,22 @@ impl Engine {
         });
         let devices = DeviceBook::open(link.clone(), data_dir).map_err(|error| error.to_string())?;
         let service = CommandService::start(link.clone(), data_dir).map_err(|error| error.to_string())?;
+        #[cfg(feature = "time")]
+        let time = {
+            let around = harmony_hub::time::Surroundings {
+                link: link.clone(),
+                service: service.clone(),
+                devices: devices.clone(),
+                scenes: scenes.clone(),
+            };
+            crate::time::Time::start(around, &registry, &home.time, data_dir, is_lasting)?
+        };
+        if cfg!(not(feature = "time")) && is_lasting && !home.time.routines.is_empty() {
+            return Err("the home file's routines need a build with the feature time".to_owned());
+        }
         Ok(Self(Arc::new(Parts {
+            #[cfg(feature = "time")]
+            time,
             run: Id::random(),
             subscriptions: Subscriptions::start(&link, devices.clone(), registry.notices.subscribe()),
             link,
@@ -162,10 +189,14 @@ impl Engine {
     /// Refuses new calls, withdraws those that wait for a person, and waits for the rest and for
     /// the audit to reach the disk.
     pub async fn close(&self) {
+        #[cfg(feature = "time")]
+        self.0.time.keeper.stop_firing();
         self.0.service.close();
         self.0.closing.cancel();
         self.0.calls.close();
         self.0.calls.wait().await;
+        #[cfg(feature = "time")]
+        self.0.time.close().await;
         self.0.service.audit().flush().await;
     }
 

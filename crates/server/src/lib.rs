@@ -16,6 +16,8 @@ mod resources;
 mod stdio;
 mod subscriptions;
 mod system;
+#[cfg(feature = "time")]
+mod time;
 mod tools;
 mod trouble;
 
@@ -27,3 +29,5 @@ pub use mcp::{Connection, MAX_MESSAGE_BYTES, objection_to};
 pub use registry::{Answer, Entry, Invocation, Prompt, Registry, Resource, Tool};
 pub use rmcp;
 pub use stdio::{Lines, serve_stdio};
+#[cfg(feature = "time")]
+pub use time::Notifications;

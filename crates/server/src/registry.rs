@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, sync::Arc, time::Duration};
 use futures::{FutureExt, future::BoxFuture};
 use harmony_home::{Failure, quoted};
 use harmony_hub::Place;
-use parking_lot::RwLock;
+use parking_lot::{Mutex, RwLock};
 use rmcp::{
     ErrorData, RoleServer,
     model::{self, CallToolResponse, GetPromptResponse, InputResponses, JsonObject, ResourceContents},
@@ -116,6 +116,8 @@ pub struct Entry<D, T> {
     pub(crate) check: Option<Check>,
     /// It goes to the command service, which records it.
     pub(crate) is_command: bool,
+    /// It is built in, and newer than some apps, which may have had its name for one of their own.
+    gives_way: bool,
 }
 
 pub type Tool = Entry<model::Tool, Answer>;
@@ -138,6 +140,7 @@ impl<D, T> Entry<D, T> {
             handler,
             check: None,
             is_command: false,
+            gives_way: false,
         }
     }
 
@@ -148,6 +151,10 @@ impl<D, T> Entry<D, T> {
 
     pub fn with_timeout(self, timeout: Duration) -> Self {
         Self { timeout: Some(timeout), ..self }
+    }
+
+    pub(crate) fn giving_way(self) -> Self {
+        Self { gives_way: true, ..self }
     }
 
     pub(crate) fn built_in(self, role: Role) -> Self {
@@ -165,13 +172,15 @@ pub(crate) enum Notice {
 
 pub(crate) struct Entries<E> {
     entries: RwLock<BTreeMap<String, Arc<E>>>,
+    /// Built-in ones that have given way, until their names are free again.
+    displaced: Mutex<BTreeMap<String, Arc<E>>>,
     notice: Notice,
     notices: broadcast::Sender<Notice>,
 }
 
 impl<D: Clone, T> Entries<Entry<D, T>> {
     fn new(notice: Notice, notices: &broadcast::Sender<Notice>) -> Self {
-        Self { entries: RwLock::default(), notice, notices: notices.clone() }
+        Self { entries: RwLock::default(), displaced: Mutex::default(), notice, notices: notices.clone() }
     }
 
     pub fn get(&self, key: &str) -> Option<Arc<Entry<D, T>>> {
@@ -193,16 +202,20 @@ impl<D: Clone, T> Entries<Entry<D, T>> {
 
     pub fn add(&self, key: String, entry: Entry<D, T>) -> Result<(), String> {
         let mut entries = self.entries.write();
-        if entries.contains_key(&key) {
+        if entries.get(&key).is_some_and(|taken| !taken.gives_way) {
             return Err(format!("{} is already registered", quoted(&key)));
         }
-        entries.insert(key, Arc::new(entry));
+        if let Some(built_in) = entries.insert(key.clone(), Arc::new(entry)) {
+            self.displaced.lock().insert(key, built_in);
+        }
         let _ = self.notices.send(self.notice.clone());
         Ok(())
     }
 
     fn remove(&self, key: &str) -> Result<(), String> {
-        self.entries.write().remove(key).ok_or_else(|| format!("{} is not registered", quoted(key)))?;
+        let mut entries = self.entries.write();
+        entries.remove(key).ok_or_else(|| format!("{} is not registered", quoted(key)))?;
+        entries.extend(self.displaced.lock().remove_entry(key));
         let _ = self.notices.send(self.notice.clone());
         Ok(())
     }

@@ -102,7 +102,8 @@ fn read_audit(call: &Invocation) -> Result<Answer, Failure> {
 #[cfg(feature = "http")]
 pub(crate) fn recent_commands(call: &Invocation) -> Vec<Value> {
     const COMMANDS_SHOWN: usize = 12;
-    const COMMAND_TOOLS: [&str; 3] = ["control_device", "control_devices", "activate_scene"];
+    const COMMAND_TOOLS: [&str; 5] =
+        ["control_device", "control_devices", "activate_scene", "undo", "routine"];
     let caller = &call.caller;
     // As with read_audit, other people's commands are for an owner of the whole home.
     let sees_all = caller.role == Role::Owner && caller.scope.is_whole_home();

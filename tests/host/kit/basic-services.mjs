@@ -6,8 +6,9 @@
 export function basicServicesKit({ board }) {
   const getTime = (inNanoseconds = false) => board.now() * (inNanoseconds ? 1e6 : 1);
   const getUptime = (/** @type {number} */ _type, inNanoseconds = false) => Math.floor(performance.now() * (inNanoseconds ? 1e6 : 1));
+  const getTimezoneSync = () => Intl.DateTimeFormat().resolvedOptions().timeZone;
   return {
-    systemDateTime: Object.freeze({ TimeType: { STARTUP: 0, ACTIVE: 1 }, getUptime, ...board.calls.watch({ getTime }) }),
+    systemDateTime: Object.freeze({ TimeType: { STARTUP: 0, ACTIVE: 1 }, getUptime, getTimezoneSync, ...board.calls.watch({ getTime }) }),
     deviceInfo: Object.freeze({ productModel: 'mocked board', osFullName: `Node ${process.version}`, sdkApiVersion: 13, abiList: process.arch }),
   };
 }

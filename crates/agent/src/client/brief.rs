@@ -3,7 +3,7 @@
 use rmcp::model::{CallToolRequestParams, CallToolResult, JsonObject, Tool};
 use serde_json::Value;
 
-const TOOLS: [&str; 2] = ["control_devices", "activate_scene"];
+const TOOLS: [&str; 3] = ["control_devices", "activate_scene", "undo"];
 const BRIEF: &str = "brief";
 /// In a request's `_meta` it asks for every step, which then comes in the result's, where no model sees it.
 const WHOLE_DETAILS: &str = "harmony-mcp/details";

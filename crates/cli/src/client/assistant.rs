@@ -15,7 +15,7 @@ use harmony_server::Role;
 use serde::Serialize;
 use tokio_util::sync::CancellationToken;
 
-use super::{Context, Task, terminal::printable};
+use super::{Context, Lifetime, Task, terminal::printable};
 use crate::signals::{INTERRUPT, exit_code};
 
 const MODEL: SettingNames = SettingNames { url: "OPENAI_BASE_URL", key: "OPENAI_API_KEY", model: "--model" };
@@ -199,6 +199,7 @@ impl Task for Ask {
 
 impl Task for Chat {
     const ROLE: Role = Role::Operator;
+    const LIFETIME: Lifetime = Lifetime::Lasting;
 
     async fn run(self, context: &Context) -> Result<ExitCode> {
         let mut assistant = Assistant::new(context.client.clone(), endpoint(MODEL)?, self.model);

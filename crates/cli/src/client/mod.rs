@@ -11,7 +11,10 @@ use harmony_agent::{Client, Route, read_servers};
 use harmony_server::{Caller, Engine, Role, Scope};
 use terminal::Terminal;
 
-use crate::{hub, signals::Signals};
+use crate::{
+    hub::{self, Lifetime},
+    signals::Signals,
+};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -62,6 +65,7 @@ struct Context {
 trait Task: clap::Args {
     /// What it may do on the built-in hub.
     const ROLE: Role = Role::Owner;
+    const LIFETIME: Lifetime = Lifetime::OneCommand;
 
     async fn run(self, context: &Context) -> Result<ExitCode>;
 }
@@ -88,7 +92,7 @@ impl<T: clap::Args> With<T> {
         let timeout = Duration::from_millis(self.servers.request_timeout_ms);
         // No token's name has brackets, so none can pass for this caller.
         let caller = Arc::new(Caller::new("(command)".to_owned(), T::ROLE, Scope::default()));
-        let (routes, engine) = self.servers.routes(caller.clone()).await?;
+        let (routes, engine) = self.servers.routes(caller.clone(), T::LIFETIME).await?;
         if let Some(engine) = &engine {
             // The hub puts no form to an operator's client, so it is given the person directly.
             engine.set_approver(terminal.approver());
@@ -105,7 +109,11 @@ impl<T: clap::Args> With<T> {
 }
 
 impl Servers {
-    async fn routes(self, caller: Arc<Caller>) -> Result<(Vec<(String, Route)>, Option<Engine>)> {
+    async fn routes(
+        self,
+        caller: Arc<Caller>,
+        lifetime: Lifetime,
+    ) -> Result<(Vec<(String, Route)>, Option<Engine>)> {
         let mut routes = Vec::new();
         if let Some((name, bytes)) = self.config.as_deref().map(hub::read_file).transpose()? {
             routes = read_servers(&name, &bytes)?;
@@ -114,7 +122,7 @@ impl Servers {
                 return Ok((routes, None));
             }
         }
-        let engine = self.hub.start().await?;
+        let engine = self.hub.start(lifetime).await?;
         let hub = engine.clone();
         let route = Route::InProcess(Arc::new(move |to_client| hub.pipe(caller.clone(), to_client)));
         routes.insert(0, ("home".to_owned(), route));

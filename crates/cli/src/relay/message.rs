@@ -21,7 +21,7 @@ pub fn is_response(message: &Value) -> bool {
 pub fn is_command(request: &Value) -> bool {
     let tool = request["params"]["name"].as_str();
     request["method"] == "tools/call"
-        && matches!(tool, Some("control_device" | "control_devices" | "activate_scene"))
+        && matches!(tool, Some("control_device" | "control_devices" | "activate_scene" | "undo"))
 }
 
 /// What a client answers when its form is closed unfilled.

@@ -16,7 +16,7 @@ use serde_json::value::{RawValue, to_raw_value};
 use crate::{CallId, Report};
 
 pub const KEYS_KEPT_FOR: Millis = 600_000;
-const MAX_KEY_BYTES: usize = 256;
+pub(crate) const MAX_KEY_BYTES: usize = 256;
 /// For each caller. Past it new keys are refused, since forgetting an old one would break its promise.
 const MAX_BYTES: usize = 20 << 20;
 /// Large groups stop sooner, so that they do not shut ordinary commands out.
@@ -29,6 +29,17 @@ pub struct Key {
     pub text: String,
     /// Stands for what was asked. The same key with another fingerprint is refused.
     pub fingerprint: String,
+}
+
+impl Key {
+    pub(crate) fn too_long() -> Failure {
+        Failure::new(Code::BadRequest, format!("Use an idempotency_key of at most {MAX_KEY_BYTES} bytes."))
+    }
+
+    pub(crate) fn reused() -> Failure {
+        let error = "This idempotency_key was used with other arguments. Use a new key for a new command.";
+        Failure::new(Code::BadRequest, error)
+    }
 }
 
 /// What a repeat of a key is to be told. A later record of a key replaces an earlier one.
@@ -92,17 +103,13 @@ impl Keys {
         steps: usize,
     ) -> Result<Claim, Failure> {
         if key.text.len() > MAX_KEY_BYTES {
-            let error = format!("Use an idempotency_key of at most {MAX_KEY_BYTES} bytes.");
-            return Err(Failure::new(Code::BadRequest, error));
+            return Err(Key::too_long());
         }
         self.forget_expired(now);
         let account = self.accounts.entry(caller.to_owned()).or_default();
         let most_bytes = if steps >= LARGE_FROM_STEPS { MAX_BYTES_FOR_LARGE } else { MAX_BYTES };
         match account.entries.get(&key.text) {
-            Some(entry) if entry.fingerprint != key.fingerprint => Err(Failure::new(
-                Code::BadRequest,
-                "This idempotency_key was used with other arguments. Use a new key for a new command.",
-            )),
+            Some(entry) if entry.fingerprint != key.fingerprint => Err(Key::reused()),
             Some(Entry { state: EntryState::Running(first), .. }) => Ok(Claim::Running(*first)),
             Some(Entry { state: EntryState::Finished(report), .. }) => read(report).map(Claim::Finished),
             None if account.bytes > most_bytes => Err(Failure::new(

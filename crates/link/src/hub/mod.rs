@@ -12,7 +12,7 @@ mod views;
 mod window;
 
 use std::{
-    collections::{BTreeMap, VecDeque},
+    collections::{BTreeMap, HashMap, VecDeque},
     sync::Arc,
 };
 
@@ -23,7 +23,7 @@ pub use happenings::{Happening, MOST_HAPPENINGS, What};
 use harmony_home::{Command, Home};
 pub use outcome::{Confirmation, Evidence, Outcome};
 use remote::{Admission, Remote};
-pub use views::{BoardView, DeviceView};
+pub use views::{BoardView, DeviceView, Remembered};
 use window::Waiting;
 
 use crate::{
@@ -86,6 +86,8 @@ pub struct Hub {
     remotes: BTreeMap<Id, Remote>,
     directory: Directory,
     happenings: Happenings,
+    /// By device: what an earlier run of the hub last heard.
+    remembered: HashMap<String, Remembered>,
     /// Each device's commands that are in no board's window yet, oldest first.
     held: BTreeMap<String, VecDeque<Waiting>>,
     review_at: Option<Millis>,
@@ -105,6 +107,7 @@ impl Hub {
             remotes: BTreeMap::new(),
             directory: Directory::new(home),
             happenings: Happenings::default(),
+            remembered: HashMap::new(),
             held: BTreeMap::new(),
             review_at: None,
             last_ticket: 0,

@@ -116,7 +116,7 @@ impl Gate {
             }
             let grant = self
                 .admits(&Identity::Anonymous)
-                .then(|| self.grant(Identity::Anonymous, "(loopback)", Role::Owner, Scope::default()));
+                .then(|| self.grant(Identity::Anonymous, Caller::ANONYMOUS, Role::Owner, Scope::default()));
             let needed = "A token is needed. Make one with `harmony-mcp token create`, and send it as Authorization: Bearer TOKEN.";
             return grant.map(|grant| Pass { grant, expires: None }).ok_or_else(|| unauthorized(needed));
         };

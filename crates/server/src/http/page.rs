@@ -35,6 +35,8 @@ use crate::{
 
 /// Changes that come this close together reach the page as one.
 const INTERVAL: Duration = Duration::from_millis(80);
+#[cfg(feature = "time")]
+const NOTIFICATIONS_SHOWN: usize = 8;
 
 pub(super) async fn events(
     State(shared): State<Arc<Shared>>,
@@ -130,6 +132,7 @@ struct News {
     boards: Vec<Value>,
     commands: Vec<Worded>,
     questions: BTreeMap<String, Worded>,
+    notifications: Vec<Value>,
 }
 
 /// A line of the audit or a question, with its command in words.
@@ -169,6 +172,10 @@ fn update(call: &Invocation, changed: &Changed, language: Language) -> String {
         boards: resources::boards(call).into_iter().map(board_line).collect(),
         commands,
         questions,
+        #[cfg(feature = "time")]
+        notifications: crate::time::latest_for(call, NOTIFICATIONS_SHOWN),
+        #[cfg(not(feature = "time"))]
+        notifications: Vec::new(),
     };
     serde_json::to_string(&news).expect("an update is plain data")
 }

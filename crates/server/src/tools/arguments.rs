@@ -79,6 +79,13 @@ impl<'a> Arguments<'a> {
             .transpose()
     }
 
+    /// A number, or the text of one. A unit is refused, since the argument's name has its own.
+    pub fn number(self, name: &str) -> Result<Option<f64>, Failure> {
+        let read = |value: &Value| value.as_f64().or_else(|| value.as_str()?.trim().parse().ok());
+        let wrong = || Failure::new(Code::BadValue, format!("Send {name} as a plain number."));
+        self.single(name).map(|value| read(value).filter(|it| it.is_finite()).ok_or_else(wrong)).transpose()
+    }
+
     pub fn required(self, name: &str) -> Result<Cow<'a, str>, Failure> {
         self.text(name)?
             .ok_or_else(|| bad_request(format!("The argument {name} is missing or blank. Send it.")))
@@ -130,12 +137,7 @@ impl<'a> Arguments<'a> {
         visible: Visible,
     ) -> Result<Vec<&'c Arc<Device>>, Failure> {
         let kind = self.text("kind")?.map(|word| Kind::resolve(&word)).transpose()?;
-        let mut devices = match self.text("room")? {
-            Some(room) => catalog.in_room(&room, visible)?,
-            None => catalog.devices().iter().filter(|device| visible(device)).collect(),
-        };
-        devices.retain(|device| kind.is_none_or(|kind| device.kind == kind));
-        Ok(devices)
+        catalog.of_room_and_kind(self.text("room")?.as_deref(), kind, visible)
     }
 }
 

@@ -4,7 +4,7 @@ use std::{collections::HashMap, time::Duration};
 
 use harmony_home::{Code, Failure};
 use harmony_hub::{
-    Accepted, Call, Decision, Key, Plan, Planner, Report,
+    Accepted, Call, Decision, Key, Plan, Planner, Report, Source,
     audit::{Ending, Origin},
     sha256_hex,
 };
@@ -22,6 +22,7 @@ use crate::{
 
 pub(super) const KEY: &str = "idempotency_key";
 pub(super) const BRIEF: &str = "brief";
+pub(super) const UNDO: &str = "undo";
 /// A result of more steps is written on another thread.
 const QUICKLY_WRITTEN: usize = 256;
 
@@ -60,10 +61,8 @@ async fn plan(call: &Invocation, planning: Planning) -> Result<Plan, Failure> {
 }
 
 fn accept(tool: &str, call: &Invocation, plan: Result<Plan, Failure>) -> (Accepted, Option<Key>) {
-    let (key, plan) = match Arguments(&call.arguments).text(KEY) {
-        Ok(text) => {
-            (text.map(|text| Key { text: text.into_owned(), fingerprint: fingerprint(tool, call) }), plan)
-        }
+    let (key, plan) = match key_of(tool, call) {
+        Ok(key) => (key, plan),
         Err(failure) => (None, Err(failure)),
     };
     if let Some(key) = &key {
@@ -74,7 +73,13 @@ fn accept(tool: &str, call: &Invocation, plan: Result<Plan, Failure>) -> (Accept
         None => plan,
     });
     let request = Call { caller: call.caller.clone(), plan, key: key.clone() };
-    (call.engine.service().accept(request, Origin::new(tool, &call.arguments)), key)
+    let source = if tool == UNDO { Source::Undo } else { Source::Caller };
+    (call.engine.service().accept(request, Origin::new(tool, &call.arguments), source), key)
+}
+
+pub(super) fn key_of(tool: &str, call: &Invocation) -> Result<Option<Key>, Failure> {
+    let text = Arguments(&call.arguments).text(KEY)?;
+    Ok(text.map(|text| Key { text: text.into_owned(), fingerprint: fingerprint(tool, call) }))
 }
 
 /// Why nothing of a new call may run.
@@ -95,7 +100,11 @@ async fn finish(
     let reply = accepted.finish(&CallAttendant { call, decisions }).await;
     let detail = detail_wanted(call);
     let is_large = matches!(&reply.report, Report::Steps { steps, .. } if steps.len() > QUICKLY_WRITTEN);
-    let write = move || results::of_reply(reply, detail);
+    #[cfg(feature = "time")]
+    let later = super::routines::save_rest_of_scene(call, &reply).await;
+    #[cfg(not(feature = "time"))]
+    let later = None;
+    let write = move || results::with_later(results::of_reply(reply, detail), later);
     Answer::from(if is_large { call.caller.share().work(write).await } else { write() })
 }
 

@@ -1,18 +1,20 @@
-//! The tools that command devices, each of which turns its arguments into a plan: one, a group, or a scene.
+//! The tools that command devices, each of which turns its arguments into a plan: one, a group, a scene or an undo.
 
-use std::collections::HashSet;
+use std::{collections::HashSet, sync::Arc, time::Duration};
 
-use harmony_home::{Code, Device, Failure, Wish, quoted};
+use harmony_home::{Code, Device, Failure, Group, Kind, Part, Scene, Wish};
 use harmony_hub::{Plan, Planner, Shape, Step};
 use serde_json::Value;
 
 use super::{
     Arguments,
     arguments::bad_request,
-    commands::{BRIEF, KEY, carry_out},
+    commands::{BRIEF, KEY, UNDO, carry_out},
     scenes::is_shown,
 };
 use crate::{Answer, Invocation};
+
+const UNDO_PATIENCE: Duration = Duration::from_secs(3);
 
 pub(super) async fn control_device(call: Invocation) -> Result<Answer, Failure> {
     Ok(carry_out("control_device", call, plan_single).await)
@@ -26,6 +28,17 @@ pub(super) async fn activate_scene(call: Invocation) -> Result<Answer, Failure> 
     Ok(carry_out("activate_scene", call, plan_scene).await)
 }
 
+pub(super) async fn undo(call: Invocation) -> Result<Answer, Failure> {
+    // It may have been sent right behind the command that it is for.
+    let answered = async {
+        while call.engine.service().is_busy_for(&call.caller) {
+            tokio::time::sleep(Duration::from_millis(10)).await;
+        }
+    };
+    let _ = tokio::time::timeout(UNDO_PATIENCE, answered).await;
+    Ok(carry_out(UNDO, call, plan_undo).await)
+}
+
 /// Reads the arguments of `control_device`, or of one action of a scene.
 pub(super) fn read_step(arguments: Arguments, planner: &Planner) -> Result<Step, Failure> {
     let name = arguments.required("device_id")?;
@@ -34,7 +47,7 @@ pub(super) fn read_step(arguments: Arguments, planner: &Planner) -> Result<Step,
     Ok(planner.named(&name, wish(arguments, &action, mode.as_deref())))
 }
 
-fn wish<'a>(arguments: Arguments<'a>, action: &'a str, mode: Option<&'a str>) -> Wish<'a> {
+pub(super) fn wish<'a>(arguments: Arguments<'a>, action: &'a str, mode: Option<&'a str>) -> Wish<'a> {
     // A blank is kept, since it empties a text.
     let value = arguments.single("value").or(arguments.0.get("value"));
     Wish { action, value, mode, settings: arguments.get("settings") }
@@ -71,26 +84,47 @@ fn plan_group(call: &Invocation, planner: &Planner) -> Result<Plan, Failure> {
     let action = arguments.required("action")?;
     let mode = arguments.text("mode")?;
     let wish = wish(arguments, &action, mode.as_deref());
+    let steps = match read_targets(arguments)? {
+        Targets::Named(names) => steps_of_named(arguments, &names, wish, planner)?,
+        Targets::Group(group) => {
+            let members = group.members(planner.catalog, &planner.visible, wish)?;
+            members.into_iter().map(|device| Step::new(device, wish)).collect()
+        }
+    };
+    Ok(Plan { shape: Shape::Group, steps })
+}
+
+pub(super) enum Targets {
+    Named(Vec<String>),
+    Group(Group),
+}
+
+/// Whom the arguments of `control_devices` are for.
+pub(super) fn read_targets(arguments: Arguments) -> Result<Targets, Failure> {
     let names = arguments.texts("device_ids")?;
     let has_filter = arguments.get("room").is_some() || arguments.get("kind").is_some();
-    let mut steps = match (names.is_empty(), has_filter) {
+    match (names.is_empty(), has_filter) {
         // A caller who forgot the kind must not switch the whole home.
         (true, false) if !arguments.list("except")?.is_empty() => {
-            return Err(bad_request(
-                "except only leaves devices out. Give room and/or kind, or device_ids, too.",
-            ));
+            Err(bad_request("except only leaves devices out. Give room and/or kind, or device_ids, too."))
         }
-        (true, false) => return Err(bad_request("Nothing is named. Give device_ids, or room and/or kind.")),
-        (false, true) => return Err(bad_request("Give device_ids, or room and/or kind, but not both.")),
-        (false, false) => steps_by_name(&names, wish, planner),
-        (true, true) => steps_by_filter(arguments, wish, planner)?,
-    };
+        (true, false) => Err(bad_request("Nothing is named. Give device_ids, or room and/or kind.")),
+        (false, true) => Err(bad_request("Give device_ids, or room and/or kind, but not both.")),
+        (false, false) => Ok(Targets::Named(names)),
+        (true, true) => read_group(arguments).map(Targets::Group),
+    }
+}
+
+pub(super) fn steps_of_named(
+    arguments: Arguments,
+    names: &[String],
+    wish: Wish,
+    planner: &Planner,
+) -> Result<Vec<Step>, Failure> {
+    let mut steps = steps_by_name(names, wish, planner);
     let excepted = arguments.excepted(planner.catalog, &planner.visible)?;
     steps.retain(|step| !excepted.contains(step.device_id.as_str()));
-    if steps.is_empty() {
-        return Err(no_device("except leaves no device to command. Leave fewer out.".to_owned()));
-    }
-    Ok(Plan { shape: Shape::Group, steps })
+    if steps.is_empty() { Err(Failure::none_left()) } else { Ok(steps) }
 }
 
 fn steps_by_name(names: &[String], wish: Wish, planner: &Planner) -> Vec<Step> {
@@ -105,7 +139,7 @@ fn steps_by_name(names: &[String], wish: Wish, planner: &Planner) -> Vec<Step> {
     steps
 }
 
-fn steps_by_filter(arguments: Arguments, wish: Wish, planner: &Planner) -> Result<Vec<Step>, Failure> {
+fn read_group(arguments: Arguments) -> Result<Group, Failure> {
     if arguments.get("room").is_none() {
         // A recogniser that missed the room must not turn "the bedroom lights" into every light.
         if arguments.0.get("room").is_some_and(Value::is_string) {
@@ -116,48 +150,66 @@ fn steps_by_filter(arguments: Arguments, wish: Wish, planner: &Planner) -> Resul
             return Err(bad_request(error));
         }
     }
-    let mut devices = arguments.filtered(planner.catalog, &planner.visible)?;
-    devices.retain(|device| device.joins_groups() && device.could_take(wish));
-    let mut steps: Vec<Step> = devices.into_iter().map(|device| Step::new(device, wish)).collect();
-    steps.retain(|step| !step.needs_owner());
-    if steps.is_empty() {
-        return Err(no_device(format!(
-            "No device of that room and kind can do {}{}. See get_all_devices, and give device_ids; a lock always needs \
-             them, as do a valve, a garage door, a siren, a setting and a device that is kept out of groups.",
-            quoted(wish.action),
-            if wish.settings.is_some() { " with those settings" } else { "" }
-        )));
-    }
-    Ok(steps)
+    Ok(Group {
+        kind: arguments.text("kind")?.map(|word| Kind::resolve(&word)).transpose()?,
+        room: arguments.text("room")?.map(String::from),
+        except: arguments.texts("except")?,
+    })
 }
 
-pub(super) fn no_device(error: String) -> Failure {
-    Failure::new(Code::UnknownDevice, error).with_candidates(Vec::new())
+fn plan_undo(call: &Invocation, planner: &Planner) -> Result<Plan, Failure> {
+    let arguments = Arguments(&call.arguments);
+    arguments.allow_only(&[BRIEF, KEY])?;
+    arguments.flag(BRIEF)?;
+    let service = call.engine.service();
+    if service.is_busy_for(&call.caller) {
+        let error = "A command of yours is still under way, so nothing was undone. Wait for its answer, or cancel it.";
+        return Err(Failure::new(Code::Busy, error));
+    }
+    service.plan_undo(&call.caller, planner)
+}
+
+pub(super) enum Found {
+    Scene(String, Arc<Scene>),
+    /// A scene or a script that a gateway keeps is a device to us, and still a scene to the person who asks for it.
+    OfGateway(Step),
 }
 
 fn plan_scene(call: &Invocation, planner: &Planner) -> Result<Plan, Failure> {
     let arguments = Arguments(&call.arguments);
     arguments.allow_only(&["scene_name", BRIEF, KEY])?;
     arguments.flag(BRIEF)?;
-    let scenes = call.engine.0.scenes.current();
-    let shown = is_shown(&call.caller, planner.catalog);
-    let spoken = arguments.required("scene_name")?;
-    let (name, scene) = match scenes.resolve_loosely(&spoken, &shown) {
-        Ok(found) => found,
-        Err(failure) if failure.code == Code::UnknownScene => {
-            return gateways_scene(&spoken, planner).ok_or(failure);
+    match find_scene(call, &arguments.required("scene_name")?, planner)? {
+        Found::Scene(_, scene)
+            if cfg!(not(feature = "time")) && !Part::first_of(&scene.actions).rest.is_empty() =>
+        {
+            Err(bad_request("That scene has a wait, which needs a hub that is built with the feature time."))
         }
-        Err(failure) => return Err(failure),
-    };
-    if !shown(scene) {
-        let error = "That scene has devices that this token may not use. Command the others one by one.";
-        return Err(Failure::new(Code::Forbidden, error));
+        Found::Scene(name, scene) => Ok(planner.scene(&name, &scene.actions)),
+        Found::OfGateway(step) => {
+            let name = step.device_name.clone().unwrap_or_else(|| step.device_id.clone());
+            Ok(Plan { shape: Shape::Scene(name), steps: vec![step] })
+        }
     }
-    Ok(planner.scene(name, scene))
 }
 
-/// A scene or a script that a gateway keeps is a device to us, and still a scene to the person who asks for it.
-fn gateways_scene(spoken: &str, planner: &Planner) -> Option<Plan> {
+pub(super) fn find_scene(call: &Invocation, spoken: &str, planner: &Planner) -> Result<Found, Failure> {
+    let scenes = call.engine.0.scenes.current();
+    let shown = is_shown(&call.caller, planner.catalog);
+    match scenes.resolve_loosely(spoken, &shown) {
+        Ok((name, scene)) if shown(scene) => Ok(Found::Scene(name.to_owned(), scene.clone())),
+        Ok(_) => {
+            let error = "That scene has devices that this token may not use. Command the others one by one.";
+            Err(Failure::new(Code::Forbidden, error))
+        }
+        Err(failure) if failure.code == Code::UnknownScene => {
+            gateways_scene(spoken, planner).map(Found::OfGateway).ok_or(failure)
+        }
+        Err(failure) => Err(failure),
+    }
+}
+
+fn gateways_scene(spoken: &str, planner: &Planner) -> Option<Step> {
     let starter = |device: &Device| {
         ["activate", "run"]
             .into_iter()
@@ -165,6 +217,5 @@ fn gateways_scene(spoken: &str, planner: &Planner) -> Option<Plan> {
     };
     let device =
         planner.catalog.find(spoken, &|device| (planner.visible)(device) && starter(device).is_some())?;
-    let step = planner.step(device, Wish { action: starter(device)?, ..Wish::default() });
-    Some(Plan { shape: Shape::Scene(device.display_name().to_owned()), steps: vec![step] })
+    Some(planner.step(device, Wish { action: starter(device)?, ..Wish::default() }))
 }

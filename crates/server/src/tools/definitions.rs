@@ -9,30 +9,33 @@ use super::{Nature, control, object, query, read, scenes, tool, update};
 use crate::{Registry, Tool};
 
 pub(crate) fn register(registry: &Registry) -> Result<(), String> {
-    for tool in commands().into_iter().chain(queries()).chain(edits()) {
+    let tools = commands().into_iter().chain(queries()).chain(edits());
+    #[cfg(feature = "time")]
+    let tools = tools.chain(super::time_definitions::tools().map(Tool::giving_way));
+    for tool in tools {
         registry.tools.add(tool.definition.name.to_string(), tool)?;
     }
     Ok(())
 }
 
-fn plain(r#type: &str) -> Value {
+pub(super) fn plain(r#type: &str) -> Value {
     json!({ "type": r#type })
 }
 
-fn list_of(items: Value) -> Value {
+pub(super) fn list_of(items: Value) -> Value {
     json!({ "type": "array", "items": items })
 }
 
-fn explained(mut schema: Value, description: &str) -> Value {
+pub(super) fn explained(mut schema: Value, description: &str) -> Value {
     schema["description"] = description.into();
     schema
 }
 
-fn text(description: &str) -> Value {
+pub(super) fn text(description: &str) -> Value {
     explained(plain("string"), description)
 }
 
-fn texts() -> Value {
+pub(super) fn texts() -> Value {
     list_of(plain("string"))
 }
 
@@ -40,7 +43,7 @@ fn device() -> Value {
     text("An id, name or alias, or a room and kind, such as 卧室的灯.")
 }
 
-fn room() -> Value {
+pub(super) fn room() -> Value {
     text("A room or zone.")
 }
 
@@ -61,7 +64,17 @@ fn with_command(mut others: Value) -> Value {
     others
 }
 
-fn commands() -> [Tool; 3] {
+/// The actions of a scene or a routine.
+pub(super) fn steps() -> Value {
+    let targets = json!({
+        "device_id": plain("string"), "room": plain("string"), "kind": plain("string"), "except": texts(),
+        "wait_seconds": plain("number"),
+    });
+    let about = "Each as for control_device or control_devices, or else only wait_seconds.";
+    explained(list_of(object(with_command(targets), &[])), about)
+}
+
+fn commands() -> [Tool; 4] {
     let key = text("Optional. A repeat within 10 minutes runs nothing.");
     let brief = explained(plain("boolean"), "Omits confirmed details.");
     let action = text(
@@ -112,6 +125,14 @@ fn commands() -> [Tool; 3] {
             ),
             control::activate_scene,
         ),
+        tool(
+            "undo",
+            Nature::Commands,
+            "Puts back what your last command, group or scene changed, except devices that have changed since.",
+            object(json!({ "brief": plain("boolean"), "idempotency_key": plain("string") }), &[]),
+            control::undo,
+        )
+        .giving_way(),
     ]
 }
 
@@ -148,8 +169,7 @@ fn edits() -> [Tool; 4] {
         others["aliases"] = texts();
         others
     };
-    let step = object(with_command(json!({ "device_id": plain("string") })), &["device_id", "action"]);
-    let steps = json!({ "actions": explained(list_of(step), "Each as for control_device.") });
+    let steps = json!({ "actions": steps() });
     let captured = json!({ "device_ids": texts(), "room": room(), "kind": kind(), "except": texts() });
     let labels = json!({
         "device_id": plain("string"),
@@ -187,6 +207,7 @@ fn edits() -> [Tool; 4] {
             "Renames a device or moves it to a room. Tokens limited to rooms follow the move.",
             object(labels, &["device_id"]),
             update::update_device,
-        ),
+        )
+        .giving_way(),
     ]
 }

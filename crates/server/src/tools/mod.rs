@@ -5,9 +5,18 @@ mod commands;
 mod control;
 mod definitions;
 mod filtered;
+#[cfg(feature = "time")]
+mod history;
 mod query;
 mod results;
+#[cfg(feature = "time")]
+mod routine_arguments;
+#[cfg(feature = "time")]
+mod routines;
+mod scene_steps;
 mod scenes;
+#[cfg(feature = "time")]
+mod time_definitions;
 mod update;
 
 pub(crate) use arguments::{Arguments, read_arguments};
@@ -27,6 +36,9 @@ pub(crate) enum Nature {
     /// Not idempotent, because of `toggle` and `adjust_*`; not harmless, because of locks and heaters.
     Commands,
     Edits,
+    /// It changes what will be commanded later.
+    #[cfg(feature = "time")]
+    Schedules,
 }
 
 pub(crate) fn tool<F>(
@@ -49,13 +61,17 @@ where
         Nature::Reads => Role::Viewer,
         Nature::Commands => Role::Operator,
         Nature::Edits => Role::Owner,
+        #[cfg(feature = "time")]
+        Nature::Schedules => Role::Operator,
     };
     let definition = serde_json::from_value(definition).expect("built-in definitions are valid");
     let tool = Tool::new(definition, move |call| {
         let answer = handler(call);
         async { answer.await.unwrap_or_else(Answer::from) }
     });
-    Tool { is_command: nature == Nature::Commands, ..tool.built_in(role) }
+    let mut tool = tool.built_in(role);
+    tool.is_command = nature == Nature::Commands;
+    tool
 }
 
 /// The handler of a tool that only reads, and may be slow.

@@ -39,6 +39,25 @@ pub(super) fn of_reply(reply: Reply, detail: Detail) -> Value {
     result.into()
 }
 
+/// Adds what follows a scene's wait: the timer that will run it, or why there is none.
+pub(super) fn with_later(mut result: Value, later: Option<Result<Value, Failure>>) -> Value {
+    match later {
+        None => {}
+        Some(Ok(timer)) => {
+            result["later"] = timer;
+            result["note"] =
+                "The scene waits, and its rest has not run yet. Tell the person what later says.".into();
+        }
+        Some(Err(failure)) => {
+            let so_far = result["error"].as_str().unwrap_or("The scene ran up to its wait.");
+            result["error"] = format!("{so_far} What follows the wait will not run. {failure}").into();
+            result["code"] = json!(failure.code);
+            result["success"] = false.into();
+        }
+    }
+    result
+}
+
 pub(crate) fn of_refusal(failure: Failure) -> Fields {
     let mut result = Fields::new();
     result.insert("success".into(), false.into());

@@ -3,27 +3,17 @@
 use std::sync::Arc;
 
 use harmony_home::{Catalog, Code, Device, Failure, GET_STATUS, Scene, SceneAction};
-use harmony_hub::Planner;
 use harmony_link::{Hub, Millis};
 use serde_json::{Value, json};
 
-use super::{
-    Arguments,
-    arguments::bad_request,
-    control::{no_device, read_step},
-    read_arguments, say_whether_stored,
-};
+use super::{Arguments, arguments::bad_request, say_whether_stored, scene_steps::read_actions};
 use crate::{Answer, Caller, Invocation, listing::each_device, resources::SCENES_URI};
 
 /// A caller knows only of scenes whose every device they may use.
 pub(crate) fn is_shown<'a>(caller: &'a Caller, catalog: &'a Catalog) -> impl Fn(&Scene) -> bool + 'a {
     let visible = caller.scope.filter(catalog);
     move |scene| {
-        caller.scope.is_whole_home()
-            || scene
-                .actions
-                .iter()
-                .all(|step| catalog.get(&step.device_id).is_some_and(|device| visible(device)))
+        caller.scope.is_whole_home() || scene.actions.iter().all(|step| step.is_within(catalog, &visible))
     }
 }
 
@@ -78,26 +68,7 @@ async fn edit(
 fn read_save(call: &Invocation, catalog: &Catalog) -> Result<Edit, Failure> {
     let arguments = Arguments(&call.arguments);
     arguments.allow_only(&["scene_name", "description", "aliases", "actions"])?;
-    with_actions(call, catalog, read_actions(arguments, &Planner::new(catalog, &call.caller))?)
-}
-
-fn read_actions(arguments: Arguments, planner: &Planner) -> Result<Vec<SceneAction>, Failure> {
-    let mut actions = Vec::new();
-    for (index, item) in arguments.list("actions")?.into_iter().enumerate() {
-        let action = read_action(item, planner).map_err(|failure| Failure {
-            error: format!("Not saved. In actions[{index}]: {failure}"),
-            ..failure
-        })?;
-        actions.push(action);
-    }
-    Ok(actions)
-}
-
-fn read_action(item: Value, planner: &Planner) -> Result<SceneAction, Failure> {
-    let item = read_arguments(item)?;
-    Arguments(&item).allow_only(&["device_id", "action", "value", "mode", "settings"])?;
-    let (device, command) = read_step(Arguments(&item), planner)?.checked?;
-    Ok(SceneAction::new(&device.id, command))
+    with_actions(call, catalog, read_actions(arguments, &call.caller, catalog)?)
 }
 
 fn read_capture(call: &Invocation, catalog: &Catalog) -> Result<Edit, Failure> {
@@ -123,7 +94,7 @@ fn read_capture(call: &Invocation, catalog: &Catalog) -> Result<Edit, Failure> {
         }
     }
     if actions.is_empty() {
-        return Err(no_device("None of those devices is online with a state to restore.".to_owned()));
+        return Err(Failure::no_device("None of those devices is online with a state to restore."));
     }
     let mut edit = with_actions(call, catalog, actions)?;
     edit.result["skipped_offline"] = skipped.into();

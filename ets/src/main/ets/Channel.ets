@@ -1,11 +1,12 @@
 import { common } from '@kit.AbilityKit';
+import { systemDateTime } from '@kit.BasicServicesKit';
 import { Message, NativeBridge, PlatformCall, Request, RunHandlerMessage } from 'libharmony_mcp.so';
 import { BridgeError, asBridgeError, describe } from './BridgeError';
 import { unhandled } from './Exhaustive';
 import { HandlerRun } from './HandlerRun';
 import { Neighbours } from './Neighbours';
 import { Platform, warn } from './Platform';
-import { BridgeOptions, DeviceState, Happening } from './Types';
+import { BridgeOptions, DeviceState, Happening, HomeNotification } from './Types';
 
 /** No request has this id, so the wait for the start is kept under it. */
 const STARTED = 0;
@@ -19,6 +20,7 @@ export class Listeners {
   onPushed?: (message: string) => void = undefined;
   onChange?: () => void = undefined;
   onHappening?: (happening: Happening) => void | Promise<void> = undefined;
+  onNotification?: (notification: HomeNotification) => void = undefined;
   /** Ends the wait for the promise that `onHappening` last gave. */
   stopWaiting: () => void = () => {};
   /** Who reads the model's words, for each open `ask`. */
@@ -59,8 +61,10 @@ export class Channel {
     this.listeners = listeners;
     const withoutObjects = (key: string, item: Object): Object | undefined =>
       key === 'home' || key === 'virtualDevices' ? undefined : item;
+    const plain = JSON.parse(JSON.stringify(options, withoutObjects)) as Record<string, Object>;
+    plain['systemTimeZone'] = systemDateTime.getTimezoneSync();
     this.native = new NativeBridge(
-      JSON.stringify(options, withoutObjects),
+      JSON.stringify(plain),
       options.home,
       options.virtualDevices,
       (error: Error | null, call: PlatformCall): void => {
@@ -143,6 +147,8 @@ export class Channel {
         return this.listeners.onChange?.();
       case 'happened':
         return this.tellHappenings(JSON.parse(message.happeningsJson) as Happening[]);
+      case 'notified':
+        return this.listeners.onNotification?.(JSON.parse(message.notificationJson) as HomeNotification);
       case 'words':
         return this.listeners.readers.get(message.reader)?.(message.text);
       case 'runHandler':

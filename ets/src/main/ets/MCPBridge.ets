@@ -18,6 +18,7 @@ import {
   DeviceState,
   Handler,
   Happening,
+  HomeNotification,
   ListenOptions,
   NearbyBoard,
   PromptDefinition,
@@ -173,6 +174,12 @@ export class MCPBridge implements SpeechEngine {
     this.listeners.onHappening = listener;
     this.listeners.stopWaiting();
     await this.running().request({ kind: 'watchHappenings' });
+  }
+
+  /** Tells `listener` of each notification, in order. The first listener also gets those since the start. */
+  async onNotification(listener: (notification: HomeNotification) => void): Promise<void> {
+    this.listeners.onNotification = listener;
+    await this.running().request({ kind: 'watchNotifications' });
   }
 
   /**

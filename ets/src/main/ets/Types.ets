@@ -11,7 +11,7 @@ export interface BridgeOptions {
   homeName?: string;
   /** How long a command waits for its confirmation. Default 2000, and 10000 for a lock. */
   timeoutMs?: number;
-  /** Where tokens, saved scenes and the audit live. Without it nothing is stored. */
+  /** Where tokens, saved scenes, routines, history and the audit live. Without it nothing is stored. */
   dataDir?: string;
   /** Lets virtual devices keep their state from one bridge to the next. */
   virtualDevices?: VirtualDevices;
@@ -189,6 +189,20 @@ export interface Happening {
   board_id?: string;
   /** On `gap`: how many, if that is known. */
   lost?: number;
+}
+
+/** What a routine says to the people at home, or a report of one that did not run as it should. */
+export interface HomeNotification {
+  id: string;
+  /** RFC 3339, with the home's offset. */
+  time: string;
+  type: 'message' | 'report';
+  text: string;
+  routine_id?: string;
+  name?: string;
+  /** On a report of a routine. */
+  result?: 'ran' | 'missed' | 'skipped' | 'interrupted';
+  cause?: string;
 }
 
 export interface Cards {

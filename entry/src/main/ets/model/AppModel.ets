@@ -9,6 +9,7 @@ import { ConnectModel } from './ConnectModel';
 import { EndpointsModel } from './EndpointsModel';
 import { HomeModel } from './HomeModel';
 import { Model } from './Model';
+import { NotificationsModel } from './NotificationsModel';
 import { SelfTestModel } from './SelfTestModel';
 import { Session } from './Session';
 import { HOME_NAME } from './Settings';
@@ -38,6 +39,7 @@ export class AppModel extends Model<AppView> {
   readonly setup: SetupModel;
   readonly home: HomeModel;
   readonly approvals: ApprovalsModel = new ApprovalsModel((): void => this.publish());
+  readonly notifications: NotificationsModel = new NotificationsModel();
   readonly chat: ChatModel;
   readonly activity: ActivityModel;
   readonly boards: BoardsModel;
@@ -142,6 +144,7 @@ export class AppModel extends Model<AppView> {
     await bridge.init();
     if (this.session.isHub) {
       await bridge.onApproval((request, withdrawn): Promise<boolean> => this.askPerson(request, withdrawn));
+      await bridge.onNotification((notification): void => this.notifications.add(notification));
       await bridge.onChange((): Promise<void> => this.refresh());
       await Promise.all([this.endpoints.restore(), this.connect.restore()]);
     }

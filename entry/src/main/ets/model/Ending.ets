@@ -11,6 +11,8 @@ export interface Verdict {
   in_progress?: boolean;
   may_still_run?: boolean;
   repeat?: boolean;
+  /** What follows a scene's wait. */
+  later?: Object;
   details?: Verdict[];
 }
 
@@ -27,13 +29,16 @@ export function wordFor(verdict: Verdict): string {
   }
   if (verdict.details && verdict.details.length > 0) {
     const word = wordForAll(verdict.details.map(wordFor));
+    if (verdict.later && isDone(word)) {
+      return 'in_progress';
+    }
     // A line of the audit may hold only those steps of a large scene that went well.
     return verdict.outcome === 'mixed' && isDone(word) ? 'mixed' : word;
   }
   if (verdict.may_still_run) {
     return 'may_still_run';
   }
-  if (verdict.in_progress) {
+  if (verdict.in_progress || verdict.later) {
     return 'in_progress';
   }
   if (verdict.evidence === 'gateway') {

@@ -6,6 +6,7 @@ import { ChatPane } from '../panes/ChatPane';
 import { ConnectPane } from '../panes/ConnectPane';
 import { EndpointsPane } from '../panes/EndpointsPane';
 import { HomePane } from '../panes/HomePane';
+import { NotificationsPane } from '../panes/NotificationsPane';
 import { Choice, GAP, Problem, app } from '../panes/Parts';
 import { SelfTestPane } from '../panes/SelfTestPane';
 import { SetupPane } from '../panes/SetupPane';
@@ -46,6 +47,7 @@ struct Index {
       }
       .align(Alignment.Top)
       .layoutWeight(1)
+      NotificationsPane()
     }
     .padding(GAP)
     .width('100%')

@@ -10,6 +10,7 @@ export type Message =
   | PushedMessage
   | HomeChangedMessage
   | HappenedMessage
+  | NotifiedMessage
   | WordsMessage
   | RunHandlerMessage
   | WithdrawnMessage
@@ -49,6 +50,11 @@ export interface HomeChangedMessage {
 export interface HappenedMessage {
   kind: 'happened'
   happeningsJson: string
+}
+
+export interface NotifiedMessage {
+  kind: 'notified'
+  notificationJson: string
 }
 
 export interface WordsMessage {
@@ -141,6 +147,7 @@ export type Request =
   | WatchChangesRequest
   | WatchHappeningsRequest
   | HappeningsHeardRequest
+  | WatchNotificationsRequest
   | SetApproverRequest
   | AddDeviceRequest
   | ReportStateRequest
@@ -214,6 +221,10 @@ export interface WatchHappeningsRequest {
 
 export interface HappeningsHeardRequest {
   kind: 'happeningsHeard'
+}
+
+export interface WatchNotificationsRequest {
+  kind: 'watchNotifications'
 }
 
 export interface SetApproverRequest {

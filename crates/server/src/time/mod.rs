@@ -1,0 +1,78 @@
+//! Starting routines and history, and bringing their notifications to those who listen.
+
+mod notifications;
+#[cfg(feature = "webhook")]
+mod webhook;
+
+use std::{path::Path, time::Duration};
+
+use harmony_home::{Language, TimeSettings};
+use harmony_hub::time::{Surroundings, Timekeeper};
+use harmony_routines::{Calendar, Run};
+pub use notifications::Notifications;
+#[cfg(feature = "http")]
+pub(crate) use notifications::latest_for;
+use serde_json::{Value, json};
+use tokio_util::{sync::CancellationToken, task::TaskTracker};
+
+use crate::Registry;
+
+/// How long a hub that is stopping waits for its webhook.
+const DELIVERY_PATIENCE: Duration = Duration::from_secs(2);
+
+pub(crate) struct Time {
+    pub keeper: Timekeeper,
+    closing: CancellationToken,
+    deliveries: TaskTracker,
+}
+
+impl Time {
+    pub fn start(
+        around: Surroundings,
+        registry: &Registry,
+        settings: &TimeSettings,
+        data_dir: Option<&Path>,
+        is_lasting: bool,
+    ) -> Result<Self, String> {
+        let keeper =
+            Timekeeper::start(around, settings, data_dir, is_lasting).map_err(|error| error.to_string())?;
+        let time = Self { keeper, closing: CancellationToken::new(), deliveries: TaskTracker::new() };
+        let book = &time.keeper.routines;
+        notifications::register(registry)?;
+        let telling = notifications::tell_subscribers(book.clone(), registry.notices.clone());
+        time.deliveries.spawn(time.closing.clone().run_until_cancelled_owned(telling));
+        if let Some(_webhook) = settings.webhook.as_ref().filter(|_| is_lasting) {
+            #[cfg(feature = "webhook")]
+            time.deliveries
+                .spawn(webhook::Poster::new(_webhook)?.keep_posting(book.clone(), time.closing.clone()));
+            #[cfg(not(feature = "webhook"))]
+            return Err("the home file's webhook needs a build with the feature webhook".to_owned());
+        }
+        time.deliveries.close();
+        Ok(time)
+    }
+
+    pub async fn close(&self) {
+        self.keeper.close().await;
+        self.closing.cancel();
+        let _ = tokio::time::timeout(DELIVERY_PATIENCE, self.deliveries.wait()).await;
+    }
+}
+
+impl Drop for Time {
+    fn drop(&mut self) {
+        self.closing.cancel();
+    }
+}
+
+pub(crate) fn run_as_json(run: &Run, calendar: &Calendar, language: Language) -> Value {
+    let mut shown = json!({ "time": calendar.written(run.time), "result": run.result });
+    if let Some(why) = run.why {
+        shown["cause"] = json!(why);
+        shown["reason"] = why.in_words(language).into();
+    }
+    if !run.failed.is_empty() {
+        shown["not_confirmed"] = json!(run.failed);
+    }
+    shown
+}
