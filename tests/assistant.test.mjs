@@ -63,6 +63,11 @@ for (const [way, askBy] of Object.entries(WAYS)) {
       assert.deepEqual([ran, reply.notice], [['light_bedroom on'], undefined]);
     });
 
+    test('a timer that no lasting hub will run is said to be in vain', async (t) => {
+      const { reply } = await ask(t, [[['save_routine', { after_seconds: 1800, actions: [{ device_id: '卧室灯', action: 'off' }] }]], 'Done.']);
+      assert.equal(reply.notice, way === 'MCPBridge.ask' ? undefined : 'Note: no lasting hub is running, so what was set for later will not happen.');
+    });
+
     test('another success does not hide a failure', async (t) => {
       const { reply } = await ask(t, [[control('热水器', 'on'), control('ac_living', 'set_temperature', 45)], [control('卧室灯', 'on'), control('ac_living', 'on')], 'All done.']);
       assert.equal(reply.notice, 'Note: 热水器 was not found, so nothing was done to it; 客厅空调 was not done.');

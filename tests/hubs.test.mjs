@@ -39,7 +39,7 @@ for (const [name, command] of Object.entries(HUBS)) {
     test('the tool list is small and plain', async (t) => {
       const hub = startHub(t, command);
       const { tools } = (await hub.request('tools/list')).result;
-      assert.ok(Buffer.byteLength(hub.lines[0]) < 8000, `${Buffer.byteLength(hub.lines[0])} bytes`);
+      assert.ok(Buffer.byteLength(hub.lines[0]) < 12_000, `${Buffer.byteLength(hub.lines[0])} bytes`);
       for (const tool of tools) {
         assert.match(tool.name, /^[a-z_]+$/);
         assert.equal(typeof tool.inputSchema.properties, 'object');

@@ -45,6 +45,7 @@ export class Server {
   #waiting = new Map();
   #lastId = 0;
   #unsent = '';
+  #onNotification = () => {};
   startMs = 0;
 
   /** @param {string[]} command */
@@ -56,6 +57,7 @@ export class Server {
     readline.createInterface(this.child.stdout).on('line', (line) => {
       const { id, result, error } = JSON.parse(line);
       if (error) throw new Error(error.message);
+      if (id === undefined) return this.#onNotification();
       const resolve = this.#waiting.get(id);
       this.#waiting.delete(id);
       resolve?.(result);
@@ -96,6 +98,11 @@ export class Server {
   async call(name, args, shouldFail = false) {
     const result = await this.request('tools/call', { name, arguments: args });
     if (Boolean(result.isError) !== shouldFail) throw new Error(`${name}: ${result.content[0].text}`);
+  }
+
+  /** @returns {Promise<void>} */
+  nextNotification() {
+    return new Promise((resolve) => (this.#onNotification = resolve));
   }
 
   async stop() {

@@ -1,5 +1,5 @@
 // The story that scripts/demo tells. It fails if any call ends otherwise than it says.
-import { heading, withHub } from './session.mjs';
+import { heading, untilTimerHasRun, withHub } from './session.mjs';
 
 /** @import { Result } from './session.mjs' */
 
@@ -29,13 +29,24 @@ await withHub({ network: 'healthy.json5' }, async (call, client) => {
 
   heading('5. Run a scene: four commands to two boards, in one round trip');
   await call('activate_scene', { scene_name: 'sleep' }, (result) => result.success_count === 4);
+
+  heading('6. Set a timer: the hub waits, so that the model need not');
+  await call('save_routine', { after_seconds: 1, actions: [{ device_id: '卧室灯', action: 'on', value: 30 }] }, (result) => result.success);
+  await untilTimerHasRun(client);
+  await call('get_routines', {}, (result) => result.routines[0].last_run.result === 'ran');
+
+  heading('7. Ask what happened to that light, and who did it');
+  await call('get_history', { device_id: '卧室灯' }, (result) => result.entries[0].state.brightness === 30 && /^routine:/.test(result.entries[0].by));
+
+  heading('8. Undo the scene: the light that the timer has changed since is left alone');
+  await call('undo', {}, (result) => result.details.some((/** @type {Result} */ step) => step.code === 'superseded') && result.success_count > 0);
 });
 
 await withHub({ network: 'unreachable.json5', flags: ['--timeout-ms', '300'] }, async (call) => {
-  heading('6. A board has left the network: the command is not sent');
+  heading('9. A board has left the network: the command is not sent');
   await call('control_device', { device_id: 'light_living', action: 'off' }, ends('offline'));
 
-  heading('7. A board is listed but silent: the hub tries for 300 ms, then says that it does not know');
+  heading('10. A board is listed but silent: the hub tries for 300 ms, then says that it does not know');
   await call('control_device', { device_id: 'light_bedroom', action: 'on' }, ends('unknown'));
 });
 

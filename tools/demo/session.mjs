@@ -69,6 +69,15 @@ export async function withHub({ network, flags = [] }, story) {
   }
 }
 
+/** @param {Client} client */
+export async function untilTimerHasRun(client) {
+  for (let tries = 0; tries < 100; tries++) {
+    await sleep(100);
+    const { content } = await client.callTool({ name: 'get_routines', arguments: {} });
+    if (content[0].type === 'text' && JSON.parse(content[0].text).routines[0].finished) return;
+  }
+}
+
 /**
  * @param {Result} result
  * @returns {string[]} a summary, then any details
@@ -81,6 +90,13 @@ function describe(result) {
     /** @param {Result} device */
     const line = (device) => `${device.device_id.padEnd(16)}${device.status.padEnd(5)}${device.device_name}`;
     return [`${result.total} devices`, ...result.devices.map(line)];
+  }
+  if (result.routine_id) return [`${result.summary} ${result.last_run ? result.last_run.result : `next: ${result.next_run}`}`];
+  if (result.routines) return result.routines.flatMap(describe);
+  if (result.entries) {
+    /** @param {Result} entry */
+    const line = (entry) => `${entry.time}  ${JSON.stringify(entry.state ?? entry.gap)}  ${entry.by ?? ''}`;
+    return [`${result.entries.length} entries`, ...result.entries.map(line)];
   }
   if (result.success) return [`${result.outcome}: ${result.device_id} ${JSON.stringify(result.state)}`];
   return [`${result.outcome} (${result.code})`, result.error];

@@ -286,7 +286,7 @@ impl Board {
 
     #[cfg(not(feature = "time"))]
     fn watch_notifications(&self) -> Result<(), Error> {
-        Err(Error::bad_request("notifications need a build with the feature time"))
+        Err(Error::not_built("time"))
     }
 
     fn watch_happenings(&self) -> Result<(), Error> {

@@ -88,7 +88,8 @@ impl Outcomes {
 
     /// A sentence about whatever was left undone.
     pub fn notice(&self, language: Language) -> Option<String> {
-        language.notice(&undone::left_undone(&self.0))
+        let is_any_stranded = self.0.iter().any(|call| call.report.has_stranded_routine());
+        language.notice(&undone::left_undone(&self.0), is_any_stranded)
     }
 
     pub fn list(&self) -> Vec<CommandOutcome> {

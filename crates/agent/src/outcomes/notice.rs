@@ -27,13 +27,20 @@ impl Language {
         self.pick("抱歉，这个请求没能完成。", "Sorry, that request could not be finished.")
     }
 
-    pub(super) fn notice(self, undone: &[Undone]) -> Option<String> {
+    pub(super) fn notice(self, undone: &[Undone], has_stranded_routine: bool) -> Option<String> {
         let mut parts: Vec<String> = Vec::new();
         for entry in undone {
             let part = format!("{} {}", entry.subject, self.fate(entry));
             if !parts.contains(&part) {
                 parts.push(part);
             }
+        }
+        if has_stranded_routine {
+            let part = self.pick(
+                "没有常驻的中枢，留待以后的事不会执行",
+                "no lasting hub is running, so what was set for later will not happen",
+            );
+            parts.push(part.to_owned());
         }
         (!parts.is_empty()).then(|| match self {
             Self::Chinese => format!("注意：{}。", parts.join("；")),

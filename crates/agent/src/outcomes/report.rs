@@ -131,6 +131,12 @@ impl Report {
         self.outcome == Some(Outcome::Confirmed)
     }
 
+    /// Whether it saved a routine, or the rest of a scene, that no hub is there to run.
+    pub(super) fn has_stranded_routine(&self) -> bool {
+        let routine = self.rest.get("later").and_then(Value::as_object).unwrap_or(&self.rest);
+        routine.contains_key("routine_id") && routine.contains_key("no_lasting_hub")
+    }
+
     /// The parts of it that have an outcome.
     pub(super) fn commands(&self) -> impl Iterator<Item = &Report> {
         let parts = self.details.as_deref().unwrap_or(std::slice::from_ref(self));

@@ -70,7 +70,7 @@ pub(super) fn steps() -> Value {
         "device_id": plain("string"), "room": plain("string"), "kind": plain("string"), "except": texts(),
         "wait_seconds": plain("number"),
     });
-    let about = "Each as for control_device or control_devices, or else only wait_seconds.";
+    let about = "Each a command, or only wait_seconds.";
     explained(list_of(object(with_command(targets), &[])), about)
 }
 
@@ -96,7 +96,7 @@ fn commands() -> [Tool; 4] {
         "kind": kind(),
         "except": explained(texts(), "Devices, rooms or zones to leave out."),
         "brief": brief,
-        "idempotency_key": key,
+        "idempotency_key": plain("string"),
     }));
     [
         tool(
@@ -120,7 +120,7 @@ fn commands() -> [Tool; 4] {
             Nature::Commands,
             "Runs a scene. get_all_devices lists them.",
             object(
-                json!({ "scene_name": plain("string"), "brief": brief, "idempotency_key": key }),
+                json!({ "scene_name": plain("string"), "brief": plain("boolean"), "idempotency_key": plain("string") }),
                 &["scene_name"],
             ),
             control::activate_scene,
@@ -128,7 +128,7 @@ fn commands() -> [Tool; 4] {
         tool(
             "undo",
             Nature::Commands,
-            "Puts back what your last command, group or scene changed, except devices that have changed since.",
+            "Puts back what your last command, group or scene changed.",
             object(json!({ "brief": plain("boolean"), "idempotency_key": plain("string") }), &[]),
             control::undo,
         )

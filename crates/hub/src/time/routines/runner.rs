@@ -32,6 +32,8 @@ use crate::{
 };
 
 const RETRY_AFTER: Millis = 5000;
+/// Behind a disk that has stalled, more than this counts as failed.
+const MOST_UNWRITTEN: usize = 32_768;
 
 pub(in crate::time) struct Runner {
     around: Surroundings,
@@ -190,6 +192,10 @@ impl Runner {
                 Effect::Run(start) => self.run(start),
                 Effect::Forget(id) => self.forget(id),
             }
+        }
+        if self.unwritten.items.len() > MOST_UNWRITTEN {
+            let batch = std::mem::take(&mut self.unwritten);
+            self.on_written(batch, None);
         }
         self.begin_write(now.uptime);
         let due = self.scheduler.next_wake().filter(|_| keeps_time);
