@@ -84,7 +84,9 @@ impl Timekeeper {
         let closed = async {
             self.tasks.wait().await;
             self.routines.stand_down();
-            self.history.close(last_changes.unwrap_or_default()).await;
+            if self.routines.is_stored() {
+                self.history.close(last_changes.unwrap_or_default()).await;
+            }
         };
         if tokio::time::timeout(CLOSE_PATIENCE, closed).await.is_err() {
             tracing::error!(

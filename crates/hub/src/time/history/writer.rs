@@ -202,9 +202,7 @@ impl Writer {
             self.note(kept);
         }
         self.is_closed = true;
-        if self.is_stored {
-            self.database.close();
-        }
+        self.database.close();
         self.keeper.give_up();
     }
 }
