@@ -419,3 +419,17 @@ test('Stop reaches a curtain that is moving, and one that is on its way is not s
   await screen.tap('Activity');
   await screen.shows(/blind Close \nOn its way/);
 });
+
+test("a routine's notifications are shown newest first, until each is dismissed", async (t) => {
+  const screen = await twoDoors(t);
+  await screen.find('Button', 'welcome');
+  for (const notify of ['厨房漏水了', 'Tea is ready %s']) {
+    await screen.model.session.bridge.handleMCPCall('save_routine', { after_seconds: 0.01, notify });
+    await screen.shows(RegExp(` · ${notify}\\nDismiss`));
+  }
+  await screen.tap('Dismiss');
+  await screen.shows(/厨房漏水了\nDismiss/);
+  await screen.tap('Dismiss');
+  await until(() => !screen.text().includes('Dismiss'));
+  assert.doesNotMatch(screen.text(), /厨房漏水了|Tea is ready|Invalid Date/);
+});

@@ -424,3 +424,18 @@ test('a curtain that is on its way is not shown as confirmed', async (t) => {
   await page.locator('#commands').getByText('On its way').waitFor();
   assert.deepEqual([await card('blind').getByRole('slider').inputValue(), await page.getByText('Confirmed').count()], ['10', 0]);
 });
+
+test("a routine's notification is shown as it comes, as text and never as HTML", async (t) => {
+  const hub = await startListening(t, SERVE);
+  const { page, card } = await visit(t, hub);
+  await card('卧室灯').waitFor();
+  assert.equal(await page.getByRole('heading', { name: 'Notifications' }).count(), 0);
+  const [name, notify] = ['<i>leak</i>', '<img src=x onerror="document.title=1"><b>厨房漏水了</b> &amp;'];
+  await (await session(hub.url)).call('save_routine', { name, after_seconds: 0.01, notify });
+  const list = page.locator('#notifications');
+  await list.getByText(notify, { exact: true }).waitFor();
+  await list.getByText(name).waitFor();
+  assert.equal(await list.locator('img, b, i').count(), 0);
+  await page.reload();
+  await list.getByText(notify, { exact: true }).waitFor();
+});
