@@ -30,6 +30,11 @@ pub struct Bridge {
     app: Mutex<Option<Arc<dyn App>>>,
 }
 
+thread_local! {
+    /// Makes a thread for slow work log where its bridge does.
+    static WORKER_LOGS: std::cell::Cell<Option<tracing::dispatcher::DefaultGuard>> = const { std::cell::Cell::new(None) };
+}
+
 impl Bridge {
     /// The first message is [`Message::Started`] or [`Message::Stopped`].
     pub fn start<A: App>(setup: Setup, app: A) -> std::io::Result<Self> {
@@ -39,7 +44,12 @@ impl Bridge {
         let runs = HandlerRuns::new(app.clone());
         let bridge = Self { inputs, inbox, runs: runs.clone(), app: Mutex::new(Some(app.clone())) };
         let logs = logging::start(Level::INFO, A::log)?;
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+        let for_workers = logs.clone();
+        let runtime = tokio::runtime::Builder::new_current_thread()
+            .enable_all()
+            .on_thread_start(move || WORKER_LOGS.set(Some(tracing::dispatcher::set_default(&for_workers))))
+            .on_thread_stop(|| WORKER_LOGS.set(None))
+            .build()?;
         thread::Builder::new().name("harmony-mcp".into()).spawn(move || {
             let _logs = tracing::dispatcher::set_default(&logs);
             let serving = requests::serve(setup, app.clone(), runs.clone(), mailbox, incoming);

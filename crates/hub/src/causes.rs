@@ -115,17 +115,17 @@ impl Causes {
     pub fn of_change(&mut self, now: Millis, device: &Device, changed: &State) -> Option<Cause> {
         let line = self.by_device.get_mut(device.id.as_str())?;
         let fits = |sent: &Sent| sent.forget_at.is_none_or(|at| now < at) && sent.could_make(device, changed);
-        // A command may change a device bit by bit, but one that has yet to show is likelier, if it is confirmed.
         let first = line.iter().position(fits)?;
-        let confirmed = line
-            .get(first + 1)
-            .filter(|next| line[first].has_changed_something && next.left.is_some() && fits(next));
-        let index = first + usize::from(confirmed.is_some());
+        // A curtain changes bit by bit. Otherwise a command that has yet to show is likelier than one that has.
+        let is_likelier =
+            |next: &Sent| !next.has_changed_something && (next.left.is_some() || !device.kind.travels());
+        let later =
+            || (first + 1..line.len()).find(|index| is_likelier(&line[*index]) && fits(&line[*index]));
+        let index = if line[first].has_changed_something { later().unwrap_or(first) } else { first };
         let sent = &mut line[index];
         sent.has_changed_something = true;
         let cause = sent.cause.clone();
-        let has_arrived =
-            sent.left.is_some() || (sent.forget_at.is_some() && sent.ends_with(device, changed));
+        let has_arrived = sent.left.is_some() || !device.kind.travels() || sent.ends_with(device, changed);
         // Changes come in order, so those that ended before this one have had theirs.
         for _ in 0..index + usize::from(has_arrived) {
             if line.front().is_some_and(|sent| sent.forget_at.is_some()) {

@@ -47,6 +47,23 @@ impl Condition {
         Some(passes(&self.above, f64::gt) && passes(&self.below, f64::lt))
     }
 
+    /// Whether the two can never hold together.
+    pub(super) fn rules_out(&self, other: &Self) -> bool {
+        if self.device_id != other.device_id || self.property != other.property {
+            return false;
+        }
+        let rejects = |test: &Self, exact: &Self| {
+            let state = exact.equals.clone().map(|value| State::from_iter([(exact.property.clone(), value)]));
+            state.is_some_and(|state| test.holds_in(&state) == Some(false))
+        };
+        let is_apart = |high: &Self, low: &Self| {
+            let limits =
+                high.above.as_ref().and_then(Value::as_f64).zip(low.below.as_ref().and_then(Value::as_f64));
+            limits.is_some_and(|(above, below)| above >= below)
+        };
+        rejects(self, other) || rejects(other, self) || is_apart(self, other) || is_apart(other, self)
+    }
+
     pub(super) fn check_shape(&self) -> Result<(), Failure> {
         if self.equals.is_some() == (self.above.is_some() || self.below.is_some()) {
             return Err(bad_request("A condition takes equals, or else above and/or below."));

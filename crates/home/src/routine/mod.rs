@@ -130,7 +130,35 @@ impl Routine {
                 pinned.map_err(|failure| within(&format!("only_if[{index}]"), failure))?;
             }
         }
-        Ok(())
+        self.check_can_fire()
+    }
+
+    /// Refuses a trigger that its own hours or conditions rule out.
+    fn check_can_fire(&self) -> Result<(), Failure> {
+        match (&self.trigger, self.between) {
+            (Trigger::At { at, offset_minutes }, Some(window)) if window.rules_out(*at, *offset_minutes) => {
+                Err(bad_request(format!("{at} is outside {window}, so it would never run.")))
+            }
+            (Trigger::Becomes { condition, .. }, _)
+                if self.only_if.iter().any(|it| it.rules_out(condition)) =>
+            {
+                Err(bad_request(
+                    "only_if is judged after the change, and contradicts when, so it would never run.",
+                ))
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+impl Between {
+    fn rules_out(self, at: At, offset_minutes: i32) -> bool {
+        let (At::Every(TimeOfDay::Clock(time), _) | At::Next(TimeOfDay::Clock(time))) = at else {
+            return false;
+        };
+        let (TimeOfDay::Clock(from), TimeOfDay::Clock(to)) = (self.from, self.to) else { return false };
+        let time = time.wrapping_add(jiff::SignedDuration::from_mins(offset_minutes.into()));
+        if from < to { !(from..to).contains(&time) } else { (to..from).contains(&time) }
     }
 }
 

@@ -38,7 +38,10 @@ impl Routine {
         let commands = self.actions.iter().filter_map(SceneAction::command).take(MOST_ACTIONS_TOLD);
         let commanded = commands.filter_map(|command| match &command.target {
             Target::Device(id) => Some(catalog.display_name(id)),
-            Target::Group(group) => group.room.as_deref().or(Some(catalog.devices().first()?.display_name())),
+            Target::Group(group) => group.room.as_deref().or_else(|| {
+                let of_kind = catalog.devices().iter().find(|device| Some(device.kind) == group.kind);
+                of_kind.map(|device| device.display_name())
+            }),
         });
         let mut texts = own.chain(self.watched_devices().map(|id| catalog.display_name(id))).chain(commanded);
         let is_chinese = texts.any(|text| text.contains(|c| ('\u{4e00}'..='\u{9fff}').contains(&c)));

@@ -24,21 +24,15 @@ const META: &str = "CREATE TABLE meta (name TEXT PRIMARY KEY, value INTEGER NOT 
 pub(super) struct Database {
     path: Option<PathBuf>,
     schema: &'static str,
-    is_checked_whole: bool,
+    is_checked: bool,
     connection: Option<Connection>,
     damage: Option<StoreError>,
 }
 
 impl Database {
-    /// One that `is_checked_whole` is read through when it opens, which suits only a small one.
-    pub fn new(data_dir: Option<&Path>, name: &str, schema: &'static str, is_checked_whole: bool) -> Self {
-        Self {
-            path: data_dir.map(|folder| folder.join(name)),
-            schema,
-            is_checked_whole,
-            connection: None,
-            damage: None,
-        }
+    pub fn new(data_dir: Option<&Path>, name: &str, schema: &'static str) -> Self {
+        let path = data_dir.map(|folder| folder.join(name));
+        Self { path, schema, is_checked: false, connection: None, damage: None }
     }
 
     pub fn exists(&self) -> bool {
@@ -59,6 +53,22 @@ impl Database {
         };
         let result = connection.and_then(|connection| Ok(work(self.connection.insert(connection))?));
         result.map_err(|cause| self.failed(cause))
+    }
+
+    /// As [`Self::with`], after reading the file through once. A write into a damaged one could destroy what is left.
+    pub fn once_checked<T>(
+        &mut self,
+        work: impl FnOnce(&mut Connection) -> rusqlite::Result<T>,
+    ) -> Result<T, StoreError> {
+        if !self.is_checked {
+            let verdict: String =
+                self.with(|it| it.query_row("PRAGMA quick_check(1)", [], |row| row.get(0)))?;
+            if verdict != "ok" {
+                return Err(self.failed(Cause::DamagedDatabase(harmony_home::on_one_line(&verdict))));
+            }
+            self.is_checked = true;
+        }
+        self.with(work)
     }
 
     pub fn close(&mut self) {
@@ -103,12 +113,6 @@ impl Database {
         let is_new = !connection.prepare("SELECT 1 FROM sqlite_schema")?.exists([])?;
         if version != VERSION && !is_new {
             return Err(Cause::OtherVersion(version));
-        }
-        if self.is_checked_whole {
-            let verdict: String = connection.query_row("PRAGMA quick_check(1)", [], |row| row.get(0))?;
-            if verdict != "ok" {
-                return Err(Cause::DamagedDatabase(harmony_home::on_one_line(&verdict)));
-            }
         }
         connection.execute_batch(SETTINGS)?;
         if is_new {

@@ -15,6 +15,7 @@ use crate::causes::Cause;
 
 /// What fell due while the hub was down waits this long at most for the boards to announce themselves.
 const BOARDS_PATIENCE: Duration = Duration::from_secs(3);
+const STRAGGLERS_PATIENCE: Duration = Duration::from_secs(2);
 
 pub(super) struct Follower {
     around: Surroundings,
@@ -22,6 +23,7 @@ pub(super) struct Follower {
     history: History,
     runner: Runner,
     last_happening: u64,
+    last_happened_at: harmony_link::Millis,
     news: News,
 }
 
@@ -48,6 +50,7 @@ impl Follower {
         Self {
             changes: around.link.changes(),
             last_happening: around.link.read(|hub, _| hub.last_happening()).unwrap_or_default(),
+            last_happened_at: around.link.now(),
             runner: Runner::new(around.clone(), clocks, routines),
             around,
             history,
@@ -84,7 +87,22 @@ impl Follower {
             }
         }
         self.runner.finish().await;
-        self.take_news();
+        self.take_stragglers().await;
+    }
+
+    /// A large group's changes trail its outcomes.
+    async fn take_stragglers(&mut self) {
+        let give_up_at = Instant::now() + STRAGGLERS_PATIENCE;
+        loop {
+            let is_behind = self.around.link.read(|hub, _| hub.awaits_happenings()) == Some(true);
+            self.take_news();
+            if !is_behind {
+                return;
+            }
+            if tokio::time::timeout_at(give_up_at, self.changes.recv()).await.is_err() {
+                return self.history.record_loss(self.last_happened_at);
+            }
+        }
     }
 
     fn take_news(&mut self) {
@@ -100,9 +118,10 @@ impl Follower {
         let Some((happenings, now)) = link.read(|hub, now| (self.look(hub, now, &news), now)) else { return };
         let Some((first, last)) = happenings.first().zip(happenings.last()) else { return };
         if first.number > self.last_happening + 1 {
-            self.history.record_loss();
+            self.history.record_loss(self.last_happened_at);
         }
         self.last_happening = last.number;
+        self.last_happened_at = last.at;
         let caused = self.with_causes(happenings, now);
         for (happening, cause) in &caused {
             self.runner.on_happening(happening, cause.as_ref());

@@ -116,6 +116,11 @@ impl Feed {
         self.ask_until.take_if(|until| now >= *until);
     }
 
+    /// Whether the board is being asked for events that it has said it has.
+    pub fn is_behind(&self) -> bool {
+        self.board_id.is_some() && self.ask_until.is_some()
+    }
+
     /// Whether the board should be sent a row even if there is no command for it.
     pub fn wants_row(&self) -> bool {
         let owes_acknowledgement = self.has_unacknowledged_press || self.unacknowledged >= ACKNOWLEDGE_EVERY;

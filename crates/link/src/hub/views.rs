@@ -57,6 +57,11 @@ impl Hub {
         self.happenings.after(number)
     }
 
+    /// Whether a board is known to have more, which are on their way.
+    pub fn awaits_happenings(&self) -> bool {
+        self.remotes.values().any(|remote| remote.feed.is_behind())
+    }
+
     /// The number of the newest happening, or 0.
     pub fn last_happening(&self) -> u64 {
         self.happenings.last()

@@ -23,7 +23,7 @@ pub(crate) fn latest_for(call: &Invocation, most: usize) -> Vec<Value> {
     let book = &call.engine.0.time.keeper.routines;
     let catalog = call.engine.catalog();
     let all = book.notifications_after(0);
-    let shown = all.iter().rev().filter(|it| it.reach.is_shown_to(&call.caller, &catalog));
+    let shown = all.iter().rev().filter(|it| it.reach.is_told_to(&call.caller, &catalog));
     shown.take(most).map(|it| as_json(it, book.calendar())).collect()
 }
 

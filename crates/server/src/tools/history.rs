@@ -47,8 +47,7 @@ pub(super) fn get_history(call: &Invocation) -> Result<Answer, Failure> {
         }
         last_key = entry.key.or(last_key);
     }
-    let mut result =
-        json!({ "success": true, "entries": entries, "now": calendar.written(page.now / 1000 * 1000) });
+    let mut result = json!({ "success": true, "entries": entries, "now": calendar.written(page.now) });
     if let Some(key) = next {
         result["next_cursor"] = format!("{CURSOR_PREFIX}{key}").into();
     }
@@ -88,9 +87,9 @@ fn read_query(
         }
         ids
     };
-    let until = read_time(arguments, "until", calendar, now)?;
+    let until = read_time(arguments, "until", calendar, now, now)?;
     // "From 22:00 to 06:00" is one night.
-    let since = read_time(arguments, "since", calendar, until.unwrap_or(now).min(now))?;
+    let since = read_time(arguments, "since", calendar, until.unwrap_or(now).min(now), now)?;
     if since.zip(until).is_some_and(|(since, until)| since > until) {
         return Err(Failure::new(Code::BadValue, "since is later than until. Swap them."));
     }
@@ -107,6 +106,7 @@ fn read_time(
     name: &str,
     calendar: &Calendar,
     latest: Millis,
+    now: Millis,
 ) -> Result<Option<Millis>, Failure> {
     let Some(text) = arguments.text(name)? else { return Ok(None) };
     let instant = match At::read(&text, None) {
@@ -115,7 +115,7 @@ fn read_time(
             day.and_then(|day| calendar.instant(At::Date(day.to_datetime(time), None)))
         }
         Ok(at) => calendar.instant(at),
-        Err(_) => text.trim().parse::<Date>().ok().and_then(|day| {
+        Err(_) => read_date(&text, calendar.local(now).date()).and_then(|day| {
             let start = calendar.instant(At::Date(day.into(), None))?;
             let next = day.tomorrow().ok().and_then(|day| calendar.instant(At::Date(day.into(), None)));
             Some(if name == "until" { next.unwrap_or(start + DAY) - 1 } else { start })
@@ -129,6 +129,14 @@ fn read_time(
         );
         Failure::new(Code::BadValue, error)
     })
+}
+
+fn read_date(text: &str, today: Date) -> Option<Date> {
+    match text.trim().to_lowercase().as_str() {
+        "today" | "今天" => Some(today),
+        "yesterday" | "昨天" => today.yesterday().ok(),
+        written => written.parse().ok(),
+    }
 }
 
 /// `None` for a change of nothing but settings.

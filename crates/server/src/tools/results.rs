@@ -46,7 +46,7 @@ pub(super) fn with_later(mut result: Value, later: Option<Result<Value, Failure>
         Some(Ok(timer)) => {
             result["later"] = timer;
             result["note"] =
-                "The scene waits, and its rest has not run yet. Tell the person what later says.".into();
+                "The scene has a wait, and a timer runs its rest. Tell the person what later says.".into();
         }
         Some(Err(failure)) => {
             let so_far = result["error"].as_str().unwrap_or("The scene ran up to its wait.");

@@ -21,6 +21,7 @@ use super::{
 use crate::{Answer, Invocation, time::run_as_json};
 
 const CURSOR_PREFIX: &str = "after:";
+const CUT_SHORT: &str = "was under way, and its rest will not run. Check what it had switched on.";
 /// The callers who start their own hub, which ends when they do.
 const STARTERS: [&str; 2] = ["(stdio)", "(command)"];
 
@@ -45,9 +46,13 @@ impl<'a> View<'a> {
         }
     }
 
+    fn reach(&self, listed: &Listed) -> Reach {
+        Reach::of(&listed.routine, listed.maker.as_deref(), &self.scenes, &self.catalog)
+    }
+
     fn shows(&self, listed: &Listed) -> bool {
-        let reach = || Reach::of(&listed.routine, listed.maker.as_deref(), &self.scenes, &self.catalog);
-        self.call.caller.scope.is_whole_home() || reach().is_shown_to(&self.call.caller, &self.catalog)
+        let caller = &self.call.caller;
+        caller.scope.is_whole_home() || self.reach(listed).is_shown_to(caller, &self.catalog)
     }
 
     /// What it does, and when next.
@@ -74,11 +79,13 @@ impl<'a> View<'a> {
     fn obstacle(&self, listed: &Listed, outlook: &Outlook) -> Option<(&'static str, String)> {
         let Listed { routine, maker, .. } = listed;
         let tokens = self.call.engine.tokens();
-        if maker.as_ref().is_some_and(|maker| maker.as_caller(String::new(), tokens, &self.catalog).is_none())
-        {
+        if maker.as_ref().is_some_and(|maker| {
+            maker.as_caller(String::new(), routine.watched_devices(), tokens, &self.catalog).is_none()
+        }) {
             return Some((
                 "stopped",
-                "Whoever made it no longer has access. Save it again, or delete it.".to_owned(),
+                "Whoever made it no longer has access to it or its devices. Save it again, or delete it."
+                    .to_owned(),
             ));
         }
         if routine.actions_in(&self.scenes).is_none() {
@@ -127,11 +134,16 @@ impl<'a> View<'a> {
     fn entry(&self, listed: &Listed) -> Value {
         let mut entry = self.outline(listed);
         entry["made_by"] = listed.maker.as_ref().map_or("(home file)", |maker| &maker.name).into();
+        let caller = &self.call.caller;
+        if !caller.scope.is_whole_home() && !self.reach(listed).is_told_to(caller, &self.catalog) {
+            return entry;
+        }
         let record = &listed.record;
-        let is_under_way = record.under_way.is_some() || record.rest.is_some();
-        for (flag, is_set) in
-            [("paused", listed.is_paused), ("under_way", is_under_way), ("finished", record.is_finished())]
-        {
+        for (flag, is_set) in [
+            ("paused", listed.is_paused),
+            ("under_way", is_under_way(listed)),
+            ("finished", record.is_finished()),
+        ] {
             if is_set {
                 entry[flag] = true.into();
             }
@@ -181,6 +193,13 @@ impl<'a> View<'a> {
         }
     }
 
+    fn timer_of_scene(&self, name: &str) -> Result<Value, Failure> {
+        let all = self.book.list();
+        let timer = all.iter().find(|listed| listed.routine.is_called(name) && self.shows(listed));
+        let gone = || Failure::new(Code::UnknownRoutine, "Its timer was deleted, or never saved.");
+        timer.map(|timer| self.entry(timer)).ok_or_else(gone)
+    }
+
     fn save(&self, routine: Result<Routine, Failure>, key: Option<Key>) -> Result<Value, Failure> {
         let answer = |saved: &Listed, replaced: Option<&Listed>| {
             let mut answer = self.outline(saved);
@@ -189,6 +208,13 @@ impl<'a> View<'a> {
                 answer["replaced"] = json!(replaced.id);
             }
             self.add_notes(&mut answer, Some(&saved.routine));
+            if replaced.is_some_and(is_under_way) {
+                let note = format!(
+                    "The routine that it replaces {CUT_SHORT} {}",
+                    answer["note"].as_str().unwrap_or_default()
+                );
+                answer["note"] = note.trim_end().into();
+            }
             answer
         };
         let mut saved =
@@ -209,6 +235,10 @@ async fn change(
     call.caller.share().work(move || job(&View::new(own.caught_up()))).await
 }
 
+fn is_under_way(listed: &Listed) -> bool {
+    listed.record.under_way.is_some() || listed.record.rest.is_some()
+}
+
 fn succeeded(mut result: Value) -> Answer {
     result["success"] = true.into();
     result.into()
@@ -224,15 +254,18 @@ pub(super) async fn save_rest_of_scene(call: &Invocation, reply: &Reply) -> Opti
     let Report::Steps { shape: Shape::Scene(name), .. } = &reply.report else { return None };
     let scenes = call.engine.0.scenes.latest();
     let part = Part::first_of(&scenes.get(name)?.actions);
-    if part.rest.is_empty() || reply.is_repeat {
+    if part.rest.is_empty() {
         return None;
+    }
+    // Under one name, running the scene again starts its wait again.
+    let name = as_label(&format!("scene:{name}"))?;
+    if reply.is_repeat && !reply.report.was_denied() {
+        return Some(change(call, move |view| view.timer_of_scene(&name)).await);
     }
     if reply.report.was_denied() || call.cancel.is_cancelled() {
         return Some(Err(Failure::new(Code::ApprovalRequired, "The scene was declined or withdrawn.")));
     }
-    // Under one name, running the scene again starts its wait again.
-    let name = as_label(&format!("scene:{name}"));
-    let timer = Routine { name, ..Routine::timer(part.wait_millis, part.rest.to_vec()) };
+    let timer = Routine { name: Some(name), ..Routine::timer(part.wait_millis, part.rest.to_vec()) };
     Some(change(call, |view| view.save(Ok(timer), None)).await)
 }
 
@@ -262,8 +295,8 @@ fn edit(view: &View, edit: Edit) -> Result<Value, Failure> {
     if let Some(fields) = result.as_object_mut() {
         fields.retain(|field, _| ["routine_id", "name", "summary", "stored"].contains(&field.as_str()));
     }
-    if listed.record.rest.is_some() || listed.record.under_way.is_some() {
-        result["note"] = "It was under way, and its rest will not run. Check what it had switched on.".into();
+    if is_under_way(&listed) {
+        result["note"] = format!("It {CUT_SHORT}").into();
     }
     Ok(result)
 }

@@ -31,7 +31,7 @@ const WRITE_EVERY: Duration = Duration::from_secs(30);
 const TURNS_SAVED: u32 = 10;
 /// A home in which nothing happens notes this often that it is still watched.
 const HEARTBEAT_EVERY: Duration = Duration::from_secs(300);
-/// A device that is first heard this soon after the start was never away.
+/// A device that is first heard this soon after it became known was never away.
 const START_UP: Millis = 5000;
 
 /// Times are on the link's clock until they are written.
@@ -47,9 +47,14 @@ struct Queue {
     items: Vec<Item>,
     /// From when to when something was not recorded.
     lost: Option<(Millis, Millis)>,
-    /// The devices that are offline, and since when.
-    away: HashMap<Arc<str>, Millis>,
+    away: HashMap<Arc<str>, Absence>,
     is_recording: bool,
+}
+
+struct Absence {
+    since: Millis,
+    /// It has yet to be heard at all.
+    is_new: bool,
 }
 
 /// Clones share one history.
@@ -85,12 +90,17 @@ impl Queue {
         self.lost = Some((self.lost.map_or(now, |(from, _)| from), now));
     }
 
-    fn see(&mut self, hub: &Hub, now: Millis, id: &str) {
-        let is_online = hub.device(now, id).online;
-        if is_online && let Some((id, since)) = self.away.remove_entry(id) {
-            self.push(Item::Returned(id, (now > START_UP).then_some(since), now), now);
-        } else if !is_online && !self.away.contains_key(id) {
-            self.away.insert(id.into(), now);
+    /// A device `may_be_new` when the list of devices has changed.
+    fn see(&mut self, hub: &Hub, now: Millis, id: &str, may_be_new: bool) {
+        let view = hub.device(now, id);
+        if view.online
+            && let Some((id, Absence { since, is_new })) = self.away.remove_entry(id)
+        {
+            let is_gap = !is_new || now > since + START_UP;
+            self.push(Item::Returned(id, is_gap.then_some(since), now), now);
+        } else if !view.online && !self.away.contains_key(id) {
+            let is_new = may_be_new && (view.state.is_none() || view.is_remembered);
+            self.away.insert(id.into(), Absence { since: now, is_new });
             self.push(Item::Left(id.into(), now), now);
         }
     }
@@ -134,24 +144,26 @@ impl History {
         }
     }
 
-    /// Some happenings went by unseen.
-    pub(super) fn record_loss(&self) {
-        self.0.queue.lock().lose(self.0.link.now());
+    /// Some happenings since then went by unseen.
+    pub(super) fn record_loss(&self, since: Millis) {
+        let mut queue = self.0.queue.lock();
+        queue.lose(since);
+        queue.lose(self.0.link.now());
     }
 
     /// Notes whether a device can be heard.
     pub(super) fn see(&self, hub: &Hub, now: Millis, id: &str) {
-        self.0.queue.lock().see(hub, now, id);
+        self.0.queue.lock().see(hub, now, id, false);
     }
 
     pub(super) fn see_all(&self, hub: &Hub, now: Millis, catalog: &Catalog) {
         let mut queue = self.0.queue.lock();
         let gone: Vec<_> = queue.away.extract_if(|id, _| catalog.get(id).is_none()).collect();
-        for (id, since) in gone {
+        for (id, Absence { since, .. }) in gone {
             queue.push(Item::Returned(id, Some(since), now), now);
         }
         for device in catalog.devices() {
-            queue.see(hub, now, &device.id);
+            queue.see(hub, now, &device.id, true);
         }
     }
 
@@ -187,8 +199,8 @@ impl Shared {
             let mut queue = self.queue.lock();
             queue.is_recording = true;
             queue.items = queue.away.keys().map(|id| Item::Left(id.clone(), now)).collect();
-            for since in queue.away.values_mut() {
-                *since = now;
+            for absence in queue.away.values_mut() {
+                absence.since = now;
             }
             queue.lost = None;
         }

@@ -30,6 +30,7 @@ pub(super) const KEY_BITS: u32 = 10;
 /// Nothing earlier is kept.
 pub(super) const BEGINS: &str = "begins";
 pub(super) const WATCHED_UNTIL: &str = "watched_until";
+const PRUNED_AT: &str = "pruned_at";
 
 pub(super) const DAY: Millis = 86_400_000;
 const PRUNE_BY_AGE_EVERY: Millis = 3_600_000;
@@ -74,7 +75,6 @@ struct Progress {
     /// While the clock is not set, times go on from the last that was stored, which is this.
     unsure_since: Option<Millis>,
     last_key: i64,
-    prune_at: Millis,
 }
 
 impl Progress {
@@ -94,7 +94,7 @@ impl Writer {
         Self {
             link,
             clocks,
-            database: Database::new(data_dir, "history.db", SCHEMA, false),
+            database: Database::new(data_dir, "history.db", SCHEMA),
             limits,
             is_stored: data_dir.is_some(),
             trouble: None,
@@ -142,7 +142,7 @@ impl Writer {
         let catalog = self.link.read(|hub, _| hub.catalog()).unwrap_or_default();
         let wall = self.clocks.now().wall;
         let now = self.link.now() as Millis;
-        let written = self.database.with(|connection| {
+        let written = self.database.once_checked(|connection| {
             let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
             let progress = match self.progress {
                 Some(progress) => follow_clock(&transaction, progress, wall, now)?,
@@ -155,7 +155,7 @@ impl Writer {
             if let Some((from, to)) = lost {
                 batch.gap("", GapCause::Lost, batch.time(from), batch.time(to))?;
             }
-            let Batch { mut progress, changed, .. } = batch;
+            let Batch { progress, changed, .. } = batch;
             let time = progress.offset + now;
             if self.is_stored {
                 let offset = progress.unsure_since.is_none().then_some(progress.offset);
@@ -163,8 +163,8 @@ impl Writer {
                 readings::store(&transaction, &self.link, &catalog, only, offset)?;
             }
             set_meta(&transaction, WATCHED_UNTIL, time)?;
-            if now >= progress.prune_at {
-                progress.prune_at = now + PRUNE_BY_AGE_EVERY;
+            if meta(&transaction, PRUNED_AT)?.is_none_or(|at| (time - at).abs() >= PRUNE_BY_AGE_EVERY) {
+                set_meta(&transaction, PRUNED_AT, time)?;
                 prune_by_age(&transaction, &catalog, time - Millis::from(self.limits.days) * DAY)?;
             }
             prune_by_size(&transaction, i64::from(self.limits.megabytes) << 20)?;
@@ -187,19 +187,25 @@ impl Writer {
         if !self.database.exists() {
             return Vec::new();
         }
-        let taken = self.database.with(|connection| {
+        let taken = self.write_aside(|connection| {
             let mut delete = connection.prepare("DELETE FROM last_changes RETURNING caller, changes")?;
             delete.query_map([], |row| row.try_into())?.collect()
         });
-        self.note(taken).unwrap_or_default()
+        taken.unwrap_or_default()
+    }
+
+    /// Where another hub records, that one has read the file through, which would make a one-shot command slow.
+    fn write_aside<T>(&mut self, work: impl FnOnce(&mut Connection) -> rusqlite::Result<T>) -> Option<T> {
+        let is_anothers = !self.keeper.is_ours() && self.keeper.is_taken();
+        let result = if is_anothers { self.database.with(work) } else { self.database.once_checked(work) };
+        self.note(result)
     }
 
     pub fn close(&mut self, last_changes: &[(String, Arc<str>)]) {
         for (caller, changes) in last_changes {
-            let kept = self
-                .database
-                .with(|it| it.execute("REPLACE INTO last_changes VALUES (?, ?)", (caller, &**changes)));
-            self.note(kept);
+            self.write_aside(|it| {
+                it.execute("REPLACE INTO last_changes VALUES (?, ?)", (caller, &**changes))
+            });
         }
         self.is_closed = true;
         self.database.close();
@@ -215,7 +221,7 @@ fn begin(
     now: Millis,
 ) -> rusqlite::Result<Progress> {
     let until = meta(connection, WATCHED_UNTIL)?;
-    let mut progress = Progress { offset: wall - now, unsure_since: None, last_key: 0, prune_at: 0 };
+    let mut progress = Progress { offset: wall - now, unsure_since: None, last_key: 0 };
     if wall < EARLIEST_BELIEVED {
         progress.offset = until.map_or(progress.offset, |until| until + 1 - began as Millis);
         progress.unsure_since = Some(progress.offset + began as Millis);
@@ -229,7 +235,14 @@ fn begin(
     for (device, since) in away {
         batch.gap(&device, GapCause::Offline, since, until)?;
     }
-    batch.gap("", GapCause::HubDown, until.min(began), began)?;
+    // If one of the two clocks was wrong, all that is sure is the last entry before now.
+    let sql = "SELECT ifnull(max(key) >> ?2, ?1) FROM entries WHERE key < ?1 << ?2";
+    let from = if until <= began {
+        until
+    } else {
+        connection.query_row(sql, (began, KEY_BITS), |row| row.get(0))?
+    };
+    batch.gap("", GapCause::HubDown, from, began)?;
     // A clock that has gone back must not hide what is recorded from now on.
     set_meta(connection, BEGINS, meta(connection, BEGINS)?.unwrap_or(began).min(began))?;
     Ok(batch.progress)
@@ -328,8 +341,9 @@ impl<'a> Batch<'a> {
     }
 }
 
-fn prune_before(connection: &Connection, time: Millis) -> rusqlite::Result<()> {
-    connection.execute("DELETE FROM entries WHERE key < ?", [time << KEY_BITS])?;
+fn prune_before(connection: &Connection, key: i64) -> rusqlite::Result<()> {
+    connection.prepare_cached("DELETE FROM entries WHERE key < ?")?.execute([key])?;
+    let time = ((key - 1) >> KEY_BITS) + 1;
     set_meta(connection, BEGINS, meta(connection, BEGINS)?.unwrap_or(time).max(time))
 }
 
@@ -338,7 +352,7 @@ fn prune_by_age(connection: &Connection, catalog: &Catalog, cutoff: Millis) -> r
     let oldest: Option<i64> = connection.query_row("SELECT min(key) FROM entries", [], |row| row.get(0))?;
     if let Some(oldest) = oldest.map(|key| key >> KEY_BITS).filter(|oldest| *oldest < cutoff) {
         let before = cutoff.min(oldest + DAY);
-        prune_before(connection, before)?;
+        prune_before(connection, before << KEY_BITS)?;
         readings::prune(connection, catalog, before)?;
     }
     Ok(())
@@ -348,9 +362,9 @@ fn prune_by_age(connection: &Connection, catalog: &Catalog, cutoff: Millis) -> r
 fn prune_by_size(connection: &Connection, most_bytes: i64) -> rusqlite::Result<()> {
     let pragma = |name: &str| connection.pragma_query_value(None, name, |row| row.get::<_, i64>(0));
     while (pragma("page_count")? - pragma("freelist_count")?) * pragma("page_size")? > most_bytes {
-        let sql = "SELECT max(key) FROM (SELECT key FROM entries ORDER BY key LIMIT 1024)";
+        let sql = "SELECT max(key) FROM (SELECT key FROM entries ORDER BY key LIMIT 32)";
         let Some(last) = connection.query_row(sql, [], |row| row.get::<_, Option<i64>>(0))? else { break };
-        prune_before(connection, (last >> KEY_BITS) + 1)?;
+        prune_before(connection, last + 1)?;
     }
     Ok(())
 }

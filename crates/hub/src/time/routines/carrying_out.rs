@@ -121,11 +121,6 @@ impl Errand {
         let actions = self.start.rest.as_deref().or(routine.actions_in(scenes)).ok_or(Why::SceneGone)?;
         let part = Part::first_of(actions);
         let planner = Planner::new(&catalog, &caller);
-        // A device that has left the maker's rooms must not go on telling them of itself.
-        let is_hidden = |id: &str| catalog.get(id).is_some_and(|device| !(planner.visible)(device));
-        if self.start.rest.is_none() && routine.watched_devices().any(is_hidden) {
-            return Err(Why::NoRights);
-        }
         let plan = planner.scene(routine.scene_name.as_deref().unwrap_or(name), part.now);
         let text = routine.notify.clone().filter(|_| self.start.rest.is_none());
         Ok(Prepared {
@@ -141,8 +136,10 @@ impl Errand {
     /// No token's name has a colon, so none can pass for a routine.
     fn caller(&self, name: &str, catalog: &Catalog) -> Option<Caller> {
         let name = format!("routine:{name}");
+        // What follows a wait no longer rests on the trigger.
+        let watched = self.listed.routine.watched_devices().filter(|_| self.start.rest.is_none());
         match &self.listed.maker {
-            Some(maker) => maker.as_caller(name, self.around.service.tokens(), catalog),
+            Some(maker) => maker.as_caller(name, watched, self.around.service.tokens(), catalog),
             None => Some(Caller::new(name, Role::Owner, Scope::default())),
         }
     }

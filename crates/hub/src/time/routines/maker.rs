@@ -32,8 +32,15 @@ impl Maker {
         self.token.is_some() || self.name == Caller::ANONYMOUS
     }
 
-    /// A caller of this name with the maker's rights as they are now. `None` if they may no longer command.
-    pub fn as_caller(&self, name: String, tokens: &Tokens, catalog: &Catalog) -> Option<Caller> {
+    /// A caller of this name with the maker's rights as they are now. `None` if they may no longer command, or
+    /// no longer see a device of `watched`.
+    pub fn as_caller<'a>(
+        &self,
+        name: String,
+        mut watched: impl Iterator<Item = &'a str>,
+        tokens: &Tokens,
+        catalog: &Catalog,
+    ) -> Option<Caller> {
         let caller = match &self.token {
             Some(hash) => {
                 let token = tokens.find(hash).ok()??;
@@ -41,6 +48,9 @@ impl Maker {
             }
             None => Caller::new(name, self.role, self.scope.clone()),
         };
+        if watched.any(|id| catalog.get(id).is_some_and(|device| !caller.scope.filter(catalog)(device))) {
+            return None;
+        }
         let is_open_house = || {
             tokens.is_empty() && catalog.devices().iter().chain(catalog.settings()).all(|it| it.is_virtual)
         };
@@ -58,6 +68,9 @@ pub struct Reach {
     /// Empty where it is for nobody with a limited token, but its maker.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     devices: Vec<String>,
+    /// Those of its trigger and conditions. When it fires tells of them, so even its maker must be able to see them.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    watched: Vec<String>,
 }
 
 impl Reach {
@@ -80,7 +93,15 @@ impl Reach {
             }
         }
         let devices = devices.into_iter().map(str::to_owned).collect();
-        Self { maker: maker.map(|maker| maker.identity().to_owned()), devices }
+        let watched = routine.watched_devices().map(str::to_owned).collect();
+        Self { maker: maker.map(|maker| maker.identity().to_owned()), devices, watched }
+    }
+
+    /// Whether the caller may also know when it has fired.
+    pub fn is_told_to(&self, caller: &Caller, catalog: &Catalog) -> bool {
+        let visible = caller.scope.filter(catalog);
+        let is_hidden = |id: &String| catalog.get(id).is_some_and(|device| !visible(device));
+        !self.watched.iter().any(is_hidden) && self.is_shown_to(caller, catalog)
     }
 
     pub fn is_shown_to(&self, caller: &Caller, catalog: &Catalog) -> bool {

@@ -2,7 +2,7 @@
 
 use std::{collections::VecDeque, sync::Arc};
 
-use harmony_home::{Catalog, Language, Scenes};
+use harmony_home::{Catalog, Code, Language, Scenes};
 use harmony_routines::{Millis, Run, RunResult};
 use serde::{Deserialize, Serialize};
 
@@ -83,11 +83,19 @@ impl Notification {
 }
 
 fn in_words(run: &Run, subject: &str, catalog: &Catalog, language: Language) -> String {
-    let failed: Vec<&str> = run.failed.iter().map(|step| catalog.display_name(&step.device_id)).collect();
-    let failed = failed.join(language.pick(", ", "、"));
+    let mut failures = Vec::new();
+    for step in &run.failed {
+        let fate = match (step.outcome.as_str(), step.code) {
+            ("unknown", _) => language.pick(" did not confirm", "没有确认"),
+            ("offline", _) => language.pick(" is offline", "不在线"),
+            (_, Code::ApprovalRequired) => language.pick(" was not approved", "未获批准"),
+            _ => language.pick(" did not do it", "没有执行"),
+        };
+        failures.push(format!("{}{fate}", catalog.display_name(&step.device_id)));
+    }
     let cause = match run.why {
         Some(why) => why.in_words(language).to_owned(),
-        None => language.pick(format!("no confirmation from {failed}"), format!("{failed}未确认完成")),
+        None => failures.join(language.pick(", ", "，")),
     };
     let verdict = match run.result {
         RunResult::Ran => language.pick("Not all done", "未全部完成"),

@@ -74,7 +74,7 @@ pub(super) struct Batch {
 
 impl Store {
     pub fn new(data_dir: Option<&Path>) -> Self {
-        let database = Database::new(data_dir, "routines.db", SCHEMA, true);
+        let database = Database::new(data_dir, "routines.db", SCHEMA);
         Self { database, seen_version: None, last_notification: 0, is_closed: false }
     }
 
@@ -88,7 +88,7 @@ impl Store {
     }
 
     pub fn remembered_time(&mut self) -> Option<Millis> {
-        self.database.exists().then(|| self.database.with(|it| meta(it, BELIEVED_TIME)).ok()?)?
+        self.database.exists().then(|| self.database.once_checked(|it| meta(it, BELIEVED_TIME)).ok()?)?
     }
 
     pub fn read_if_changed(
@@ -98,7 +98,7 @@ impl Store {
         if !self.database.exists() {
             return Ok(None);
         }
-        self.database.with(|connection| {
+        self.database.once_checked(|connection| {
             let snapshot = connection.transaction()?;
             read_if_changed(&snapshot, &mut self.seen_version, &mut self.last_notification, is_known)
         })
@@ -110,7 +110,7 @@ impl Store {
         is_known: impl Fn(&str) -> bool,
         edit: impl FnOnce(&Connection, Option<Contents>) -> rusqlite::Result<T>,
     ) -> Result<T, StoreError> {
-        self.database.with(|connection| {
+        self.database.once_checked(|connection| {
             let transaction = begin(connection, true)?;
             let contents =
                 read_if_changed(&transaction, &mut self.seen_version, &mut self.last_notification, is_known)?;
@@ -121,7 +121,7 @@ impl Store {
 
     /// All of it or none. Gives a result for each firing that waits.
     pub fn write(&mut self, batch: &Batch) -> Result<Vec<Stored>, StoreError> {
-        self.database.with(|connection| {
+        self.database.once_checked(|connection| {
             let transaction = begin(connection, batch.must_last)?;
             let mut results = Vec::new();
             for item in &batch.items {
