@@ -3,7 +3,7 @@
 use harmony_home::{At, Between, Location, TimeOfDay};
 use jiff::{
     Timestamp, ZonedDateTime,
-    civil::{Date, Time, time},
+    civil::{Date, DateTime, time},
     tz::TimeZone,
 };
 use sunrise::{Coordinates, SolarDay, SolarEvent};
@@ -102,37 +102,40 @@ impl Calendar {
     }
 
     pub(crate) fn is_within(&self, window: Between, wall: Millis) -> bool {
-        let now = self.local(wall);
-        let (Some(from), Some(to)) =
-            (self.on_clock(now.date(), window.from), self.on_clock(now.date(), window.to))
-        else {
-            return false;
-        };
-        let spans_midnight = match (window.from, window.to) {
+        let ends_next_day = match (window.from, window.to) {
+            (TimeOfDay::Clock(from), TimeOfDay::Clock(to)) => from > to,
+            (TimeOfDay::Sunset, TimeOfDay::Sunrise) => true,
             // In summer the sun may set after the end of "sunset-21:00", and that window is then empty.
-            (TimeOfDay::Sunset, TimeOfDay::Clock(to)) => from > to && to.hour() < 12,
-            (TimeOfDay::Clock(from), TimeOfDay::Sunrise) => from > to && from.hour() >= 12,
-            (TimeOfDay::Sunrise, TimeOfDay::Clock(to)) => from > to && to.hour() < 3,
-            (TimeOfDay::Clock(from), TimeOfDay::Sunset) => from > to && to.hour() < 12,
-            _ => from > to,
+            (TimeOfDay::Sunset, TimeOfDay::Clock(to)) => to.hour() < 12,
+            (TimeOfDay::Clock(from), TimeOfDay::Sunrise) => from.hour() >= 12,
+            (TimeOfDay::Sunrise, TimeOfDay::Clock(to)) => to.hour() < 3,
+            _ => false,
         };
-        if spans_midnight { now.time() >= from || now.time() < to } else { (from..to).contains(&now.time()) }
+        let now = self.local(wall);
+        let is_in_window_of = |day: Date| {
+            let last_day = if ends_next_day { day.tomorrow().ok()? } else { day };
+            let from = self.on_clock(day, window.from)?;
+            Some(from <= now.datetime() && now.datetime() < self.on_clock(last_day, window.to)?)
+        };
+        // Far from the equator, a day's sun may set after its midnight, or rise before it.
+        let days = [now.date().yesterday(), Ok(now.date()), now.date().tomorrow()];
+        days.into_iter().flatten().any(|day| is_in_window_of(day) == Some(true))
     }
 
     /// A polar night has a day of one second, and a polar day a night of one.
-    fn on_clock(&self, day: Date, wanted: TimeOfDay) -> Option<Time> {
+    fn on_clock(&self, day: Date, wanted: TimeOfDay) -> Option<DateTime> {
         if let TimeOfDay::Clock(time) = wanted {
-            return Some(time);
+            return Some(day.to_datetime(time));
         }
         if let Some(instant) = self.on(day, wanted) {
-            return Some(self.local(instant).time());
+            return Some(self.local(instant).datetime());
         }
         let is_summer = (80..=265).contains(&day.day_of_year()) == (self.location?.latitude > 0.0);
-        Some(match (wanted, is_summer) {
+        Some(day.to_datetime(match (wanted, is_summer) {
             (TimeOfDay::Sunrise, true) => time(0, 0, 0, 0),
             (TimeOfDay::Sunrise, false) => time(12, 0, 0, 0),
             (_, true) => time(23, 59, 59, 0),
             (_, false) => time(12, 0, 1, 0),
-        })
+        }))
     }
 }

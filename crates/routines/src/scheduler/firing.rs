@@ -62,7 +62,7 @@ impl Scheduler {
         if let Some(why) = self.objection(id, due, &chain) {
             return self.pass_over(id, Run::new(now.wall, RunResult::Skipped, why));
         }
-        let must_last = !entry.is_triggered_by_device();
+        let must_last = entry.has_stored_trigger();
         chain.push(id.clone());
         self.begin(Firing { routine: id.clone(), began: now.wall, start_by, chain, rest: None }, must_last);
     }
@@ -98,8 +98,10 @@ impl Scheduler {
         let entry = self.entry(id);
         // A new firing starts the wait again. If it comes to nothing, its end sets this alarm once more.
         if entry.open_firings > 0 {
+            entry.rest_overdue = Some(at);
             return;
         }
+        entry.rest_overdue = None;
         let Some(Rest { actions, .. }) = entry.record.rest.take() else { return };
         if now.uptime > start_by {
             return self.conclude(id, Run::new(self.clock.wall_at(at), RunResult::Interrupted, Why::Late));
@@ -168,10 +170,13 @@ impl Scheduler {
         let Some(Firing { routine: id, began, chain, rest: was_rest, .. }) = self.close(firing) else {
             return;
         };
-        if let Some((wait, actions)) = rest {
+        // A wait that a later firing has started again is not replaced by the next wait of an earlier one.
+        let is_overtaken = was_rest.is_some() && self.entry(&id).record.rest.is_some();
+        if let Some((wait, actions)) = rest.filter(|_| !is_overtaken) {
             let due = self.clock.after(wait);
             let entry = self.entry(&id);
             entry.record.rest = Some(Rest { due, actions });
+            entry.rest_overdue = None;
             entry.rest_chain = if wait < CHAIN_LASTS { chain } else { Chain::new() };
             self.alarms.set(&id, Alarm::Rest, now.uptime + wait);
         }
@@ -202,9 +207,9 @@ impl Scheduler {
     }
 
     /// For a wait that ran out while a firing was open.
-    fn wake_rest(&mut self, id: &RoutineId) {
-        if self.entries[id].record.rest.is_some() && self.alarms.get(id, Alarm::Rest).is_none() {
-            self.place_moments(id);
+    pub(super) fn wake_rest(&mut self, id: &RoutineId) {
+        if let Some(at) = self.entry(id).rest_overdue.take() {
+            self.alarms.set(id, Alarm::Rest, at);
         }
     }
 }

@@ -13,7 +13,7 @@ use std::{
 use alarms::{Alarm, Alarms};
 use firing::Firing;
 pub use firing::{Ending, Stored};
-use harmony_home::{Routine, SceneAction};
+use harmony_home::{Routine, SceneAction, Trigger};
 pub use watching::{Change, Sighting};
 use watching::{Watch, Watched};
 
@@ -30,6 +30,7 @@ pub type FiringId = u64;
 pub type Chain = Vec<RoutineId>;
 
 #[derive(Debug)]
+#[allow(clippy::large_enum_variant, reason = "most effects are writes, and none is kept")]
 pub enum Effect {
     /// Write these in the order given, each whole or not at all.
     Store(Write),
@@ -57,7 +58,7 @@ pub struct Write {
     pub report: Option<Run>,
     /// This waits for [`Scheduler::stored`].
     pub begins: Option<FiringId>,
-    /// It must outlast a power cut. A device's trigger does not come again, so its firing need only outlast a kill.
+    /// It must outlast a power cut. A change or an event does not come again, so its firing need only outlast a kill.
     pub must_last: bool,
     /// To remember for [`Clock::new`].
     pub believed_time: Option<Millis>,
@@ -67,11 +68,15 @@ struct Entry {
     routine: Arc<Routine>,
     record: Record,
     is_paused: bool,
+    /// An uptime.
+    added_at: Millis,
     watch: Watch,
     /// What led to its pending hold or deferred firing, and to its pending rest.
     due_chain: Chain,
     rest_chain: Chain,
     open_firings: usize,
+    /// The uptime at which its wait ran out, while that is kept back by an open firing.
+    rest_overdue: Option<Millis>,
     reported: Vec<(Option<Why>, Millis)>,
     quiet_until: Millis,
 }
@@ -79,6 +84,11 @@ struct Entry {
 impl Entry {
     fn is_triggered_by_device(&self) -> bool {
         self.routine.trigger.device_id().is_some()
+    }
+
+    /// Whether what is on disk would fire it again, if a power cut took the record of its firing.
+    fn has_stored_trigger(&self) -> bool {
+        !matches!(self.routine.trigger, Trigger::Event { .. } | Trigger::Becomes { for_millis: 0, .. })
     }
 
     /// No timer is exact, so even a grace of nothing allows a second.
@@ -93,6 +103,8 @@ impl Entry {
 pub struct Scheduler {
     calendar: Calendar,
     clock: Clock,
+    /// The uptime at which a believed clock was last read.
+    believed_until: Millis,
     entries: BTreeMap<RoutineId, Entry>,
     watched: HashMap<String, Watched>,
     /// By uptime.
@@ -110,6 +122,7 @@ impl Scheduler {
         Self {
             calendar,
             clock,
+            believed_until: Millis::MIN,
             entries: BTreeMap::new(),
             watched: HashMap::new(),
             alarms: Alarms::default(),
@@ -128,10 +141,12 @@ impl Scheduler {
             routine,
             record,
             is_paused,
+            added_at: now.uptime,
             watch: Watch::default(),
             due_chain: Chain::new(),
             rest_chain: Chain::new(),
             open_firings: 0,
+            rest_overdue: None,
             reported: Vec::new(),
             quiet_until: Millis::MIN,
         };
@@ -234,7 +249,8 @@ impl Scheduler {
         let report = self.as_report(id, &run);
         let entry = self.entry(id);
         entry.record.last_run = Some(run);
-        let must_last = report.is_some() || !entry.is_triggered_by_device();
+        // What follows a wait may close what was opened, so no power cut may take it.
+        let must_last = report.is_some() || entry.has_stored_trigger() || entry.record.rest.is_some();
         self.store(id, report, None, must_last);
     }
 

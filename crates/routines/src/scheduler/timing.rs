@@ -19,6 +19,9 @@ fn moment_of(record: &mut Record, alarm: Alarm) -> Option<&mut Moment> {
 
 impl Scheduler {
     pub(super) fn set_time(&mut self, now: Now) {
+        if self.clock.believed().is_some() {
+            self.believed_until = self.clock.now().uptime;
+        }
         if !self.clock.advance(now) {
             return;
         }
@@ -28,13 +31,15 @@ impl Scheduler {
                 self.restate_moments(id);
             }
             self.place_moments(id);
-            self.place_slot(id);
+            // The new clock also tells which slots passed while there was none to believe, or since the last look.
+            self.place_slot_since(id, self.believed_until.max(self.entries[id].added_at));
         }
     }
 
     /// A running timer keeps its uptime, so what is stored of its time of day follows the jump.
     fn restate_moments(&mut self, id: &RoutineId) {
         let mut has_changed = false;
+        self.wake_rest(id);
         for alarm in TIMED {
             let Some(at) = self.alarms.get(id, alarm) else { continue };
             let restated = self.clock.after(at - self.clock.now().uptime);
@@ -108,15 +113,25 @@ impl Scheduler {
     }
 
     pub(super) fn place_slot(&mut self, id: &RoutineId) {
+        self.place_slot_since(id, self.clock.now().uptime);
+    }
+
+    /// No slot after the uptime `since` counts as settled, whatever an earlier clock showed.
+    fn place_slot_since(&mut self, id: &RoutineId, since: Millis) {
         self.slots.clear(id, Alarm::Due);
         let entry = &self.entries[id];
         let is_by_clock = matches!(entry.routine.trigger, Trigger::At { .. }) && !entry.record.is_over;
-        let Some(wall) = self.time_for_slots().filter(|_| is_by_clock) else { return };
-        let Some(slot) = entry.record.next_slot(&entry.routine.trigger, &self.calendar, wall) else { return };
+        if !is_by_clock || self.time_for_slots().is_none() {
+            return;
+        }
+        let since = self.clock.wall_at(since);
+        let Some(slot) = entry.record.next_slot(&entry.routine.trigger, &self.calendar, since) else {
+            return;
+        };
         self.slots.set(id, Alarm::Due, slot.at);
         // Stored, so that a slot which passes while the hub is down is known to be owed a report.
-        if entry.record.settled_until.is_none_or(|settled| settled > wall) {
-            self.entry(id).record.settled_until = Some(wall.min(slot.at - 1));
+        if entry.record.settled_until.is_none_or(|settled| settled > since) {
+            self.entry(id).record.settled_until = Some(since.min(slot.at - 1));
             self.store(id, None, None, true);
         }
     }
