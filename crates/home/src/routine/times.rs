@@ -147,8 +147,11 @@ impl At {
         }
         let dated = Pieces::parse(&written).ok().and_then(|pieces| {
             let is_zone_in_doubt = pieces.time_zone_annotation().is_some() && pieces.offset().is_none();
-            let time = pieces.time().filter(|_| !is_zone_in_doubt)?;
-            Some(Self::Date(pieces.date().to_datetime(time), pieces.to_numeric_offset()))
+            let offset = pieces.to_numeric_offset();
+            // It would be stored without them, and so as another time.
+            let has_seconds = offset.is_some_and(|offset| offset.seconds() % 60 != 0);
+            let time = pieces.time().filter(|_| !is_zone_in_doubt && !has_seconds)?;
+            Some(Self::Date(pieces.date().to_datetime(time), offset))
         });
         match (dated, days) {
             (Some(dated), None) => Ok(dated),
