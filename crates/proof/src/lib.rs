@@ -2,7 +2,7 @@
 //!
 //! A [`Schedule`] is made from a seed and played in a [`World`], where the real state machines of the
 //! command service and the link run over the simulated network in virtual time. The [`Checker`] judges the run by
-//! what callers were told and what devices did, and the [`EventChecker`] by what hubs passed on.
+//! what callers were told and what devices did, and the [`EventChecker`] by what hubs passed on. [`year`] does the same for routines.
 
 mod bridge;
 mod checker;
@@ -14,6 +14,7 @@ mod schedule;
 mod tally;
 mod timeline;
 mod world;
+pub mod year;
 
 pub use bridge::Design;
 pub use checker::{Asked, Checker, Record, Serial};

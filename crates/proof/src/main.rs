@@ -7,10 +7,14 @@ use harmony_link::Safeguard;
 use harmony_proof::{
     Design, Detail, Schedule,
     figures::{self, COMMANDS_PER_SCHEDULE, Campaign, Footprint, LossPoint, SAFEGUARDS, Trial},
+    year,
 };
 
 const SCHEDULES: u64 = 10_000;
 const SABOTAGED_SCHEDULES: u64 = 100;
+const YEARS: u64 = 200;
+const SABOTAGED_YEARS: u64 = 8;
+const SABOTAGED_DAYS: i64 = 30;
 const COMMANDS_PER_POINT: u64 = 100_000;
 /// Enough to fill the hub's ring of happenings.
 const FEW_COMMANDS: u64 = 3000;
@@ -47,6 +51,13 @@ enum Task {
     Bounds {
         #[arg(long, default_value_t = MANY_COMMANDS)]
         commands: u64,
+    },
+    /// Plays years of routines, and then a few months with each safeguard removed
+    Year {
+        #[arg(long, default_value_t = YEARS, value_parser = clap::value_parser!(u64).range(1..))]
+        seeds: u64,
+        #[arg(long, default_value_t = 0)]
+        first_seed: u64,
     },
     /// Prints every table of docs/guarantees.md and draws its plot
     Figures {
@@ -90,6 +101,7 @@ fn main() -> Result<ExitCode, Box<dyn Error>> {
         }
         Task::Loss { commands } => are_sound(&loss(commands)),
         Task::Bounds { commands } => bounds(commands),
+        Task::Year { seeds, first_seed } => years(first_seed, seeds),
         Task::Figures { schedules, plot } => {
             let points = loss(COMMANDS_PER_POINT);
             let svg = figures::loss_plot(&points[..Trial::curve().count()])?;
@@ -125,6 +137,26 @@ fn sabotage() -> bool {
     campaigns.push(run(Design::Obvious));
     println!("{}", figures::sabotage_table(&campaigns));
     is_caught
+}
+
+/// True if no promise was broken, and the checker caught the loss of every safeguard.
+fn years(first_seed: u64, count: u64) -> bool {
+    let run =
+        |count, days, removed| year::play_all(first_seed..first_seed.saturating_add(count), days, removed);
+    let whole = run(count, 365, None);
+    for violation in &whole.examples {
+        println!("{violation}");
+    }
+    println!("{}", year::totals_table(&whole));
+    let mut is_caught = true;
+    let mut sabotaged = Vec::new();
+    for (safeguard, breach) in year::SAFEGUARDS {
+        let totals = run(SABOTAGED_YEARS, SABOTAGED_DAYS, Some(safeguard));
+        is_caught &= totals.breaches(breach) > 0;
+        sabotaged.push((safeguard, totals));
+    }
+    println!("{}", year::sabotage_table(&sabotaged));
+    whole.examples.is_empty() && is_caught
 }
 
 /// The curve, and then the trial with queued commands.

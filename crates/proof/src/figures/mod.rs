@@ -4,7 +4,7 @@ mod bounds;
 mod campaign;
 mod loss;
 mod plot;
-mod tables;
+pub(crate) mod tables;
 
 pub use bounds::Footprint;
 pub use campaign::{COMMANDS_PER_SCHEDULE, Campaign, SAFEGUARDS, replay};

@@ -16,13 +16,13 @@ const GUARANTEES: [(&str, Promise); 9] = [
 ];
 
 /// The first column is text, and the rest are numbers.
-fn table(heads: &[&str], rows: impl IntoIterator<Item = Vec<String>>) -> String {
+pub(crate) fn table(heads: &[&str], rows: impl IntoIterator<Item = Vec<String>>) -> String {
     let rule = format!("|---|{}\n", "--:|".repeat(heads.len() - 1));
     let body: String = rows.into_iter().map(|cells| format!("| {} |\n", cells.join(" | "))).collect();
     format!("| {} |\n{rule}{body}", heads.join(" | "))
 }
 
-fn grouped(count: u64) -> String {
+pub(crate) fn grouped(count: u64) -> String {
     if count < 1000 { count.to_string() } else { format!("{},{:03}", grouped(count / 1000), count % 1000) }
 }
 

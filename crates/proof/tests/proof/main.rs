@@ -8,6 +8,7 @@ mod guarantees;
 mod isolation;
 mod presence;
 mod strangers;
+mod year;
 
 use harmony_proof::{Design, DeviceIndex, Layout, Record, World, ms};
 use harmony_sim::Conditions;
