@@ -7,6 +7,7 @@ use std::{
 
 use harmony_home::{Command, Device, State};
 use harmony_link::{Millis, Outcome, Request};
+use harmony_routines::Chain;
 use serde_json::Value;
 
 use crate::{Caller, Source, StepId};
@@ -20,8 +21,7 @@ const TRAVELS_WITHIN: Millis = 60_000;
 #[derive(Clone)]
 pub(crate) struct Cause {
     pub caller: Arc<Caller>,
-    /// The routines that led to it.
-    pub chain: Vec<Arc<str>>,
+    pub chain: Chain,
 }
 
 struct Sent {
@@ -74,7 +74,7 @@ impl Causes {
         if request.command.is_query() {
             return;
         }
-        let chain = if let Source::Routine(chain) = source { chain.clone() } else { Vec::new() };
+        let chain = if let Source::Routine(chain) = source { chain.clone() } else { Chain::new() };
         let cause = Cause { caller: caller.clone(), chain };
         let command = request.command.clone();
         let known = self.by_device.get_key_value(request.device_id.as_str()).map(|(id, _)| id.clone());

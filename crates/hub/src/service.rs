@@ -52,7 +52,8 @@ pub enum Source {
     Caller,
     Undo,
     /// With the routines that led to it, the last of which gives it.
-    Routine(Vec<Arc<str>>),
+    #[cfg(feature = "time")]
+    Routine(harmony_routines::Chain),
 }
 
 /// Who is to hear of a call's end: its caller, if they are still there, and the audit.
@@ -139,7 +140,7 @@ impl CommandService {
     /// Whether a call of this caller's own has yet to be answered.
     pub fn is_busy_for(&self, caller: &Caller) -> bool {
         let is_theirs = |it: &Waiting| {
-            it.caller.identity() == caller.identity() && !matches!(it.source, Source::Routine(_))
+            it.caller.identity() == caller.identity() && matches!(it.source, Source::Caller | Source::Undo)
         };
         self.0.core.lock().waiting.values().any(is_theirs)
     }

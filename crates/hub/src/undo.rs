@@ -77,7 +77,7 @@ impl LastChanges {
                 changes.retain(|change| open.contains(&*change.device_id));
                 self.keep(caller, call, written(&changes));
             }
-            Source::Caller | Source::Routine(_) => {}
+            _ => {}
         }
     }
 

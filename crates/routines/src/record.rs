@@ -8,8 +8,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Calendar, Clock, Millis, Moment, Run, calendar::Slot};
 
-/// Each outage that misses a day begins a new stretch.
-const MOST_STRETCHES: usize = 16;
+/// Each outage that misses a day, and each jump of a day or more, begins a new stretch. Most homes have a handful.
+const MOST_STRETCHES: usize = 512;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]

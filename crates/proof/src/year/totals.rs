@@ -34,7 +34,6 @@ pub enum Count {
     FailedWrites,
     Jumps,
     DaysNotRepeated,
-    ForgottenDays,
     Missed,
     Interrupted,
     Skipped,
@@ -51,7 +50,7 @@ impl Breach {
 }
 
 impl Count {
-    const ALL: [(Self, &str); 16] = [
+    const ALL: [(Self, &str); 15] = [
         (Self::Years, "Years"),
         (Self::Saved, "Routines saved"),
         (Self::Firings, "Firings"),
@@ -64,7 +63,6 @@ impl Count {
         (Self::FailedWrites, "Failed writes"),
         (Self::Jumps, "Jumps of the clock"),
         (Self::DaysNotRepeated, "Times that a clock brought back, and that had to stay unused"),
-        (Self::ForgottenDays, "Days that ran again, 16 or more gaps later"),
         (Self::Missed, "Reported `missed`"),
         (Self::Interrupted, "Reported `interrupted`"),
         (Self::Skipped, "Reported `skipped`"),

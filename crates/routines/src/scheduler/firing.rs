@@ -7,9 +7,6 @@ use harmony_home::SceneAction;
 use super::{Alarm, Chain, Effect, FiringId, Scheduler, Start};
 use crate::{FailedStep, Millis, Now, Rest, RoutineId, Run, RunResult, Safeguard, Why};
 
-/// Two lamps that follow each other may pass a change back once. A third time is a loop.
-const MOST_TIMES_IN_CHAIN: usize = 2;
-const LONGEST_CHAIN: usize = 16;
 /// Routines that take turns more slowly than this, as a pump's do, are meant to.
 pub(super) const CHAIN_LASTS: Millis = 60_000;
 
@@ -49,7 +46,7 @@ pub enum Ending {
 }
 
 impl Scheduler {
-    pub(super) fn fire(&mut self, id: &RoutineId, Occasion { due, mut chain }: Occasion) {
+    pub(super) fn fire(&mut self, id: &RoutineId, Occasion { due, chain }: Occasion) {
         let now = self.clock.now();
         let entry = &self.entries[id];
         let start_by = due + entry.grace(self.safeguards);
@@ -63,7 +60,7 @@ impl Scheduler {
             return self.pass_over(id, Run::new(now.wall, RunResult::Skipped, why));
         }
         let must_last = entry.has_stored_trigger();
-        chain.push(id.clone());
+        let chain = self.cascades.extend(chain, id, self.last_firing + 1);
         self.begin(Firing { routine: id.clone(), began: now.wall, start_by, chain, rest: None }, must_last);
     }
 
@@ -88,8 +85,7 @@ impl Scheduler {
         if is_any_unknown {
             return Some(Why::ConditionUnknown);
         }
-        let times = chain.iter().filter(|earlier| *earlier == id).count();
-        (times >= MOST_TIMES_IN_CHAIN || chain.len() >= LONGEST_CHAIN).then_some(Why::Loop)
+        self.cascades.would_loop(chain, id).then_some(Why::Loop)
     }
 
     pub(super) fn on_rest(&mut self, id: &RoutineId, at: Millis) {
@@ -108,7 +104,7 @@ impl Scheduler {
         }
         let mut chain = std::mem::take(&mut entry.rest_chain);
         if chain.is_empty() {
-            chain.push(id.clone());
+            chain = self.cascades.extend(chain, id, self.last_firing + 1);
         }
         self.begin(
             Firing { routine: id.clone(), began: now.wall, start_by, chain, rest: Some(actions) },

@@ -2,6 +2,7 @@
 
 mod alarms;
 mod firing;
+mod loops;
 mod timing;
 mod watching;
 
@@ -14,6 +15,8 @@ use alarms::{Alarm, Alarms};
 use firing::Firing;
 pub use firing::{Ending, Stored};
 use harmony_home::{Routine, SceneAction, Trigger};
+use loops::Cascades;
+pub use loops::Chain;
 pub use watching::{Change, Sighting};
 use watching::{Watch, Watched};
 
@@ -25,9 +28,6 @@ const REPORT_EVERY: Millis = 600_000;
 const QUIET_WRITE_EVERY: Millis = 1000;
 
 pub type FiringId = u64;
-
-/// The routines whose commands led to a change, the first first. It is empty for anyone else's command.
-pub type Chain = Vec<RoutineId>;
 
 #[derive(Debug)]
 #[allow(clippy::large_enum_variant, reason = "most effects are writes, and none is kept")]
@@ -113,6 +113,7 @@ pub struct Scheduler {
     slots: Alarms,
     firings: BTreeMap<FiringId, Firing>,
     last_firing: FiringId,
+    cascades: Cascades,
     effects: Vec<Effect>,
     safeguards: Safeguards,
 }
@@ -129,6 +130,7 @@ impl Scheduler {
             slots: Alarms::default(),
             firings: BTreeMap::new(),
             last_firing: 0,
+            cascades: Cascades::default(),
             effects: Vec::new(),
             safeguards,
         }

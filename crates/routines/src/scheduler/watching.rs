@@ -140,7 +140,9 @@ impl Scheduler {
         }
         watched.sighting = Some(sighting);
         for (id, holds) in differing {
-            if was_online != Some(true) {
+            // Its change may be right behind, and say that a command of ours made it.
+            let awaits_change = holds && self.entries[&id].watch.holds == Some(false);
+            if was_online != Some(true) && !awaits_change {
                 self.learn(&id, Some(holds));
             } else if self.alarms.get(&id, Alarm::Drift).is_none() {
                 self.alarms.set(&id, Alarm::Drift, now.uptime + DRIFT_PATIENCE);

@@ -40,15 +40,6 @@ fn turns_a_minute_apart_are_meant() {
 }
 
 #[test]
-fn a_chain_ends_at_sixteen_routines() {
-    for (length, runs) in [(15, 1), (16, 0)] {
-        let mut bench = Bench::of(on_opening(0));
-        reopen(&mut bench, &(0..length).map(|index| format!("other{index}").into()).collect());
-        assert_eq!(bench.ran.len(), runs);
-    }
-}
-
-#[test]
 fn a_flood_of_events_runs_five_and_then_about_one_a_second() {
     let mut bench = Bench::of(on_press());
     for _ in 0..100 {

@@ -2,7 +2,7 @@
 
 use harmony_routines::Millis;
 
-use super::{Cause, Checker, Stage, days::Standing};
+use super::{Cause, Checker, Stage};
 use crate::year::{
     Count, DAY,
     almanac::Day,
@@ -52,7 +52,6 @@ impl Checker {
         };
         let shown = self.time.shown;
         let earliest = shown - self.ledgers[routine].grace();
-        let mut may_report_missed = false;
         while let Some((day, slot)) = self.slot_after(routine, passed) {
             if slot > shown {
                 self.agenda.insert((self.time.true_time_of(slot), routine));
@@ -61,22 +60,17 @@ impl Checker {
             passed = slot;
             let due = self.time.true_time_of(slot);
             let is_timely = slot >= earliest;
-            match self.ledgers[routine].days.standing(day) {
-                Standing::Used if is_timely => self.must_not_repeat(routine, due),
-                Standing::Used => {}
-                standing if is_timely => {
-                    self.use_day(routine, day);
-                    self.owe_slot(routine, day, due, standing);
+            match (self.ledgers[routine].days.has(day), is_timely) {
+                (true, true) => self.must_not_repeat(routine, due),
+                (true, false) => {}
+                (false, true) => {
+                    self.ledgers[routine].days.comes_due(day, self.step);
+                    self.owe_slot(routine, day, due);
                 }
                 // One report stands for all the days of an outage.
-                Standing::Unused => {
-                    self.owe_slot(routine, day, due, Standing::Unused);
+                (false, false) => {
+                    self.owe_slot(routine, day, due);
                     passed = earliest - 1;
-                }
-                Standing::Forgettable if may_report_missed => {}
-                Standing::Forgettable => {
-                    self.owe_slot(routine, day, due, Standing::Forgettable);
-                    may_report_missed = true;
                 }
             }
             self.edit(routine).passed = Some(passed);
@@ -89,21 +83,11 @@ impl Checker {
         self.totals.add(Count::DaysNotRepeated);
     }
 
-    fn use_day(&mut self, routine: usize, day: Day) {
-        let ledger = &mut self.ledgers[routine];
-        let mut previous = day - 1;
-        while matches!(ledger.plan.when, When::At { days: Days::Weekly(bits), .. } if !has(bits, previous)) {
-            previous -= 1;
-        }
-        ledger.days.comes_due(day, previous, self.step);
-    }
-
-    fn owe_slot(&mut self, routine: usize, day: Day, due: Millis, standing: Standing) {
+    fn owe_slot(&mut self, routine: usize, day: Day, due: Millis) {
         let is_once = matches!(self.ledgers[routine].plan.when, When::At { days: Days::Only(_), .. });
         self.edit(routine).is_over = is_once;
         let stage = Stage::Due(self.time.shown);
         let debt = self.owe(routine, Cause::Slot(day), due);
         debt.stage = stage;
-        debt.is_excused = standing == Standing::Forgettable;
     }
 }

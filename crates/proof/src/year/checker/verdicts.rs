@@ -32,9 +32,7 @@ impl Checker {
         let ledger = &mut self.ledgers[routine];
         ledger.started.insert(debt.number);
         if let (Cause::Slot(day), When::At { hour, .. }) = (debt.cause, ledger.plan.when) {
-            if ledger.days.starts(day) {
-                self.totals.add(Count::ForgottenDays);
-            }
+            ledger.days.starts(day);
             if self.almanac.is_in_changed_hour(day, hour) {
                 self.totals.add(Count::InChangedHours);
             }
@@ -104,7 +102,6 @@ impl Checker {
             };
             is_so && debt.is_due() && debt.cause.wait().is_some() == (run.result == RunResult::Interrupted)
         };
-        // Forgotten days may come first in an outage's one report.
         let is_for_outage =
             |debt: &Debt| run.why == Some(Why::Late) && debt.stage == Stage::Due(self.time.shown);
         let is_named = |debt: &Debt| debt.stage == Stage::Due(run.time) || is_for_outage(debt);
