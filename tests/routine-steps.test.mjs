@@ -1,7 +1,8 @@
 // Group steps and waits, in routines and in scenes.
 import assert from 'node:assert/strict';
+import fs from 'node:fs';
 import { describe, test } from 'node:test';
-import { HUBS, until } from './support/hubs.mjs';
+import { HUBS, scratch, scratchFile, until } from './support/hubs.mjs';
 import { DEVICES, TOGETHER, act, appHome, assertHas, fakeClock, homeFile, is, routineHub, wait } from './support/routines.mjs';
 
 const water = (seconds) => [act('valve', 'open'), wait(seconds), act('valve', 'close')];
@@ -155,5 +156,76 @@ describe('groups and waits', TOGETHER, () => {
     for (const action of ['off', 'on']) await hub.control('hall', action);
     await hub.notified({ name: 'follow', result: 'skipped', cause: 'scene_gone' });
     assert.deepEqual(hub.done(), ['hall on', 'kid on', 'hall off', 'hall on']);
+  });
+});
+
+describe('what was opened is closed', TOGETHER, () => {
+  const scenes = { water: { actions: [act('valve', 'open'), act('spare', 'on'), wait(1), act('valve', 'close')] } };
+  const boards = [{ id: 'main', devices: DEVICES }, { id: 'mute', devices: [{ id: 'spare', kind: 'switch' }] }];
+  /** Its scene stays in its first part, since one board is slow. */
+  function slowHub(t, options) {
+    const network = scratchFile('network.json5', { events: [{ board: 'mute', do: 'slow', ms: 1500 }] });
+    return routineHub(t, { home: homeFile({ boards, scenes }), flags: ['--network', network], ...options });
+  }
+  const opened = (hub) => until(() => hub.done().includes('valve open'));
+
+  test('after a kill in the first part of a scene', async (t) => {
+    const clock = fakeClock('2030-01-31T12:00:00Z');
+    const hub = slowHub(t, { env: clock.env });
+    hub.call('activate_scene', { scene_name: 'water' }).catch(() => {});
+    await opened(hub);
+    const { next_run: due } = await hub.entry('scene:water');
+    await hub.kill();
+    clock.set(due);
+    const next = hub.again();
+    assert.equal((await next.lastRun('scene:water')).result, 'ran');
+    assert.deepEqual(next.done(), ['valve close']);
+  });
+
+  test('after the call is cancelled there', async (t) => {
+    const hub = slowHub(t);
+    hub.write(`${JSON.stringify({ jsonrpc: '2.0', id: 7, method: 'tools/call', params: { name: 'activate_scene', arguments: { scene_name: 'water' } } })}\n`);
+    await opened(hub);
+    hub.write(`${JSON.stringify({ jsonrpc: '2.0', method: 'notifications/cancelled', params: { requestId: 7 } })}\n`);
+    await until(() => hub.done().includes('valve close'));
+  });
+
+  test('or is never opened, where the rest cannot be kept', async (t) => {
+    const dataDir = scratch();
+    fs.writeFileSync(`${dataDir}/routines.db`, 'not a database\n'.repeat(500));
+    const hub = slowHub(t, { dataDir });
+    assert.match((await hub.call('activate_scene', { scene_name: 'water' })).error, /^Nothing ran.*damaged/);
+    await hub.control('hall', 'on');
+    assert.deepEqual(hub.done(), ['hall on']);
+  });
+
+  test('a scene that is declined leaves no timer, and keeps that of an earlier run', async (t) => {
+    const hub = await appHome(t, { file: { scenes: { let_in: { actions: [act('door', 'unlock'), wait(600), act('door', 'lock')] } } } });
+    const answers = [true, false];
+    await hub.home.hub.onApproval(async () => answers.shift());
+    const { later } = await hub.must('activate_scene', { scene_name: 'let_in' });
+    assertHas(await hub.call('activate_scene', { scene_name: 'let_in' }), { success: false, later: undefined });
+    assert.deepEqual((await hub.routines()).map((it) => it.routine_id), [later.routine_id]);
+  });
+
+  test('its timer cannot be paused, and no routine takes its name from it', async (t) => {
+    const hub = routineHub(t, { home: homeFile({ scenes: { water: { actions: water(600) } } }) });
+    await hub.save({ name: 'scene:water', after_seconds: 600, notify: 'mine' });
+    const { later } = await hub.must('activate_scene', { scene_name: 'water' });
+    assert.deepEqual(await hub.names(), ['scene:water', 'scene:water']);
+    assert.match((await hub.call('pause_routine', { routine: later.routine_id })).error, /cannot be paused/);
+    assert.match((await hub.must('delete_routine', { routine: later.routine_id })).note, /rest will not run/);
+  });
+
+  test('after its routine is changed in the home file', async (t) => {
+    const home = (name) => homeFile({ routines: { [name]: { when: is('hall', 'on'), actions: water(2) } } });
+    const hub = routineHub(t, { home: home('old') });
+    await hub.control('hall', 'on');
+    await waiting(hub, 'old');
+    await hub.end();
+    const next = hub.again({ home: home('new') });
+    await until(() => [...hub.done(), ...next.done()].includes('valve close'));
+    await next.end();
+    assert.deepEqual(await hub.again({ home: home('new') }).names(), ['new']);
   });
 });

@@ -237,3 +237,41 @@ describe('routines', TOGETHER, () => {
     assert.deepEqual(hub.done(), ['hall on', 'hall off']);
   });
 });
+
+describe('everyday words', TOGETHER, () => {
+  const devices = [
+    { id: 'magnet', name: '门磁', kind: 'sensor', state: { contact: true } },
+    { id: 'window', name: '窗磁', kind: 'sensor', state: { open: false } },
+    { id: 'motion', name: '人体', kind: 'sensor', state: { occupancy: false, temperature: 20 } },
+    { id: 'bell', name: '门铃', kind: 'button' },
+    { id: 'lamp', name: '台灯', kind: 'light' },
+  ];
+
+  test('each is read as it is meant, and said back', async (t) => {
+    const hub = routineHub(t, { home: homeFile({ devices }) });
+    const when = (id, property, equals) => ({ when: { device_id: id, property, equals } });
+    for (const [trigger, said] of [
+      [when('门磁', 'contact', '开'), '每当门磁打开时'],
+      [when('门磁', 'contact', false), '每当门磁打开时'],
+      [when('门磁', 'contact', 'closed'), '每当门磁关上时'],
+      [when('窗磁', 'open', '开'), '每当窗磁打开时'],
+      [when('人体', '有人', '有人'), '每当人体的“有人”变为“是”时'],
+      [when('台灯', 'status', true), '每当台灯变为已开时'],
+      [{ when: { device_id: '门铃', event: '单击' } }, '每当门铃单击时'],
+      [{ at: '07:00', days: '周一到周五', after_seconds: 0, when: '{}' }, '每周一至周五 07:00'],
+      [{ at: '07:00', days: 'sat-mon', when: { device_id: '', above: 0 } }, '每周一、周六、周日 07:00'],
+    ]) {
+      const actions = [{ device_id: '台灯', device_ids: [], except: [], action: 'off', wait_seconds: 0 }];
+      assert.equal((await hub.save({ ...trigger, actions })).summary, `${said}：关闭台灯。`);
+    }
+    assert.match((await hub.call('save_routine', { ...when('门磁', 'contact', 'on'), notify: '?' })).error, /open or closed/);
+  });
+
+  test('what will not run soon says so', async (t) => {
+    const hub = routineHub(t, { home: homeFile({ devices, routines: { past: { at: '2026-01-02T07:00', notify: 'then' } } }) });
+    assert.match((await hub.entry('past')).stopped, /passed/);
+    assert.match((await hub.save({ when: is('lamp', 'off'), notify: 'now' })).note, /true already/);
+    const actions = [act('lamp', 'on'), { wait_seconds: 86_400 }, act('lamp', 'off')];
+    assert.match((await hub.call('save_routine', { at: '07:00', days: 'daily', actions })).error, /a day or more/);
+  });
+});

@@ -40,11 +40,16 @@ pub struct Accepted {
     pub(crate) service: CommandService,
     pub(crate) id: CallId,
     pub(crate) caller: Arc<Caller>,
+    pub(crate) scene_name: Option<String>,
     pub(crate) is_held: bool,
     pub(crate) updates: mpsc::UnboundedReceiver<Update>,
 }
 
 impl Accepted {
+    pub fn scene_name(&self) -> Option<&str> {
+        self.scene_name.as_deref()
+    }
+
     /// The open questions, each with the index of its step.
     pub fn questions(&self) -> Vec<(usize, Question)> {
         if !self.is_held {

@@ -35,6 +35,12 @@ pub enum Shape {
     Scene(String),
 }
 
+impl Shape {
+    pub fn scene_name(&self) -> Option<&str> {
+        if let Self::Scene(name) = self { Some(name) } else { None }
+    }
+}
+
 /// One command of a plan: checked and ready, or already refused.
 #[derive(Clone, Debug)]
 pub struct Step {

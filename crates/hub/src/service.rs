@@ -126,6 +126,7 @@ impl CommandService {
         let (updates, received) = mpsc::unbounded_channel();
         let caller = call.caller.clone();
         let has_several_steps = call.plan.as_ref().is_ok_and(|plan| plan.steps.len() > 1);
+        let scene_name = call.plan.as_ref().ok().and_then(|plan| plan.shape.scene_name()).map(str::to_owned);
         let (id, is_held) = self.change_core(|core, now| {
             let id = core.dispatcher.accept(now, call);
             core.waiting.insert(
@@ -134,7 +135,7 @@ impl CommandService {
             );
             (id, core.dispatcher.is_held(id))
         });
-        Accepted { service: self.clone(), id, caller, is_held, updates: received }
+        Accepted { service: self.clone(), id, caller, scene_name, is_held, updates: received }
     }
 
     /// Whether a call of this caller's own has yet to be answered.

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::bad_request;
 use crate::{
-    Catalog, Device, Failure, Property, State, Values, Visible,
+    Catalog, Device, Failure, Language, Property, State, Values, Visible,
     action::Effect,
     fold::fold_simplified,
     number,
@@ -95,6 +95,10 @@ impl Condition {
 
     fn read_values(&mut self, property: Property, subject: &str) -> Result<(), Failure> {
         if let Some(given) = &self.equals {
+            if let Some(flag) = read_flag_word(property, given)? {
+                self.equals = Some(flag.into());
+                return Ok(());
+            }
             let value = read_value(property, Some(given)).map_err(|it| it.failure(subject, Some(given)))?;
             self.equals = Some(value);
             return Ok(());
@@ -129,10 +133,51 @@ impl Condition {
     }
 }
 
+/// The value that a flag has while its door or window is open, if it is such a flag.
+pub(super) fn value_when_open(property: &str) -> Option<bool> {
+    match property {
+        "open" => Some(true),
+        "contact" => Some(false),
+        _ => None,
+    }
+}
+
+/// A flag may be given by its own word, such as 有人. For a door, 开 means open, and not that `contact` is true.
+fn read_flag_word(property: Property, given: &Value) -> Result<Option<bool>, Failure> {
+    let Some(word) = given.as_str().filter(|_| matches!(property.values, Values::Boolean)) else {
+        return Ok(None);
+    };
+    let Some(when_open) = value_when_open(property.name) else {
+        return Ok(is_word_for(word, |language| language.property(None, property.name)).then_some(true));
+    };
+    let meant = statuses_meant(word).unwrap_or_default();
+    match ["open", "closed", "on", "off"].into_iter().find(|status| meant.iter().any(|it| it == status)) {
+        Some("open") => Ok(Some(when_open)),
+        Some("closed") => Ok(Some(!when_open)),
+        Some(_) if !when_open => {
+            Err(bad_value("contact is true while it is closed. Give open or closed.".to_owned()))
+        }
+        _ => Ok(None),
+    }
+}
+
+/// Whether a summary would call something by this word.
+fn is_word_for(word: &str, in_language: impl Fn(Language) -> Option<&'static str>) -> bool {
+    let mut words = [Language::Chinese, Language::English].into_iter().filter_map(in_language);
+    words.any(|known| fold_simplified(known) == fold_simplified(word))
+}
+
 /// Takes a status, an everyday word for one, or the action that leaves it.
 fn read_status<'a>(device: &Device, words: [&'a str; 2], given: Option<&Value>) -> Result<&'a str, Failure> {
     let [resting, active] = words;
-    let word = given.and_then(Value::as_str).unwrap_or_default().trim();
+    let word = given
+        .map(|value| value.as_str().map_or_else(|| value.to_string(), str::to_owned))
+        .unwrap_or_default();
+    let word = match word.trim() {
+        "true" if active == "on" => active,
+        "false" if active == "on" => resting,
+        word => word,
+    };
     let meant = statuses_meant(word).unwrap_or_default();
     let mut all = [resting, active].into_iter().chain(device.kind.0.faults.iter().copied());
     let by_action = || match device.find_action(word)?.1 {
@@ -157,7 +202,12 @@ fn find_property<'a>(device: &'a Device, state: &'a State, word: &str) -> Result
         return Ok(property);
     }
     let readings = || device.units.keys().chain(state.keys());
-    if let Some(name) = readings().find(|name| fold_simplified(name) == fold_simplified(word)) {
+    let is_worded = |name: &str| is_word_for(word, |language| language.property(Some(device.kind), name));
+    if let Some(property) = device.properties().find(|property| is_worded(property.name)) {
+        return Ok(property);
+    }
+    let exact = readings().find(|name| fold_simplified(name) == fold_simplified(word));
+    if let Some(name) = exact.or_else(|| readings().find(|name| is_worded(name))) {
         let values = match state.get(name) {
             Some(Value::Bool(_)) => Values::Boolean,
             Some(Value::String(_)) => Values::Text { max_length: crate::validation::MAX_LABEL_BYTES },
@@ -184,7 +234,10 @@ pub(super) fn pin_event(
 ) -> Result<(), Failure> {
     let device = catalog.resolve(device_id, visible)?;
     let folded = fold_simplified(event);
-    let alike: Vec<&str> = device.events().filter(|name| fold_simplified(name) == folded).collect();
+    let alike: Vec<&str> = device
+        .events()
+        .filter(|name| fold_simplified(name) == folded || is_word_for(event, |it| it.event(name)))
+        .collect();
     let found = match alike[..] {
         [only] => Some(only),
         _ => alike.into_iter().find(|name| name == event),

@@ -55,6 +55,10 @@ pub struct RoutineEntry {
     /// Text for the people at home.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub notify: Option<String>,
+    /// Only the hub writes this.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    #[schemars(skip)]
+    pub rest: bool,
 }
 
 /// A device's `event`, or a condition on its `property`, which fires when it becomes true.
@@ -166,6 +170,7 @@ impl TryFrom<RoutineEntry> for Routine {
         let grace = entry.grace_seconds.unwrap_or(seconds(USUAL_GRACE_MILLIS));
         Ok(Self {
             name: entry.name,
+            is_rest: entry.rest && matches!(trigger, Trigger::After { .. }),
             trigger,
             only_if: entry.only_if,
             between: entry.between.as_deref().map(str::parse).transpose()?,
@@ -181,6 +186,7 @@ impl From<Routine> for RoutineEntry {
     fn from(routine: Routine) -> Self {
         let mut entry = Self {
             name: routine.name,
+            rest: routine.is_rest,
             only_if: routine.only_if,
             between: routine.between.map(|window| window.to_string()),
             grace_seconds: Some(seconds(routine.grace_millis)),

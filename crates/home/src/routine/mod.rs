@@ -14,6 +14,8 @@ pub use times::{At, Between, Days, TimeOfDay};
 
 use crate::{Catalog, Code, Failure, SceneAction, Scenes, State, Visible, fold::fold_filler};
 
+const DAY_MILLIS: u64 = 86_400_000;
+
 /// It is stored as it is written, so that is a stored format.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(try_from = "RoutineEntry", into = "RoutineEntry")]
@@ -28,6 +30,8 @@ pub struct Routine {
     pub actions: Vec<SceneAction>,
     pub scene_name: Option<String>,
     pub notify: Option<String>,
+    /// It is what follows a wait of something that has begun, and not a routine that anyone saved.
+    pub is_rest: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -65,10 +69,11 @@ impl Trigger {
 }
 
 impl Routine {
-    /// These actions, once, after a wait.
-    pub fn timer(millis: u64, actions: Vec<SceneAction>) -> Self {
+    /// What follows a wait. Its name is only to show, and another may have it too.
+    pub fn rest(name: &str, millis: u64, actions: Vec<SceneAction>) -> Self {
         Self {
-            name: None,
+            name: crate::as_label(name),
+            is_rest: true,
             trigger: Trigger::After { millis },
             only_if: Vec::new(),
             between: None,
@@ -146,8 +151,18 @@ impl Routine {
                     "only_if is judged after the change, and contradicts when, so it would never run.",
                 ))
             }
+            (Trigger::At { at: At::Every(..), .. }, _) if self.waits_millis() >= DAY_MILLIS => Err(
+                bad_request("Its waits come to a day or more, so it could fire again before it had ended."),
+            ),
             _ => Ok(()),
         }
+    }
+
+    fn waits_millis(&self) -> u64 {
+        self.actions
+            .iter()
+            .map(|action| if let SceneAction::Wait { millis } = action { *millis } else { 0 })
+            .sum()
     }
 }
 

@@ -121,9 +121,7 @@ impl Words<'_> {
                     language.pick(format!("On {}", time.date()), time.strftime("%Y年%-m月%-d日").to_string());
                 (day, format!("{}{zone}", TimeOfDay::Clock(time.time())))
             }
-            At::Next(time) => {
-                (language.pick("Once, next", "仅一次，下一个").to_owned(), time.in_words(language))
-            }
+            At::Next(time) => (language.pick("Once,", "仅一次，").to_owned(), time.in_words(language)),
             At::Every(time, days) => (days.in_words(language), time.in_words(language)),
         };
         let shift = duration_in_words(u64::from(offset_minutes.unsigned_abs()) * 60_000, language);
@@ -144,8 +142,20 @@ impl Words<'_> {
         let status = equals.as_ref().and_then(Value::as_str).filter(|_| property == "status");
         if let Some(status) = status {
             let word = device.and_then(|device| language.status(device.kind, status)).unwrap_or(status);
-            return language
-                .pick(format!("{name} {is} {}", word.to_lowercase()), format!("{name}{is}{word}"));
+            return language.pick(
+                format!("{name} {is} {}", word.to_lowercase()),
+                format!("{name}{}{word}", if is_change { is } else { "" }),
+            );
+        }
+        let flag = equals.as_ref().and_then(Value::as_bool);
+        if let Some((flag, when_open)) = flag.zip(super::condition::value_when_open(property)) {
+            let [english, chinese] = match (flag == when_open, is_change) {
+                (true, true) => ["opens", "打开"],
+                (true, false) => ["is open", "开着"],
+                (false, true) => ["closes", "关上"],
+                (false, false) => ["is closed", "关着"],
+            };
+            return language.pick(format!("{name} {english}"), format!("{name}{chinese}"));
         }
         let wording = Wording::of(device, language);
         let label = wording.label(property).unwrap_or_else(|| property.clone());
@@ -211,6 +221,12 @@ impl Words<'_> {
                 format!("set the {action} of {whom} to {values}"),
                 format!("把{whom}的{action}设为 {values}"),
             ),
+            // In Chinese these take no object.
+            None if language == Language::Chinese
+                && matches!(wish.action, "lock" | "unlock" | "unlatch" | "dock") =>
+            {
+                format!("{whom}{action}")
+            }
             None if values.is_empty() => language.pick(format!("{action} {whom}"), format!("{action}{whom}")),
             None => {
                 language.pick(format!("{action} {whom} ({values})"), format!("{action}{whom}（{values}）"))

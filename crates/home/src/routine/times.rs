@@ -99,6 +99,14 @@ impl Days {
             "weekends" | "weekend" | "周末" => return Some(Self::WEEKENDS),
             _ => {}
         }
+        if let Some((first, last)) = word.split_once(['-', '~', '到', '至']) {
+            let place = |word: &str| {
+                Self::called(word.trim()).filter(|it| it.0.is_power_of_two()).map(|it| it.0.ilog2())
+            };
+            let first = place(first)?;
+            let count = (place(last)? + 7 - first) % 7 + 1;
+            return Some(Self((first..first + count).map(|day| 1 << (day % 7)).sum()));
+        }
         let numeral = ["周", "星期", "礼拜"].iter().find_map(|week| word.strip_prefix(week));
         let numeral = numeral.map(|it| if it == "天" { "日" } else { it });
         let fits = |[short, english, chinese]: &[&str; 3]| {

@@ -126,7 +126,7 @@ impl Follower {
         for (happening, cause) in &caused {
             self.runner.on_happening(happening, cause.as_ref());
         }
-        self.history.record(caused);
+        self.history.record(&caused);
     }
 
     /// Gives the happenings that are new.

@@ -4,7 +4,7 @@ use std::{collections::HashMap, time::Duration};
 
 use harmony_home::{Code, Failure};
 use harmony_hub::{
-    Accepted, Call, Decision, Key, Plan, Planner, Report, Source,
+    Accepted, Call, Decision, Key, Plan, Planner, Report, Source, Step,
     audit::{Ending, Origin},
     sha256_hex,
 };
@@ -14,6 +14,7 @@ use serde_json::{Value, json};
 use super::{
     Arguments,
     results::{self, Detail, WHOLE_DETAILS},
+    scene_rest::Rest,
 };
 use crate::{
     Answer, Invocation,
@@ -36,18 +37,42 @@ pub(super) async fn carry_out(tool: &str, mut call: Invocation, planning: Planni
         && let Some((accepted, decisions)) = parked_calls.resume(call, &fingerprint(tool, call))
     {
         drop(place);
-        return finish(call, accepted, Some(decisions)).await;
+        // Nothing of it leaves until it is finished.
+        return match reserve_rest(call, accepted.scene_name()).await {
+            Ok(rest) => finish(call, accepted, Some(decisions), rest).await,
+            Err(failure) => failure.into(),
+        };
     }
-    let (accepted, key) = accept(tool, call, plan(call, planning).await);
+    let mut plan = plan(call, planning).await;
+    let will_be_parked =
+        |plan: &&Plan| asks_by_repeating(call) && plan.steps.iter().any(Step::needs_approval);
+    let scene_name =
+        plan.as_ref().ok().filter(|plan| !will_be_parked(plan)).and_then(|plan| plan.shape.scene_name());
+    let rest = match reserve_rest(call, scene_name).await {
+        Ok(rest) => rest,
+        Err(failure) => {
+            plan = Err(failure);
+            None
+        }
+    };
+    let (accepted, key) = accept(tool, call, plan);
     drop(place);
     let questions = accepted.questions();
     if questions.is_empty() || !asks_by_repeating(call) {
-        return finish(call, accepted, None).await;
+        return finish(call, accepted, None, rest).await;
     }
     let ending = Ending::new("input_required", Value::Null, None);
     let origin = Origin::new(tool, &call.arguments);
     call.engine.service().audit().record(&call.caller, &origin, &ending, Duration::ZERO);
     Ok(parked_calls.park(call, accepted, &questions, fingerprint(tool, call), key).into()).into()
+}
+
+async fn reserve_rest(call: &Invocation, scene_name: Option<&str>) -> Result<Option<Rest>, Failure> {
+    match scene_name {
+        // Boxed, so that every other command's future stays small.
+        Some(name) => Box::pin(Rest::reserve(call, name)).await,
+        None => Ok(None),
+    }
 }
 
 /// Only a command to one known device is planned here, on the link's thread. A group or a name in doubt may be slow.
@@ -96,14 +121,15 @@ async fn finish(
     call: &Invocation,
     accepted: Accepted,
     decisions: Option<HashMap<usize, Decision>>,
+    rest: Option<Rest>,
 ) -> Answer {
     let reply = accepted.finish(&CallAttendant { call, decisions }).await;
     let detail = detail_wanted(call);
     let is_large = matches!(&reply.report, Report::Steps { steps, .. } if steps.len() > QUICKLY_WRITTEN);
-    #[cfg(feature = "time")]
-    let later = super::routines::save_rest_of_scene(call, &reply).await;
-    #[cfg(not(feature = "time"))]
-    let later = None;
+    let later = match rest {
+        Some(rest) => Some(Box::pin(rest.settle(call, &reply)).await),
+        None => None,
+    };
     let write = move || results::with_later(results::of_reply(reply, detail), later);
     Answer::from(if is_large { call.caller.share().work(write).await } else { write() })
 }

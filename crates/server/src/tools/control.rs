@@ -2,7 +2,7 @@
 
 use std::{collections::HashSet, sync::Arc, time::Duration};
 
-use harmony_home::{Code, Device, Failure, Group, Kind, Part, Scene, Wish};
+use harmony_home::{Code, Device, Failure, Group, Kind, Scene, Wish};
 use harmony_hub::{Plan, Planner, Shape, Step};
 use serde_json::Value;
 
@@ -180,11 +180,6 @@ fn plan_scene(call: &Invocation, planner: &Planner) -> Result<Plan, Failure> {
     arguments.allow_only(&["scene_name", BRIEF, KEY])?;
     arguments.flag(BRIEF)?;
     match find_scene(call, &arguments.required("scene_name")?, planner)? {
-        Found::Scene(_, scene)
-            if cfg!(not(feature = "time")) && !Part::first_of(&scene.actions).rest.is_empty() =>
-        {
-            Err(bad_request("That scene has a wait, which needs a hub that is built with the feature time."))
-        }
         Found::Scene(name, scene) => Ok(planner.scene(&name, &scene.actions)),
         Found::OfGateway(step) => {
             let name = step.device_name.clone().unwrap_or_else(|| step.device_id.clone());

@@ -128,7 +128,7 @@ fn commands() -> [Tool; 4] {
         tool(
             "undo",
             Nature::Commands,
-            "Puts back what your last command, group or scene changed.",
+            "Puts back what your last command, group or scene changed. Not for timers.",
             object(json!({ "brief": plain("boolean"), "idempotency_key": plain("string") }), &[]),
             control::undo,
         )

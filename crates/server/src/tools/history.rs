@@ -109,13 +109,14 @@ fn read_time(
     now: Millis,
 ) -> Result<Option<Millis>, Failure> {
     let Some(text) = arguments.text(name)? else { return Ok(None) };
-    let instant = match At::read(&text, None) {
+    let today = calendar.local(now).date();
+    let instant = match At::read(&with_date(&text, today), None) {
         Ok(at @ At::Next(TimeOfDay::Clock(time))) => {
             let day = calendar.next_day(at, 0, latest).and_then(|day| day.yesterday().ok());
             day.and_then(|day| calendar.instant(At::Date(day.to_datetime(time), None)))
         }
         Ok(at) => calendar.instant(at),
-        Err(_) => read_date(&text, calendar.local(now).date()).and_then(|day| {
+        Err(_) => with_date(&text, today).trim().parse::<Date>().ok().and_then(|day| {
             let start = calendar.instant(At::Date(day.into(), None))?;
             let next = day.tomorrow().ok().and_then(|day| calendar.instant(At::Date(day.into(), None)));
             Some(if name == "until" { next.unwrap_or(start + DAY) - 1 } else { start })
@@ -131,12 +132,17 @@ fn read_time(
     })
 }
 
-fn read_date(text: &str, today: Date) -> Option<Date> {
-    match text.trim().to_lowercase().as_str() {
-        "today" | "今天" => Some(today),
-        "yesterday" | "昨天" => today.yesterday().ok(),
-        written => written.parse().ok(),
+/// Spells out the date in "yesterday 22:00".
+fn with_date(text: &str, today: Date) -> String {
+    let text = text.trim().to_lowercase();
+    let yesterday = today.yesterday().unwrap_or(today);
+    for (word, day) in [("today", today), ("今天", today), ("yesterday", yesterday), ("昨天", yesterday)]
+    {
+        if let Some(time) = text.strip_prefix(word) {
+            return format!("{day} {}", time.trim());
+        }
     }
+    text
 }
 
 /// `None` for a change of nothing but settings.

@@ -13,6 +13,8 @@ mod results;
 mod routine_arguments;
 #[cfg(feature = "time")]
 mod routines;
+#[cfg_attr(not(feature = "time"), path = "no_scene_rest.rs")]
+mod scene_rest;
 mod scene_steps;
 mod scenes;
 #[cfg(feature = "time")]

@@ -43,6 +43,7 @@ pub(super) fn of_reply(reply: Reply, detail: Detail) -> Value {
 pub(super) fn with_later(mut result: Value, later: Option<Result<Value, Failure>>) -> Value {
     match later {
         None => {}
+        Some(Err(_)) if result["outcome"] == "refused" => {}
         Some(Ok(timer)) => {
             result["later"] = timer;
             result["note"] =

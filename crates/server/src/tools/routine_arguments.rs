@@ -6,6 +6,7 @@ use harmony_home::{
 };
 use harmony_hub::Planner;
 use harmony_routines::{Calendar, Millis};
+use rmcp::model::JsonObject;
 use serde_json::Value;
 
 use super::{
@@ -70,22 +71,29 @@ fn read_entry(arguments: Arguments) -> Result<RoutineEntry, Failure> {
         KEY,
     ])?;
     let text = |name: &str| Ok::<_, Failure>(arguments.text(name)?.map(|text| text.trim().to_owned()));
-    let is_given =
-        |value: &&Value| value.as_object().is_none_or(|fields| Arguments(fields).given().next().is_some());
+    // A model that must fill every field leaves blanks and zeros in the triggers that it does not mean.
+    let is_given = |value: &&Value| {
+        let says_something = |fields: JsonObject| Arguments(&fields).given().any(|(_, value)| *value != 0);
+        read_arguments((*value).clone()).map_or(true, says_something)
+    };
+    let when = arguments.single("when").filter(is_given).map(read_when).transpose()?;
+    let at = text("at")?;
+    let after_seconds =
+        arguments.number("after_seconds")?.filter(|it| *it != 0.0 || (at.is_none() && when.is_none()));
     let days = arguments.texts("days")?;
     Ok(RoutineEntry {
         name: text("name")?,
-        after_seconds: arguments.number("after_seconds")?,
-        at: text("at")?,
+        after_seconds,
+        at,
         days: days.iter().flat_map(|words| words.split([',', '，', '、'])).map(String::from).collect(),
         offset_minutes: arguments.number("offset_minutes")?,
-        when: arguments.single("when").filter(is_given).map(read_when).transpose()?,
+        when,
         only_if: arguments.list("only_if")?.into_iter().map(read_condition).collect::<Result<_, _>>()?,
         between: text("between")?,
         grace_seconds: arguments.number("grace_seconds")?,
-        actions: Vec::new(),
         scene_name: text("scene_name")?,
         notify: text("notify")?,
+        ..RoutineEntry::default()
     })
 }
 
@@ -131,6 +139,9 @@ fn read_condition(given: Value) -> Result<Condition, Failure> {
 fn pin_date(trigger: &mut Trigger, calendar: &Calendar, now: Option<Millis>) -> Result<(), Failure> {
     let Trigger::At { at, offset_minutes } = trigger else { return Ok(()) };
     let bad_value = |error: String| Err(Failure::new(Code::BadValue, error));
+    if matches!(at, At::Date(time, _) if time.year() > 9000) {
+        return bad_value(format!("{at} is too far ahead."));
+    }
     if let At::Date(time, None) = *at
         && calendar.instant(*at).is_none_or(|instant| calendar.local(instant).datetime() != time)
     {

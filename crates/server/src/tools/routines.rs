@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use harmony_home::{Catalog, Code, Failure, Part, Routine, Scenes, as_label};
+use harmony_home::{At, Catalog, Failure, Routine, Scenes, Trigger};
 use harmony_hub::{
-    Key, Planner, Reply, Report, Shape,
+    Key, Planner,
     time::{Edit, Listed, Reach, RoutineBook},
 };
 use harmony_routines::{Clock, Doubt, Outlook};
@@ -26,16 +26,16 @@ const CUT_SHORT: &str = "was under way, and its rest will not run. Check what it
 const STARTERS: [&str; 2] = ["(stdio)", "(command)"];
 
 /// The routines as one caller sees them now. Making one looks at the disk.
-struct View<'a> {
-    call: &'a Invocation,
-    book: &'a RoutineBook,
-    catalog: Arc<Catalog>,
+pub(super) struct View<'a> {
+    pub call: &'a Invocation,
+    pub book: &'a RoutineBook,
+    pub catalog: Arc<Catalog>,
     scenes: Arc<Scenes>,
     clock: Clock,
 }
 
 impl<'a> View<'a> {
-    fn new(call: &'a Invocation) -> Self {
+    pub fn new(call: &'a Invocation) -> Self {
         let book = &call.engine.0.time.keeper.routines;
         Self {
             call,
@@ -50,7 +50,7 @@ impl<'a> View<'a> {
         Reach::of(&listed.routine, listed.maker.as_deref(), &self.scenes, &self.catalog)
     }
 
-    fn shows(&self, listed: &Listed) -> bool {
+    pub fn shows(&self, listed: &Listed) -> bool {
         let caller = &self.call.caller;
         caller.scope.is_whole_home() || self.reach(listed).is_shown_to(caller, &self.catalog)
     }
@@ -112,6 +112,10 @@ impl<'a> View<'a> {
                     .to_owned(),
             ));
         }
+        let is_dated = matches!(routine.trigger, Trigger::At { at: At::Date(..), .. });
+        if is_dated && outlook.next_run.is_none() && !listed.is_paused && !is_under_way(listed) {
+            return Some(("stopped", "Its time has passed.".to_owned()));
+        }
         self.mistake(routine).map(|cause| ("warning", cause))
     }
 
@@ -131,7 +135,7 @@ impl<'a> View<'a> {
         }
     }
 
-    fn entry(&self, listed: &Listed) -> Value {
+    pub fn entry(&self, listed: &Listed) -> Value {
         let mut entry = self.outline(listed);
         entry["made_by"] = listed.maker.as_ref().map_or("(home file)", |maker| &maker.name).into();
         let caller = &self.call.caller;
@@ -173,6 +177,13 @@ impl<'a> View<'a> {
                 "A person must approve it when it fires, in the app or on an owner's open status page.",
             );
         }
+        if let Some(Trigger::Becomes { condition, .. }) = routine.map(|routine| &routine.trigger)
+            && condition.holds_in(&state_of(&self.call.engine, &condition.device_id)) == Some(true)
+        {
+            notes.push(
+                "Its condition is true already, so it first fires when that has become false and true again.",
+            );
+        }
         notes
     }
 
@@ -193,14 +204,12 @@ impl<'a> View<'a> {
         }
     }
 
-    fn timer_of_scene(&self, name: &str) -> Result<Value, Failure> {
-        let all = self.book.list();
-        let timer = all.iter().find(|listed| listed.routine.is_called(name) && self.shows(listed));
-        let gone = || Failure::new(Code::UnknownRoutine, "Its timer was deleted, or never saved.");
-        timer.map(|timer| self.entry(timer)).ok_or_else(gone)
-    }
-
-    fn save(&self, routine: Result<Routine, Failure>, key: Option<Key>) -> Result<Value, Failure> {
+    pub fn save(
+        &self,
+        routine: Result<Routine, Failure>,
+        key: Option<Key>,
+        supersedes: &dyn Fn(&Listed) -> bool,
+    ) -> Result<Value, Failure> {
         let answer = |saved: &Listed, replaced: Option<&Listed>| {
             let mut answer = self.outline(saved);
             answer["stored"] = self.book.is_stored().into();
@@ -217,8 +226,14 @@ impl<'a> View<'a> {
             }
             answer
         };
-        let mut saved =
-            self.book.save(routine, &self.call.caller, key, &|listed| self.shows(listed), &answer)?;
+        let mut saved = self.book.save(
+            routine,
+            &self.call.caller,
+            key,
+            &|listed| self.shows(listed),
+            supersedes,
+            &answer,
+        )?;
         if saved.is_repeat {
             saved.answer["repeat"] = true.into();
         }
@@ -227,16 +242,19 @@ impl<'a> View<'a> {
 }
 
 /// A caller's changes apply in the order they were asked for.
-async fn change(
+pub(super) async fn change<T: Send + 'static>(
     call: &Invocation,
-    job: impl FnOnce(&View) -> Result<Value, Failure> + Send + 'static,
-) -> Result<Value, Failure> {
+    job: impl FnOnce(&View) -> T + Send + 'static,
+) -> T {
     let own = call.clone();
     call.caller.share().work(move || job(&View::new(own.caught_up()))).await
 }
 
 fn is_under_way(listed: &Listed) -> bool {
-    listed.record.under_way.is_some() || listed.record.rest.is_some()
+    let Listed { routine, record, .. } = listed;
+    record.under_way.is_some()
+        || record.rest.is_some()
+        || (routine.is_rest && listed.maker.is_some() && !record.is_finished())
 }
 
 fn succeeded(mut result: Value) -> Answer {
@@ -246,27 +264,9 @@ fn succeeded(mut result: Value) -> Answer {
 
 pub(super) async fn save_routine(call: Invocation) -> Result<Answer, Failure> {
     let key = key_of("save_routine", &call)?;
-    change(&call, |view| view.save(read_routine(view.call, &view.catalog), key)).await.map(succeeded)
-}
-
-/// Makes a timer of what follows a scene's first wait, unless the scene itself was stopped.
-pub(super) async fn save_rest_of_scene(call: &Invocation, reply: &Reply) -> Option<Result<Value, Failure>> {
-    let Report::Steps { shape: Shape::Scene(name), .. } = &reply.report else { return None };
-    let scenes = call.engine.0.scenes.latest();
-    let part = Part::first_of(&scenes.get(name)?.actions);
-    if part.rest.is_empty() {
-        return None;
-    }
-    // Under one name, running the scene again starts its wait again.
-    let name = as_label(&format!("scene:{name}"))?;
-    if reply.is_repeat && !reply.report.was_denied() {
-        return Some(change(call, move |view| view.timer_of_scene(&name)).await);
-    }
-    if reply.report.was_denied() || call.cancel.is_cancelled() {
-        return Some(Err(Failure::new(Code::ApprovalRequired, "The scene was declined or withdrawn.")));
-    }
-    let timer = Routine { name: Some(name), ..Routine::timer(part.wait_millis, part.rest.to_vec()) };
-    Some(change(call, |view| view.save(Ok(timer), None)).await)
+    change(&call, |view| view.save(read_routine(view.call, &view.catalog), key, &|_| false))
+        .await
+        .map(succeeded)
 }
 
 pub(super) async fn delete_routine(call: Invocation) -> Result<Answer, Failure> {
@@ -290,6 +290,9 @@ fn edit(view: &View, edit: Edit) -> Result<Value, Failure> {
     say_whether_stored(&mut result, view.book.is_stored());
     if edit != Edit::Delete {
         result["paused"] = (edit == Edit::Pause).into();
+        if listed.record.is_finished() {
+            result["note"] = "Its time has passed, so it will not run again. Save a new one.".into();
+        }
         return Ok(result);
     }
     if let Some(fields) = result.as_object_mut() {
@@ -329,6 +332,9 @@ pub(super) fn get_routines(call: &Invocation) -> Result<Answer, Failure> {
         page["warning"] = trouble.into();
     } else if !all.is_empty() {
         view.add_notes(&mut page, None);
+        if page.get("note").is_none() && !view.book.is_run_here() && all.iter().any(|it| it.maker.is_none()) {
+            page["note"] = "Another hub runs the routines. Of the home file's, it runs only those that its own file had when it started.".into();
+        }
     }
     Ok(succeeded(page))
 }

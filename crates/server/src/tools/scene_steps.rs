@@ -52,7 +52,11 @@ fn read_action(
 ) -> Result<usize, Failure> {
     let mut item = read_arguments(item)?;
     // A model that must fill every field leaves these empty.
-    item.retain(|name, value| value.as_array().is_none_or(|list| !list.is_empty()) || name == "device_ids");
+    let names_one =
+        Arguments(&item).get("device_id").or(Arguments(&item).get(WAIT).filter(|it| **it != 0)).is_some();
+    item.retain(|name, value| {
+        value.as_array().is_none_or(|list| !list.is_empty()) || (name == "device_ids" && !names_one)
+    });
     let arguments = Arguments(&item);
     arguments.allow_only(&[&["device_id"][..], &OF_COMMAND, &OF_GROUP, &[WAIT]].concat())?;
     if let Some(seconds) =

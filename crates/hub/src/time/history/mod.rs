@@ -1,5 +1,6 @@
 //! Each change and event with its time and cause, and the stretches that nobody watched.
 
+mod entry;
 mod reading;
 mod readings;
 mod writer;
@@ -12,6 +13,7 @@ use std::{
 };
 
 use crossbeam_channel::{Receiver, RecvTimeoutError, Sender};
+use entry::Entry;
 use harmony_home::{Catalog, HistoryLimits};
 use harmony_link::{Happening, Hub, Link, Millis};
 use parking_lot::Mutex;
@@ -20,7 +22,7 @@ use tokio::sync::oneshot;
 use writer::Writer;
 
 use super::Clocks;
-use crate::{Caller, StoreError, causes::Cause, storage};
+use crate::{StoreError, causes::Cause, storage};
 
 /// The writer is woken at this many, and past the second the rest are a gap.
 const FULL_BATCH: usize = 4096;
@@ -36,7 +38,7 @@ const START_UP: Millis = 5000;
 
 /// Times are on the link's clock until they are written.
 enum Item {
-    Happening(Arc<Happening>, Option<Arc<Caller>>),
+    Happening(Entry),
     Left(Arc<str>, Millis),
     /// With when it left, unless that is no gap.
     Returned(Arc<str>, Option<Millis>, Millis),
@@ -133,11 +135,15 @@ impl History {
         writer.read(query)
     }
 
-    pub(super) fn record(&self, caused: Vec<(Arc<Happening>, Option<Cause>)>) {
+    pub(super) fn record(&self, caused: &[(Arc<Happening>, Option<Cause>)]) {
         let now = self.0.link.now();
         let mut queue = self.0.queue.lock();
+        if !queue.is_recording {
+            return;
+        }
         for (happening, cause) in caused {
-            queue.push(Item::Happening(happening, cause.map(|cause| cause.caller)), now);
+            let by = cause.as_ref().map(|cause| cause.caller.name.as_str());
+            queue.push(Item::Happening(Entry::new(happening, by)), now);
         }
         if queue.items.len() >= FULL_BATCH && self.0.wake.is_empty() {
             let _ = self.0.wake.try_send(None);

@@ -2,13 +2,12 @@
 
 use std::{collections::HashSet, path::Path, sync::Arc};
 
-use harmony_home::{Catalog, HistoryLimits, State};
-use harmony_link::{Link, What};
+use harmony_home::{Catalog, HistoryLimits};
+use harmony_link::Link;
 use harmony_routines::{EARLIEST_BELIEVED, Millis};
-use rusqlite::{Connection, TransactionBehavior};
-use serde::Serialize;
+use rusqlite::{CachedStatement, Connection, TransactionBehavior};
 
-use super::{GapCause, Item, readings};
+use super::{GapCause, Item, entry::Body, readings};
 use crate::{
     StoreError,
     time::{
@@ -37,20 +36,6 @@ const PRUNE_BY_AGE_EVERY: Millis = 3_600_000;
 const MEGABYTES_IN_MEMORY: u16 = 4;
 /// Times this close keep the order in which they were learnt, and a smaller step of the clock is no jump.
 const CLOSE_TIMES: Millis = 1000;
-
-#[derive(Default, Serialize)]
-struct Body<'a> {
-    #[serde(skip_serializing_if = "Option::is_none")]
-    state: Option<&'a State>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    event: Option<&'a str>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    by: Option<&'a str>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    gap: Option<GapCause>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    board_id: Option<&'a str>,
-}
 
 pub(super) struct Writer {
     pub(super) link: Link,
@@ -148,14 +133,16 @@ impl Writer {
                 Some(progress) => follow_clock(&transaction, progress, wall, now)?,
                 None => begin(&transaction, self.began, wall, now)?,
             };
-            let mut batch = Batch { connection: &transaction, progress, changed: HashSet::new() };
+            let mut batch = Batch::new(&transaction, progress)?;
             for item in items {
                 batch.add(item)?;
             }
             if let Some((from, to)) = lost {
                 batch.gap("", GapCause::Lost, batch.time(from), batch.time(to))?;
             }
-            let Batch { progress, changed, .. } = batch;
+            let progress = batch.progress;
+            let changed = std::mem::take(&mut batch.changed);
+            drop(batch);
             let time = progress.offset + now;
             if self.is_stored {
                 let offset = progress.unsure_since.is_none().then_some(progress.offset);
@@ -226,7 +213,7 @@ fn begin(
         progress.offset = until.map_or(progress.offset, |until| until + 1 - began as Millis);
         progress.unsure_since = Some(progress.offset + began as Millis);
     }
-    let mut batch = Batch { connection, progress, changed: HashSet::new() };
+    let mut batch = Batch::new(connection, progress)?;
     let began = batch.time(began);
     let Some(until) = until else { return set_meta(connection, BEGINS, began).map(|()| progress) };
     let mut delete = connection.prepare("DELETE FROM away RETURNING device, since")?;
@@ -273,67 +260,60 @@ fn follow_clock(
 
 struct Batch<'a> {
     connection: &'a Connection,
+    insert_entry: CachedStatement<'a>,
     progress: Progress,
     /// The devices whose readings are to be stored.
     changed: HashSet<&'a str>,
 }
 
 impl<'a> Batch<'a> {
+    fn new(connection: &'a Connection, progress: Progress) -> rusqlite::Result<Self> {
+        let insert_entry =
+            connection.prepare_cached("INSERT OR IGNORE INTO entries VALUES (?, ?, ?, ?, ?)")?;
+        Ok(Self { connection, insert_entry, progress, changed: HashSet::new() })
+    }
+
     fn time(&self, on_link: harmony_link::Millis) -> Millis {
         self.progress.offset + on_link as Millis
     }
 
     fn add(&mut self, item: &'a Item) -> rusqlite::Result<()> {
-        let (happening, by) = match item {
-            Item::Happening(happening, by) => (happening, by.as_ref().map(|caller| caller.name.as_str())),
+        match item {
+            Item::Happening(entry) => {
+                let time = self.time(entry.at);
+                self.changed.insert(entry.device());
+                self.insert(time, entry.device(), entry.body(), entry.device().is_empty().then_some(time))
+            }
             Item::Left(id, at) => {
                 let mut insert = self.connection.prepare_cached("REPLACE INTO away VALUES (?, ?)")?;
-                return insert.execute((&**id, self.time(*at))).map(drop);
+                insert.execute((&**id, self.time(*at))).map(drop)
             }
             Item::Returned(id, since, at) => {
                 self.connection.prepare_cached("DELETE FROM away WHERE device = ?")?.execute([&**id])?;
                 self.changed.insert(id);
-                return since.map_or(Ok(()), |since| {
-                    self.gap(id, GapCause::Offline, self.time(since), self.time(*at))
-                });
-            }
-        };
-        let time = self.time(happening.at);
-        match &happening.what {
-            What::State { device_id, changed } => {
-                self.changed.insert(device_id);
-                self.insert(time, device_id, &Body { state: Some(changed), by, ..Body::default() }, None)
-            }
-            What::Event { device_id, name } => {
-                self.insert(time, device_id, &Body { event: Some(name), ..Body::default() }, None)
-            }
-            What::Gap { board_id, .. } => {
-                let body = Body { gap: Some(GapCause::Lost), board_id: Some(board_id), ..Body::default() };
-                self.insert(time, "", &body, Some(time))
+                since
+                    .map_or(Ok(()), |since| self.gap(id, GapCause::Offline, self.time(since), self.time(*at)))
             }
         }
     }
 
     fn gap(&mut self, device: &str, cause: GapCause, from: Millis, to: Millis) -> rusqlite::Result<()> {
-        self.insert(to, device, &Body { gap: Some(cause), ..Body::default() }, Some(from))
+        self.insert(to, device, &json(&Body::gap(cause)), Some(from))
     }
 
     fn insert(
         &mut self,
         time: Millis,
         device: &str,
-        body: &Body,
+        body: &str,
         since: Option<Millis>,
     ) -> rusqlite::Result<()> {
         let mut key = time << KEY_BITS;
         if (0..CLOSE_TIMES << KEY_BITS).contains(&(self.progress.last_key - key)) {
             key = self.progress.last_key + 1;
         }
-        let body = json(body);
         let is_unsure = self.progress.unsure_since.is_some();
-        let mut insert =
-            self.connection.prepare_cached("INSERT OR IGNORE INTO entries VALUES (?, ?, ?, ?, ?)")?;
-        while insert.execute((key, device, &body, since, is_unsure))? == 0 {
+        while self.insert_entry.execute((key, device, body, since, is_unsure))? == 0 {
             key += 1;
         }
         self.progress.last_key = key;

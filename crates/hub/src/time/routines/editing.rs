@@ -53,13 +53,14 @@ fn exceeds<'a>(routines: impl Iterator<Item = &'a Listed>, (most, most_bytes): (
 
 impl RoutineBook {
     /// Saves a routine, in place of any of its name that `is_shown`. It waits for the disk.
-    /// `answer` is given the routine and the one that it replaces. What it gives is kept for a repeat of the key.
+    /// It also replaces those that it `supersedes`. `answer` is given the routine and the one that it replaces. What it gives is kept for a repeat of the key.
     pub fn save(
         &self,
         routine: Result<Routine, Failure>,
         caller: &Caller,
         key: Option<Key>,
         is_shown: &dyn Fn(&Listed) -> bool,
+        supersedes: &dyn Fn(&Listed) -> bool,
         answer: &dyn Fn(&Listed, Option<&Listed>) -> Value,
     ) -> Result<Saved, Failure> {
         match (&key, &routine) {
@@ -92,8 +93,12 @@ impl RoutineBook {
                 Err(failure) => return Ok(Err(failure)),
             };
             let answer = answer(&listed, replaced);
-            let removed: Vec<RoutineId> =
-                replaced.into_iter().chain(surplus_finished(all)).map(|it| it.id.clone()).collect();
+            let removed: Vec<RoutineId> = replaced
+                .into_iter()
+                .chain(all.iter().filter(|it| supersedes(it)))
+                .chain(surplus_finished(all))
+                .map(|it| it.id.clone())
+                .collect();
             for id in &removed {
                 store::remove(connection, id)?;
             }
@@ -127,6 +132,10 @@ impl RoutineBook {
             let listed = match find(name.trim(), all, is_shown) {
                 Ok(listed) if listed.maker.is_none() && edit == Edit::Delete => {
                     return Ok(Err(of_file(listed)));
+                }
+                Ok(listed) if listed.routine.is_rest && edit == Edit::Pause => {
+                    let error = "That is the rest of something that has begun, and cannot be paused. Let it run, or delete it.";
+                    return Ok(Err(bad_request(error.to_owned())));
                 }
                 Ok(listed) => listed.clone(),
                 Err(failure) => return Ok(Err(failure)),
@@ -186,8 +195,8 @@ fn place_for<'a>(
     is_shown: &dyn Fn(&Listed) -> bool,
 ) -> Result<Option<&'a Listed>, Failure> {
     let mut replaced = None;
-    if let Some(name) = &new.routine.name {
-        replaced = all.iter().find(|listed| listed.routine.is_called(name));
+    if let Some(name) = new.routine.name.as_ref().filter(|_| !new.routine.is_rest) {
+        replaced = all.iter().find(|listed| !listed.routine.is_rest && listed.routine.is_called(name));
         match replaced {
             Some(listed) if !is_shown(listed) => {
                 let error = format!(
@@ -238,7 +247,8 @@ fn find<'a>(
 ) -> Result<&'a Listed, Failure> {
     let by_id = all.iter().filter(|listed| *listed.id == *name);
     let by_name = all.iter().filter(|listed| listed.routine.is_called(name));
-    by_id.chain(by_name).find(|listed| is_shown(listed)).ok_or_else(|| {
+    let (finished, open): (Vec<_>, Vec<_>) = by_name.partition(|listed| listed.record.is_finished());
+    by_id.chain(open).chain(finished).find(|listed| is_shown(listed)).ok_or_else(|| {
         let known = all.iter().filter(|listed| is_shown(listed)).take(MOST_NAMED);
         let known: Vec<&str> =
             known.map(|listed| listed.routine.name.as_deref().unwrap_or(&listed.id)).collect();

@@ -45,6 +45,13 @@ pub struct Listed {
     pub bytes: usize,
 }
 
+impl Listed {
+    /// What was left of a routine that the home file no longer has.
+    fn is_orphan(&self) -> bool {
+        self.maker.is_none() && self.routine.is_rest
+    }
+}
+
 /// Clones share one book.
 #[derive(Clone)]
 pub struct RoutineBook(Arc<Shared>);
@@ -245,6 +252,9 @@ impl Shared {
         let is_running = state.is_running;
         state.routines.retain(|id, listed| {
             let Some(row) = rows.remove(id) else { return listed.maker.is_none() };
+            if listed.is_orphan() && row.record.rest.is_none() && !is_running {
+                return false;
+            }
             listed.is_paused = row.is_paused;
             // The runner's own are ahead of the disk.
             if !is_running {
@@ -253,17 +263,18 @@ impl Shared {
             true
         });
         for (id, row) in rows {
-            if let Some((routine, maker, bytes)) = row.definition {
-                let listed = Listed {
-                    id: id.clone(),
-                    routine,
-                    maker: Some(maker),
-                    is_paused: row.is_paused,
-                    record: row.record,
-                    bytes,
-                };
-                state.routines.insert(id, listed);
-            }
+            let (routine, maker, bytes) = match (row.definition, &row.record.rest) {
+                (Some((routine, maker, bytes)), _) => (routine, Some(maker), bytes),
+                // Its routine has been changed in the home file, or taken out, while a valve may stand open.
+                (None, Some(rest)) => {
+                    (Arc::new(Routine::rest("(home file)", 1, rest.actions.to_vec())), None, 0)
+                }
+                (None, None) => continue,
+            };
+            state.routines.insert(
+                id.clone(),
+                Listed { id, routine, maker, is_paused: row.is_paused, record: row.record, bytes },
+            );
         }
         for notification in notifications {
             state.notifications.add_stored(notification);
