@@ -29,10 +29,12 @@ async function triggers() {
   const direct = await timeEach(800, () => untilLightChanges(toggle));
   const triggered = await timeEach(800, (turn) => untilLightChanges({ device_id: 'dial', action: 'set_number', value: turn + 1 }));
   await server.stop();
-  /** @param {number} share */
-  const column = (share) => [quantile(direct, share), quantile(triggered, share), quantile(triggered, share) - quantile(direct, share)];
-  const labels = ['A command to the light', 'A command to the dial, whose routine commands the light', 'What the trigger and its command add'];
-  printTable('A trigger', [['Until the light has changed (ms)', 'Median', 'p99'], ...labels.map((label, row) => [label, column(0.5)[row], column(0.99)[row]])]);
+  printTable('A trigger', [
+    ['Until the light has changed (ms)', 'Median', 'p99'],
+    ['A command to the light', median(direct), quantile(direct, 0.99)],
+    ['A command to the dial, whose routine commands the light', median(triggered), quantile(triggered, 0.99)],
+    ['What the trigger and its command add', median(triggered) - median(direct), ''],
+  ]);
 }
 
 /** The hub itself writes every entry, under a clock that is set to each day in turn. */
