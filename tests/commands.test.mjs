@@ -4,6 +4,7 @@ import { execFileSync } from 'node:child_process';
 import fs from 'node:fs';
 import http from 'node:http';
 import { describe, test } from 'node:test';
+import { withFalseClock } from './support/faketime.mjs';
 import { command, open, rpc, send, session, startListening } from './support/http.mjs';
 import { HOUSEHOLD, HUBS, ROOT, readLines, scratch, scratchFile, startHub, until } from './support/hubs.mjs';
 import { watchQuestions } from './support/questions.mjs';
@@ -90,10 +91,9 @@ test('every step of a large scene can be found in the audit', async (t) => {
 });
 
 test('a wall clock before 1970 or after 9999 costs nothing but the date', async (t) => {
-  const library = execFileSync('dpkg', ['-L', 'libfaketime'], { encoding: 'utf8' }).match(/\S+libfaketimeMT\.so\.1/)[0];
   for (const [offset, year] of [['-100y', '1970'], ['+9000y', '9999']]) {
     const dataDir = scratch();
-    const env = { ...process.env, LD_PRELOAD: library, FAKETIME: offset, FAKETIME_DONT_FAKE_MONOTONIC: '1' };
+    const env = withFalseClock({ FAKETIME: offset });
     const hub = startHub(t, SERVE, ['--data-dir', dataDir], { env });
     assert.equal((await hub.call('control_device', TOGGLE)).outcome, 'confirmed');
     assert.match((await hub.request('resources/read', { uri: 'system://time' })).result.contents[0].text, RegExp(year));

@@ -1,8 +1,9 @@
 // What the tests of history and undo share: hubs, a clock to move, real devices, and ways to read the history.
 import assert from 'node:assert/strict';
-import { execFile, execFileSync } from 'node:child_process';
+import { execFile } from 'node:child_process';
 import fs from 'node:fs';
 import { startHome } from '../host/home.mjs';
+import { withFalseClock } from './faketime.mjs';
 import { rpc, send, session, startListening } from './http.mjs';
 import { COMMAND, HUBS, scratchFile, startHub, until } from './hubs.mjs';
 import { listOfLamps, startBroker, startEcho } from './zigbee.mjs';
@@ -106,7 +107,6 @@ export async function startBoards(t, { timeoutMs = PATIENT_MS, ...options } = {}
 /** A wall clock for other processes, which runs on from wherever it is `set`. Their uptime is left alone. */
 export function fakeClock(time) {
   const file = scratchFile('clock', '');
-  const library = execFileSync('dpkg', ['-L', 'libfaketime'], { encoding: 'utf8' }).match(/\S+libfaketimeMT\.so\.1/)[0];
   let seconds;
   function set(to) {
     seconds = Math.ceil((new Date(to) - Date.now()) / 1000);
@@ -114,7 +114,7 @@ export function fakeClock(time) {
     fs.renameSync(`${file}.new`, file);
   }
   set(time);
-  const env = { ...process.env, LD_PRELOAD: library, FAKETIME_TIMESTAMP_FILE: file, FAKETIME_NO_CACHE: '1', FAKETIME_DONT_FAKE_MONOTONIC: '1' };
+  const env = withFalseClock({ FAKETIME_TIMESTAMP_FILE: file, FAKETIME_NO_CACHE: '1' });
   return { env, set, now: () => Date.now() + seconds * 1000 };
 }
 

@@ -1,8 +1,9 @@
 // A small home, and a hub as someone who keeps routines meets it.
 import assert from 'node:assert/strict';
-import { execFileSync, spawnSync } from 'node:child_process';
+import { spawnSync } from 'node:child_process';
 import fs from 'node:fs';
 import { startHome } from '../host/home.mjs';
+import { withFalseClock } from './faketime.mjs';
 import { rpc, send, session } from './http.mjs';
 import { COMMAND, HUBS, partOf, readLines, scratch, scratchFile, startHub, until } from './hubs.mjs';
 
@@ -124,7 +125,6 @@ export async function appHome(t, { network, file, ...options } = {}) {
 
 /** A time of day that ticks, and that `set` makes jump for each process with its `env`. Uptime stays true. */
 export function fakeClock(time) {
-  const library = execFileSync('dpkg', ['-L', 'libfaketime'], { encoding: 'utf8' }).match(/\S+libfaketimeMT\.so\.1/)[0];
   const file = scratchFile('clock', '');
   function set(to) {
     const ahead = Math.ceil((Date.parse(to) - Date.now()) / 1000);
@@ -132,5 +132,5 @@ export function fakeClock(time) {
     fs.renameSync(`${file}.new`, file);
   }
   set(time);
-  return { set, env: { ...process.env, LD_PRELOAD: library, FAKETIME_TIMESTAMP_FILE: file, FAKETIME_NO_CACHE: '1', FAKETIME_DONT_FAKE_MONOTONIC: '1' } };
+  return { set, env: withFalseClock({ FAKETIME_TIMESTAMP_FILE: file, FAKETIME_NO_CACHE: '1' }) };
 }
