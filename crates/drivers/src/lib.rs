@@ -3,8 +3,6 @@
 pub mod confirmation;
 #[cfg(feature = "home-assistant")]
 mod home_assistant;
-#[cfg(feature = "mqtt")]
-mod mqtt;
 pub mod reconnection;
 #[cfg(feature = "mqtt")]
 pub mod zigbee;

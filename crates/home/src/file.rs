@@ -40,6 +40,7 @@ pub(crate) struct HomeFile {
     #[serde(default)]
     pub zones: Vec<Zone>,
     pub boards: Vec<BoardEntry>,
+    pub link: Option<LinkEntry>,
     #[serde(default, deserialize_with = "unique_keys")]
     pub scenes: BTreeMap<String, Scene>,
     /// An IANA name, such as `Asia/Shanghai`. Default: the system's.
@@ -194,6 +195,23 @@ pub(crate) struct ImportEntry {
     pub password: Option<Secret>,
     /// A PEM file with the certificate authority of an `mqtts` broker.
     pub ca_file: Option<String>,
+}
+
+/// How a hub and its boards reach each other.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct LinkEntry {
+    /// `mqtt://host:1883` or `mqtts://host:8883`. Each board then joins with a code from `harmony-mcp board add`.
+    pub broker: Option<Secret>,
+    pub username: Option<String>,
+    pub password: Option<Secret>,
+    /// A PEM file with the certificate authority of an `mqtts` broker.
+    pub ca_file: Option<String>,
+    /// What every topic starts with. Two homes on one broker need one each. Default `harmony-mcp`.
+    pub base_topic: Option<String>,
+    /// true shuts out paired OpenHarmony boards that have no join code. A broker never carries unsealed rows.
+    #[serde(default)]
+    pub require_sealed: bool,
 }
 
 /// How to reach an MQTT broker.

@@ -11,7 +11,7 @@ use percent_encoding::percent_decode_str;
 use crate::{
     Broker, Catalog, Device, DeviceEntry, Document, FileError, HomeAssistant, Room, Scenes, Secret, State,
     TimeSettings, Values, Zone,
-    file::{BoardEntry, DriverEntry, DriverType, HomeFile, VERSION},
+    file::{BoardEntry, DriverEntry, DriverType, HomeFile, LinkEntry, VERSION},
     fold::fold_filler,
     home_assistant::{check_entity_id, is_like_entity_id},
     mistakes::DriverError,
@@ -26,13 +26,21 @@ use crate::{
 
 const MAX_DEVICES: usize = 10_000;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Home {
     pub rooms: Vec<Room>,
     pub zones: Vec<Zone>,
     pub boards: Vec<Board>,
     pub scenes: Scenes,
     pub time: TimeSettings,
+    pub link: LinkSettings,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct LinkSettings {
+    /// The broker that joins the home's machines, and the base topic.
+    pub broker: Option<(Broker, String)>,
+    pub requires_sealing: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -97,7 +105,10 @@ impl Home {
         if let Some(name) = &file.time_zone {
             time.set_zone(name).map_err(|cause| document.error_at(&["time_zone"], cause))?;
         }
-        let mut home = Self { rooms: file.rooms, zones: file.zones, boards, scenes: Scenes::default(), time };
+        let link = file.link.map(read_link).transpose();
+        let link = link.map_err(|cause| document.error_at(&["link"], cause.to_string()))?.unwrap_or_default();
+        let scenes = Scenes::default();
+        let mut home = Self { rooms: file.rooms, zones: file.zones, boards, scenes, time, link };
         if !file.scenes.is_empty() || !home.zones.is_empty() || !file.routines.is_empty() {
             let catalog = Catalog::new(home.devices().cloned().collect(), &home.rooms);
             let may_import_rooms = home.boards.iter().any(|board| board.home_assistant.is_some());
@@ -109,13 +120,16 @@ impl Home {
         Ok(home)
     }
 
-    /// Makes the paths of each `home_assistant`, and of the webhook, start at this folder, unless they are absolute.
+    /// Makes the paths of each `home_assistant`, the link and the webhook start at this folder, unless they are absolute.
     pub fn find_files_in(&mut self, folder: &Path) {
         for settings in self.boards.iter_mut().filter_map(|board| board.home_assistant.as_mut()) {
             settings.find_files_in(folder);
         }
         if let Some(file) = self.time.webhook.as_mut().and_then(|webhook| webhook.ca_file.as_mut()) {
             *file = folder.join(&file);
+        }
+        if let Some(file) = self.link.broker.as_mut().and_then(|(broker, _)| broker.ca_file.as_mut()) {
+            *file = folder.join(&file).to_string_lossy().into_owned();
         }
     }
 
@@ -147,6 +161,20 @@ fn check_rooms(document: &Document, rooms: &[Room]) -> Result<(), FileError> {
         }
     }
     Ok(())
+}
+
+fn read_link(entry: LinkEntry) -> Result<LinkSettings, DriverError> {
+    let LinkEntry { broker: address, username, password, ca_file, base_topic, require_sealed } = entry;
+    let has_options = username.is_some() || password.is_some() || ca_file.is_some() || base_topic.is_some();
+    let broker = match address {
+        Some(address) => {
+            let base_topic = checked_topic(base_topic.unwrap_or_else(|| "harmony-mcp".to_owned()))?;
+            Some((broker(&address, username, password, ca_file)?, base_topic))
+        }
+        None if has_options => return Err(DriverError::NoBroker),
+        None => None,
+    };
+    Ok(LinkSettings { broker, requires_sealing: require_sealed })
 }
 
 fn read_boards(document: &Document, entries: Vec<BoardEntry>) -> Result<Vec<Board>, FileError> {

@@ -59,7 +59,7 @@ pub use document::{Document, FileError, MAX_FILE_BYTES};
 pub use failure::{Code, Failure, quoted};
 pub use file::{Broker, DeviceEntry, Room, Secret, json_schema, unique_keys};
 pub use fold::{fold, lower_simplified};
-pub use home::{Board, Driver, Home, Hosted};
+pub use home::{Board, Driver, Home, Hosted, LinkSettings};
 pub use home_assistant::{Entities, HomeAssistant, Token};
 pub use intent::Intent;
 pub use kind::Kind;

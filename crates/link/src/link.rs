@@ -2,7 +2,7 @@
 
 use std::{collections::HashMap, sync::Arc, time::Duration};
 
-use harmony_home::{Device, Layout, State};
+use harmony_home::{Device, Home, Layout, State};
 use parking_lot::Mutex;
 use tokio::sync::{Notify, broadcast, mpsc, watch};
 use tokio_util::sync::CancellationToken;
@@ -171,6 +171,11 @@ impl Link {
     /// Gives a hub the states that an earlier run last heard, to show until their devices report.
     pub fn remember(&self, states: HashMap<String, Remembered>) {
         self.0.core.lock().peer.remember(states);
+    }
+
+    /// See [`Peer::set_home`].
+    pub fn set_home(&self, home: Arc<Home>) {
+        self.change(|core, _| core.peer.set_home(home));
     }
 
     /// Tells those who follow [`Self::changes`] that devices have other names or rooms, which are kept above the link.

@@ -116,6 +116,14 @@ impl Peer {
         }
     }
 
+    /// Gives a hub its home file as it is now. The catalog follows at the next poll.
+    pub fn set_home(&mut self, home: Arc<Home>) {
+        self.has_news = true;
+        if let Some(hub) = &mut self.hub {
+            hub.set_home(home);
+        }
+    }
+
     pub fn hub(&self) -> Option<&Hub> {
         self.hub.as_ref()
     }

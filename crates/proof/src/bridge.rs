@@ -32,15 +32,7 @@ impl Design {
         }
         let safeguards = self.safeguards();
         // The home file is empty, so the hub knows only what boards announce.
-        let home = || {
-            Arc::new(Home {
-                time: Default::default(),
-                rooms: Vec::new(),
-                zones: Vec::new(),
-                boards: Vec::new(),
-                scenes: Default::default(),
-            })
-        };
+        let home = Arc::<Home>::default;
         let board_id = (!role.devices.is_empty()).then(|| role.name.clone());
         let usual = Config::new(role.is_hub.then(home), board_id);
         let timeout_ms = Some(layout.timeout_ms);

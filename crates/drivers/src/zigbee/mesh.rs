@@ -21,7 +21,7 @@ use super::{
     probe::{ActionResponse, Label},
     units::Units,
 };
-use crate::mqtt::{Outbox, Ping};
+use harmony_mqtt::{Outbox, Ping};
 
 /// Where other base topics show, for when the file's is wrong.
 const STRAY_BRIDGES: [&str; 2] = ["+/bridge/state", "+/+/bridge/state"];

@@ -10,14 +10,13 @@ use harmony_link::{
     Link,
     drivers::{Driver, Task},
 };
+use harmony_mqtt::{ConnectionError, Connector, Listener, Outbox, Publish};
 use parking_lot::Mutex;
-use rumqttc::Publish;
 use tokio::sync::{Notify, mpsc};
 
 use super::{lineup::Plan, mesh::Mesh};
 use crate::{
     BoardError,
-    mqtt::{ConnectionError, Connector, Listener, Outbox},
     reconnection::{Gateway, keep_connected},
 };
 
@@ -47,7 +46,7 @@ pub(super) fn start(
     plan: Plan,
     first_attempt: mpsc::Sender<()>,
 ) -> Result<(), BoardError> {
-    let connector = Connector::new(broker)?;
+    let connector = Connector::new(broker).map_err(BoardError::CaFile)?;
     let shared = Arc::new_cyclic(|shared| {
         let mesh = Mesh::new(link.clone(), plan, Arc::new(OverMqtt(shared.clone())));
         Shared { mesh: Mutex::new(mesh), alarm_is_sooner: Notify::new() }

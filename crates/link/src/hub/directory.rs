@@ -60,6 +60,11 @@ impl Directory {
         }
     }
 
+    pub fn set_home(&mut self, home: Arc<Home>) {
+        self.home = home;
+        self.on_announcement();
+    }
+
     pub fn on_announcement(&mut self) {
         self.is_stale = true;
         self.has_new_announcement = true;

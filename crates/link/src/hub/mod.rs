@@ -157,6 +157,10 @@ impl Hub {
         }
     }
 
+    pub(crate) fn set_home(&mut self, home: Arc<Home>) {
+        self.directory.set_home(home);
+    }
+
     pub(crate) fn on_roster_changed(&mut self) {
         self.directory.is_stale = true;
     }

@@ -9,6 +9,7 @@ use std::{collections::VecDeque, time::Duration};
 use fetching::Readings;
 use harmony_home::{Intent, State};
 use harmony_link::{Id, Interrupters, JobEnd, Link, Millis};
+use harmony_mqtt::Outbox;
 use serde_json::Value;
 
 use super::{
@@ -19,10 +20,7 @@ use super::{
     lineup::Description,
     mapping::Unwritable,
 };
-use crate::{
-    confirmation::{Confirmer, Fields, MessageId, Step},
-    mqtt::Outbox,
-};
+use crate::confirmation::{Confirmer, Fields, MessageId, Step};
 
 /// How long after its start zigbee2mqtt may still be publishing its cache.
 const REPLAY_AFTER_START: Millis = 60_000;

@@ -24,10 +24,10 @@ const LEAST_PATIENCE: Duration = Duration::from_millis(500);
 
 /// A ping's number on its connection.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Ping(u64);
+pub struct Ping(u64);
 
 #[derive(Clone)]
-pub(crate) struct Outbox(Arc<Shared>);
+pub struct Outbox(Arc<Shared>);
 
 struct Shared {
     packets: mpsc::Sender<Packet>,

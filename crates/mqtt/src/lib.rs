@@ -13,17 +13,16 @@ use frames::Frame;
 use harmony_home::{Broker, quoted};
 use harmony_link::Id;
 use harmony_tls::{
-    ClientConfig,
+    ClientConfig, TlsError,
     socket::{self, Stream},
 };
-pub(crate) use outbox::{Outbox, Ping};
-use rumqttc::{Connect, ConnectReturnCode, Packet, Publish, SubscribeReasonCode};
+pub use outbox::{Outbox, Ping};
+pub use rumqttc::Publish;
+use rumqttc::{Connect, ConnectReturnCode, Packet, SubscribeReasonCode};
 use tokio::{
     io::{AsyncRead, AsyncWrite, AsyncWriteExt, BufReader},
     sync::mpsc,
 };
-
-use crate::BoardError;
 
 const CONNECT_PATIENCE: Duration = Duration::from_secs(5);
 /// The broker may drop us after this long in silence. The outbox pings more often.
@@ -32,7 +31,7 @@ const PACKETS_PER_WRITE: usize = 256;
 
 /// No variant holds a password.
 #[derive(Debug, thiserror::Error)]
-pub(crate) enum ConnectionError {
+pub enum ConnectionError {
     #[error("{0}")]
     Io(#[from] io::Error),
     #[error("it did not answer in time")]
@@ -46,7 +45,7 @@ pub(crate) enum ConnectionError {
 }
 
 /// What a connection tells its user.
-pub(crate) trait Listener: Send {
+pub trait Listener: Send {
     fn on_open(&mut self, outbox: Outbox);
     /// A larger message on this topic is passed over unread.
     fn size_limit(&self, topic: &str) -> usize;
@@ -54,16 +53,16 @@ pub(crate) trait Listener: Send {
     fn on_ping_answered(&mut self);
 }
 
-pub(crate) struct Connector {
+pub struct Connector {
     broker: Broker,
     tls: Option<Arc<ClientConfig>>,
 }
 
 impl Connector {
-    pub fn new(broker: &Broker) -> Result<Self, BoardError> {
+    pub fn new(broker: &Broker) -> Result<Self, TlsError> {
         let ca_file = broker.ca_file.as_ref().map(AsRef::as_ref);
         let tls = broker.tls.then(|| harmony_tls::client_config(ca_file)).transpose();
-        Ok(Self { broker: broker.clone(), tls: tls.map_err(BoardError::CaFile)?.map(Arc::new) })
+        Ok(Self { broker: broker.clone(), tls: tls?.map(Arc::new) })
     }
 
     /// Runs one connection until it fails.
