@@ -17,12 +17,12 @@ use harmony_server::{Engine, Settings};
 use harmony_sim::{Scenario, SimulatedHome};
 use jiff::tz::TimeZone;
 
-#[derive(clap::Args)]
+#[derive(clap::Args, Default)]
 #[group(skip)]
 pub struct Options {
     /// The home, in JSON5 [default: a built-in demo home]
-    #[arg(long, value_name = "FILE")]
-    home: Option<PathBuf>,
+    #[arg(long, value_name = "FILE", env = unless_blank("HARMONY_MCP_HOME"))]
+    pub home: Option<PathBuf>,
     /// Run the boards on a simulated network that behaves as this file says [default: no simulation]
     #[arg(long, value_name = "FILE")]
     network: Option<PathBuf>,
@@ -33,8 +33,14 @@ pub struct Options {
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..=MAX_TIMEOUT_MS))]
     timeout_ms: Option<u64>,
     /// Where tokens, saved scenes, routines, history and audit.jsonl live [default: nothing is stored]
-    #[arg(long, value_name = "DIR")]
-    data_dir: Option<PathBuf>,
+    #[arg(long, value_name = "DIR", env = unless_blank("HARMONY_MCP_DATA_DIR"))]
+    pub data_dir: Option<PathBuf>,
+}
+
+/// For clap's `env`, which would take a blank variable for a value. A service's file often has one.
+pub fn unless_blank(variable: &'static str) -> Option<&'static str> {
+    let is_blank = std::env::var(variable).is_ok_and(|value| value.trim().is_empty());
+    (!is_blank).then_some(variable)
 }
 
 pub enum Lifetime {
