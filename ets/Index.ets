@@ -26,6 +26,8 @@ export {
   Happening,
   HomeNotification,
   LabelledValue,
+  JoinStatus,
+  KnownBoard,
   ListenOptions,
   NearbyBoard,
   PromptArgument,

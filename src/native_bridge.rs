@@ -111,7 +111,7 @@ impl NativeBridge {
         let neighbours = network_ids
             .into_iter()
             .zip(names)
-            .map(|(network_id, name)| Neighbour { network_id, name })
+            .map(|(network_id, name)| Neighbour { network_id, name: Some(name) })
             .collect();
         self.bridge.deliver(Event::Neighbours { own_device_id, own_network_id, neighbours });
     }

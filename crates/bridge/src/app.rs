@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use harmony_link::{Call, CallId, Platform};
+use harmony_link::{Call, CallId, Platform, Terms};
+use harmony_platforms::StoreQuota;
 
 use crate::{Level, Message};
 
@@ -20,5 +21,9 @@ pub(crate) struct AppPlatform(pub Arc<dyn App>);
 impl Platform for AppPlatform {
     fn call(&mut self, id: CallId, call: Call) {
         self.0.call_platform(id, call);
+    }
+
+    fn terms(&self) -> Terms {
+        StoreQuota::terms()
     }
 }

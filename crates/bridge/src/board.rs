@@ -20,7 +20,8 @@ use tokio::sync::{
 
 use crate::{
     App, Error, Message, Request, RunId, Setup, access::Access, app::AppPlatform, assistant::AppAssistant,
-    devices::AppDevices, handlers::HandlerRuns, happenings::tell_happenings, offers, xiaozhi::Xiaozhi,
+    devices::AppDevices, handlers::HandlerRuns, happenings::tell_happenings, membership::Membership, offers,
+    xiaozhi::Xiaozhi,
 };
 
 /// Changes that come this close together reach the app as one.
@@ -29,6 +30,7 @@ const CHANGE_INTERVAL: Duration = Duration::from_millis(50);
 pub(crate) struct Board {
     pub app: Arc<dyn App>,
     pub link: Link,
+    membership: Membership,
     runs: HandlerRuns,
     devices: AppDevices,
     access: Access,
@@ -56,7 +58,8 @@ impl Board {
     ) -> Result<Self, Error> {
         let plan = setup.plan()?;
         let is_hub = plan.link.hub_of.is_some();
-        let link = Link::start(plan.link, AppPlatform(app.clone()), mailbox);
+        let membership = Membership::start(&plan, AppPlatform(app.clone()), mailbox)?;
+        let link = membership.link.clone();
         let mut connecting = Vec::new();
         for board in &plan.hosted {
             connecting.push(host_board(&link, board, &setup.virtual_devices).map_err(Error::bad_config)?);
@@ -81,6 +84,7 @@ impl Board {
         Ok(Self {
             app,
             link,
+            membership,
             runs,
             devices,
             access: Access::default(),
@@ -108,6 +112,7 @@ impl Board {
         if let Some(engine) = &self.engine {
             engine.close().await;
         }
+        self.membership.finish().await;
         self.access.stop_listening().await;
         self.xiaozhi.disconnect().await;
     }
@@ -180,6 +185,11 @@ impl Board {
             }
             Request::DisconnectXiaozhi => self.xiaozhi.disconnect().await,
 
+            Request::AddBoard { board_id } => return self.membership.add_board(board_id).await,
+            Request::RemoveBoard { board_id } => self.membership.remove_board(board_id).await?,
+            Request::KnownBoards => return self.membership.known_boards().await,
+            Request::JoinStatus => return self.membership.join_status(),
+
             Request::ConfigureAssistant { options_json } => {
                 self.assistant.configure(self.engine()?, &options_json)?;
             }
@@ -203,9 +213,7 @@ impl Board {
     }
 
     fn engine(&self) -> Result<&Engine, Error> {
-        self.engine
-            .as_ref()
-            .ok_or_else(|| Error::bad_request("this bridge is a node; only a hub answers this"))
+        self.engine.as_ref().ok_or_else(Error::not_a_hub)
     }
 
     fn registry(&self) -> Result<&Registry, Error> {

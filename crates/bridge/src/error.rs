@@ -20,6 +20,10 @@ impl Error {
         Self::new("bad_request", cause)
     }
 
+    pub(crate) fn not_a_hub() -> Self {
+        Self::bad_request("this bridge is a node; only a hub answers this")
+    }
+
     pub(crate) fn platform(cause: impl ToString) -> Self {
         Self::new("platform_error", cause)
     }

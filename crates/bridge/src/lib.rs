@@ -8,12 +8,15 @@ mod app_driver;
 mod assistant;
 mod board;
 mod bridge;
+#[cfg_attr(not(feature = "mqtt"), path = "no_broker.rs")]
+mod broker;
 mod devices;
 mod error;
 mod handlers;
 mod happenings;
 mod interrupted;
 mod logging;
+mod membership;
 mod offers;
 mod options;
 mod requests;

@@ -5,8 +5,8 @@ use std::{
     sync::Arc,
 };
 
-use harmony_home::{Board, Home, quoted};
-use harmony_link::{Config, MAX_TIMEOUT_MS, drivers::VirtualDevices};
+use harmony_home::{Board, Home, Secret, quoted};
+use harmony_link::{Config, JoinCode, MAX_TIMEOUT_MS, drivers::VirtualDevices};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
@@ -35,6 +35,8 @@ enum Role {
 struct Options {
     role: Option<Role>,
     board_id: Option<String>,
+    join_code: Option<Secret>,
+    store: Option<bool>,
     home_name: Option<String>,
     timeout_ms: Option<u64>,
     data_dir: Option<PathBuf>,
@@ -43,9 +45,18 @@ struct Options {
     system_time_zone: Option<String>,
 }
 
+/// What takes this board's rows to the others.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Carrier {
+    Store,
+    Broker,
+    Both,
+}
+
 pub(crate) struct Plan {
     pub home: Arc<Home>,
     pub link: Config,
+    pub carrier: Carrier,
     /// The home file's boards whose devices are hosted here.
     pub hosted: Vec<Board>,
     pub data_dir: Option<PathBuf>,
@@ -89,8 +100,46 @@ impl Options {
         folder.filter(|folder| *folder != Path::new("")).or(self.data_dir.as_deref())
     }
 
-    fn hosts(&self, board: &Board) -> bool {
-        self.is_whole_home() || self.board_id.as_ref() == Some(&board.id)
+    /// With a broker, the other boards are on other machines.
+    fn hosts(&self, home: &Home, board: &Board) -> bool {
+        (self.is_whole_home() && home.link.broker.is_none()) || self.board_id.as_ref() == Some(&board.id)
+    }
+
+    fn join_code(&self, home: &Home) -> Result<Option<JoinCode>, Error> {
+        let is_node = self.role == Some(Role::Node);
+        match &self.join_code {
+            Some(_) if self.board_id.is_none() => {
+                Err(Error::bad_config("a joinCode needs the boardId that it was made for"))
+            }
+            Some(_) if !is_node && self.store == Some(false) => {
+                Err(Error::bad_config("over a broker alone, a bridge with a joinCode needs the role node"))
+            }
+            Some(code) => code
+                .expose()
+                .parse()
+                .map(Some)
+                .map_err(|cause| Error::bad_config(format!("joinCode: {cause}"))),
+            None if is_node && self.store == Some(false) => {
+                Err(Error::bad_config("a node needs a joinCode to use a broker"))
+            }
+            None if is_node && home.link.requires_sealing => {
+                Err(Error::bad_config("the home file requires sealing, so a node needs a joinCode"))
+            }
+            None => Ok(None),
+        }
+    }
+
+    fn carrier(&self, home: &Home) -> Result<Carrier, Error> {
+        // A broker carries only sealed rows.
+        let can_seal = self.role != Some(Role::Node) || self.join_code.is_some();
+        match (self.store.unwrap_or(true), home.link.broker.is_some()) {
+            (true, true) if can_seal => Ok(Carrier::Both),
+            (true, _) => Ok(Carrier::Store),
+            (false, true) => Ok(Carrier::Broker),
+            (false, false) => {
+                Err(Error::bad_config("store: false needs a home file whose link has a broker"))
+            }
+        }
     }
 }
 
@@ -113,7 +162,8 @@ impl Setup {
             return Err(Error::bad_config(format!("timeoutMs must be from 1 to {MAX_TIMEOUT_MS}")));
         }
         let board_id = options.board_id()?;
-        let hosted: Vec<Board> = home.boards.iter().filter(|board| options.hosts(board)).cloned().collect();
+        let hosted: Vec<Board> =
+            home.boards.iter().filter(|board| options.hosts(&home, board)).cloned().collect();
         if let Some(id) = &options.board_id
             && hosted.is_empty()
             && self.home.is_some()
@@ -122,8 +172,13 @@ impl Setup {
         }
         let hub_of = (options.role != Some(Role::Node)).then(|| home.clone());
         Ok(Plan {
+            carrier: options.carrier(&home)?,
+            link: Config {
+                timeout_ms,
+                join_code: options.join_code(&home)?,
+                ..Config::new(hub_of, board_id)
+            },
             home,
-            link: Config { timeout_ms, ..Config::new(hub_of, board_id) },
             hosted,
             data_dir: options.data_dir,
             assistant: options.assistant,

@@ -59,6 +59,11 @@ shared_with_napi! {
         ConnectXiaozhi { options_json: String },
         DisconnectXiaozhi,
 
+        AddBoard { board_id: String },
+        RemoveBoard { board_id: String },
+        KnownBoards,
+        JoinStatus,
+
         ConfigureAssistant { options_json: String },
         Ask { reader: u32, text: Bytes, room: Option<String> },
         CancelAsk,

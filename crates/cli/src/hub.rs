@@ -23,6 +23,9 @@ pub struct Options {
     /// The home, in JSON5 [default: a built-in demo home]
     #[arg(long, value_name = "FILE", env = unless_blank("HARMONY_MCP_HOME"))]
     pub home: Option<PathBuf>,
+    /// With a link in the home file: host this board here, and not on a node; may be repeated
+    #[arg(long, value_name = "ID")]
+    board: Vec<String>,
     /// Run the boards on a simulated network that behaves as this file says [default: no simulation]
     #[arg(long, value_name = "FILE")]
     network: Option<PathBuf>,
@@ -85,16 +88,26 @@ async fn start_locally(
     home: &Arc<Home>,
     devices: &VirtualDevices,
     timeout_ms: Option<Millis>,
+    named: &[String],
+    data_dir: Option<&Path>,
 ) -> Result<Link> {
     let network = LocalNetwork::default();
     let start = |name: &str, config: Config| {
         let (platform, mailbox) = network.join(name);
         Link::start(config, platform, mailbox)
     };
-    let hub = start("hub", Config { timeout_ms, ..Config::new(Some(home.clone()), None) });
+    let hub = crate::machines::start_hub(
+        Config { timeout_ms, ..Config::new(Some(home.clone()), None) },
+        home,
+        &network,
+        data_dir,
+    )?;
+    crate::machines::check_hosted(home, named)?;
+    let hosted: Vec<_> =
+        home.boards.iter().filter(|it| home.link.broker.is_none() || named.contains(&it.id)).collect();
     hub.started().await.map_err(Error::msg)?;
     let mut gateways = Vec::new();
-    for board in &home.boards {
+    for board in &hosted {
         let link = start(&board.id, Config::new(None, Some(board.id.clone())));
         gateways.push(host_board(&link, board, devices).map_err(Error::msg)?);
     }
@@ -105,7 +118,8 @@ async fn start_locally(
         // Lets what the gateways have said reach the hub, which needs only a few turns of the runtime.
         tokio::time::sleep(Duration::from_millis(10)).await;
     }
-    hub.ready().await;
+    hub.until(|hub| hub.are_ready(hosted.iter().map(|it| it.id.as_str()))).await;
+    crate::machines::wait_for_boards(&hub).await;
     Ok(hub)
 }
 
@@ -137,7 +151,9 @@ impl Options {
         };
         let hub = match &simulated {
             Some(boards) => boards.hub().clone(),
-            None => start_locally(&home, &devices, self.timeout_ms).await?,
+            None => {
+                start_locally(&home, &devices, self.timeout_ms, &self.board, self.data_dir.as_deref()).await?
+            }
         };
         let settings = Settings { data_dir: self.data_dir };
         let engine = match lifetime {

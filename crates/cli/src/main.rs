@@ -1,9 +1,12 @@
 //! The `harmony-mcp` command.
 
 mod audit;
+mod board;
 mod check;
 mod client;
 mod hub;
+mod machines;
+mod node;
 mod relay;
 mod serve;
 mod signals;
@@ -39,12 +42,16 @@ struct Cli {
 enum Command {
     /// Run a hub, with its boards in this process
     Serve(Box<serve::Options>),
+    /// Host one board on this machine, for a hub on another
+    Node(node::Options),
     #[command(flatten)]
     Client(Box<client::Command>),
     /// Connect a client that speaks only stdio to a hub's HTTP listener
     Relay(relay::Options),
     /// Create, list and revoke the bearer tokens of the HTTP listener
     Token(token::Options),
+    /// Add, list and remove the boards that join over the link
+    Board(board::Options),
     /// Print the record of tool calls, oldest first
     Audit(audit::Options),
     /// Check a home file, and report its first mistake with its place
@@ -86,6 +93,8 @@ async fn run(command: Command) -> anyhow::Result<ExitCode> {
         }
         Command::Relay(options) => relay::run(options).await?,
         Command::Token(options) => token::run(options)?,
+        Command::Node(options) => node::run(options).await?,
+        Command::Board(options) => board::run(options)?,
         Command::Audit(options) => audit::run(options)?,
         Command::Check(options) => check::run(options)?,
         Command::Schema => writeln!(io::stdout(), "{:#}", harmony_home::json_schema())?,

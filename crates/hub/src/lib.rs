@@ -8,6 +8,7 @@ mod accepted;
 mod approval;
 mod arrivals;
 pub mod audit;
+mod board_book;
 mod caller;
 #[cfg(feature = "time")]
 mod causes;
@@ -16,6 +17,7 @@ mod dispatcher;
 mod keys;
 mod lookout;
 mod meter;
+mod node_identity;
 mod pending_approvals;
 mod plan;
 mod report;
@@ -35,6 +37,7 @@ mod wall_clock;
 pub use accepted::{Accepted, Attendant, Progress};
 pub use approval::{APPROVAL_PATIENCE, Decision, Question};
 pub use arrivals::{Arrivals, Place};
+pub use board_book::{BoardBook, BoardError, KnownBoard, Standing};
 pub use caller::{Caller, Role, Scope};
 pub use device_book::DeviceBook;
 pub use dispatcher::{
@@ -42,6 +45,7 @@ pub use dispatcher::{
 };
 pub use keys::{KEYS_KEPT_FOR, Key, KeyRecord};
 pub use meter::{Counted, Meter};
+pub use node_identity::NodeIdentity;
 pub use pending_approvals::{Approver, OpenPage, PendingApprovals};
 pub use plan::{Plan, Planner, Shape, Step};
 pub use report::{Reply, Report, StepReport};

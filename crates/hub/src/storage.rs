@@ -94,7 +94,7 @@ pub(crate) fn make_files_private(_: &Path) {}
 #[cfg(unix)]
 fn is_own_file(name: &str) -> bool {
     match name.split('.').collect::<Vec<_>>()[..] {
-        ["tokens" | "scenes" | "devices", "json" | "lock" | "new"] => true,
+        ["tokens" | "scenes" | "devices" | "boards" | "node", "json" | "lock" | "new"] => true,
         ["keys" | "audit", "jsonl" | "lock" | "new"] => true,
         ["routines" | "history", "db" | "db-wal" | "db-shm" | "lock" | "keeper"] => true,
         ["audit", part, "jsonl" | "new"] => part == "commands" || part.parse::<u8>().is_ok(),

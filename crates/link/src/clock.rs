@@ -55,3 +55,15 @@ pub fn system_uptime() -> Millis {
     let time = rustix::time::clock_gettime(rustix::time::ClockId::Boottime);
     time.tv_sec as Millis * 1000 + time.tv_nsec as Millis / 1_000_000
 }
+
+/// `CLOCK_MONOTONIC`, by which the traces of several processes can be put in order.
+#[cfg(target_os = "linux")]
+pub(crate) fn monotonic_micros() -> u64 {
+    let time = rustix::time::clock_gettime(rustix::time::ClockId::Monotonic);
+    time.tv_sec as u64 * 1_000_000 + time.tv_nsec as u64 / 1000
+}
+
+#[cfg(not(target_os = "linux"))]
+pub(crate) fn monotonic_micros() -> u64 {
+    system_uptime() * 1000
+}

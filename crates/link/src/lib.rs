@@ -10,9 +10,11 @@ mod link;
 mod node;
 mod peer;
 mod platform;
+mod quota;
 mod roster;
 mod rows;
 mod safeguards;
+mod seal;
 mod store;
 
 pub use clock::{Clock, system_uptime};
@@ -21,11 +23,13 @@ pub use hub::{
     Outcome, Remembered, Request, Ticket, What,
 };
 pub use link::{Inbox, Link, Mailbox};
-pub use node::{HostError, Interrupters, Job, JobEnd, JobId, MAX_ANNOUNCEMENT_BYTES, Report};
+pub use node::{HostError, Interrupters, Job, JobEnd, JobId, JoinStatus, MAX_ANNOUNCEMENT_BYTES, Report};
 pub use peer::{Config, DEFAULT_TIMEOUT_MS, LOCK_TIMEOUT_MS, MAX_TIMEOUT_MS, Output, Peer};
-pub use platform::{Call, CallId, Event, Neighbour, Platform, Push, Row, STORE_ID};
+pub use platform::{Call, CallId, Event, Neighbour, Platform, Push, Row, STORE_ID, Terms};
+pub use quota::{Claim, Grant, Quota, Unlimited};
 pub use rows::Id;
 pub use safeguards::{Safeguard, Safeguards};
+pub use seal::{BadJoinCode, JoinCode, Keyring, Member};
 
 /// Milliseconds on a peer's own monotonic clock, counted from its start.
 pub type Millis = u64;

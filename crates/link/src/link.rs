@@ -8,8 +8,8 @@ use tokio::sync::{Notify, broadcast, mpsc, watch};
 use tokio_util::sync::CancellationToken;
 
 use crate::{
-    Change, Clock, Config, Event, HostError, Hub, Interrupters, JobEnd, JobId, Millis, Outcome, Output, Peer,
-    Platform, Remembered, Report, Request, Ticket,
+    Change, Clock, Config, Event, HostError, Hub, Interrupters, JobEnd, JobId, JoinStatus, Keyring, Millis,
+    Outcome, Output, Peer, Platform, Remembered, Report, Request, Ticket,
     drivers::{Driver, Task},
 };
 
@@ -45,6 +45,17 @@ impl Inbox {
     }
 }
 
+impl Mailbox {
+    /// For a platform that passes on the events of another.
+    pub async fn next_event(&mut self) -> Event {
+        loop {
+            if let Some(Input::Event(event)) = self.1.recv().await {
+                return event;
+            }
+        }
+    }
+}
+
 /// A running peer. Clones share it.
 #[derive(Clone)]
 pub struct Link(Arc<Shared>);
@@ -74,7 +85,7 @@ impl Link {
     /// Spawns the peer on the current runtime.
     pub fn start(config: Config, platform: impl Platform, Mailbox(inbox, inputs): Mailbox) -> Self {
         let core = Core {
-            peer: Peer::new(config),
+            peer: Peer::new(config, platform.terms()),
             waiters: HashMap::new(),
             drivers: HashMap::new(),
             is_stopped: false,
@@ -100,8 +111,13 @@ impl Link {
 
     /// Waits until every board of the home has announced its devices, if this peer is a hub.
     pub async fn ready(&self) {
+        self.until(Hub::is_ready).await;
+    }
+
+    /// Waits until this is true of the hub, if this peer is one.
+    pub async fn until(&self, is_so: impl Fn(&Hub) -> bool) {
         let mut changes = self.changes();
-        while !self.0.stopped.is_cancelled() && self.read(|hub, _| hub.is_ready()) == Some(false) {
+        while !self.0.stopped.is_cancelled() && self.read(|hub, _| is_so(hub)) == Some(false) {
             // A status that repeats what the hub knew is no change, hence the short wait.
             let _ = tokio::time::timeout(Duration::from_millis(5), changes.recv()).await;
             changes = changes.resubscribe();
@@ -175,7 +191,22 @@ impl Link {
 
     /// See [`Peer::set_home`].
     pub fn set_home(&self, home: Arc<Home>) {
-        self.change(|core, _| core.peer.set_home(home));
+        self.change(|core, now| core.peer.set_home(now, home));
+    }
+
+    /// See [`Peer::set_keyring`].
+    pub fn set_keyring(&self, keyring: Keyring) {
+        self.change(|core, now| core.peer.set_keyring(now, keyring));
+    }
+
+    /// See [`Peer::join_status`].
+    pub fn join_status(&self) -> Option<JoinStatus> {
+        self.0.core.lock().peer.join_status()
+    }
+
+    /// See [`Peer::most_announcement_bytes`].
+    pub fn most_announcement_bytes(&self) -> usize {
+        self.0.core.lock().peer.most_announcement_bytes()
     }
 
     /// Tells those who follow [`Self::changes`] that devices have other names or rooms, which are kept above the link.

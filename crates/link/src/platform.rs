@@ -1,8 +1,8 @@
-//! What the protocol asks of OpenHarmony, and what it hears back.
+//! What the protocol asks of a platform, and what it hears back. The names are those of OpenHarmony's.
 
 use std::sync::Arc;
 
-use crate::Clock;
+use crate::{Clock, Quota, Unlimited};
 
 pub const STORE_ID: &str = "mcp_harmony_bridge";
 
@@ -42,11 +42,12 @@ pub enum Call {
     },
 }
 
-/// A paired device that the device manager lists.
+/// A peer that the platform lists.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Neighbour {
     pub network_id: String,
-    pub name: String,
+    /// The name of a paired device. A peer without one is not shown until it has announced itself.
+    pub name: Option<String>,
 }
 
 #[derive(Clone, Debug)]
@@ -70,12 +71,32 @@ pub enum Event {
     },
     /// The data service or the device manager died, and notifications may have been missed.
     ServiceDied,
+    /// Why some peers cannot be reached, or that nothing is amiss any longer.
+    Trouble(Option<String>),
 }
 
-/// The KV store and the device manager. Answers come back through [`crate::Inbox`].
+/// What a peer must know of its platform before it starts.
+#[derive(Debug)]
+pub struct Terms {
+    pub quota: Box<dyn Quota>,
+    /// Whether unsealed rows can come from other machines. If not, they are this process's own.
+    pub admits_strangers: bool,
+}
+
+impl Default for Terms {
+    fn default() -> Self {
+        Self { quota: Box::new(Unlimited), admits_strangers: true }
+    }
+}
+
+/// A way to find peers and to give them rows. Answers come back through [`crate::Inbox`].
 pub trait Platform: Send + 'static {
     /// Starts a call without waiting. It may fail, or never be answered.
     fn call(&mut self, id: CallId, call: Call);
+
+    fn terms(&self) -> Terms {
+        Terms::default()
+    }
 
     fn clock(&self) -> Clock {
         Clock::through_suspend()

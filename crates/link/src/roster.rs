@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use crate::{Millis, Neighbour};
 
 pub(crate) const HEARTBEAT: Millis = 10_000;
+pub(crate) const RESTING_HEARTBEAT: Millis = 75_000;
 /// How long a newcomer is given to say which board it is.
 pub(crate) const INTRODUCTION: Millis = 1500;
 const FIRST_REPEAT: Millis = 500;
@@ -31,7 +32,7 @@ pub(crate) struct Roster {
     /// When to ask the device manager. Soon until it has answered, since a change is told only once.
     pub list_at: Option<Millis>,
     /// Network ids to device names.
-    listed: BTreeMap<String, String>,
+    listed: BTreeMap<String, Option<String>>,
     unheard: BTreeSet<String>,
     owed_answer: BTreeSet<String>,
     last_newcomer_at: Millis,
@@ -52,7 +53,7 @@ impl Roster {
         let others = neighbours
             .into_iter()
             .filter(|it| !it.network_id.is_empty() && it.network_id != self.own_network_id);
-        let listed: BTreeMap<String, String> = others.map(|it| (it.network_id, it.name)).collect();
+        let listed: BTreeMap<_, _> = others.map(|it| (it.network_id, it.name)).collect();
         let newcomers: Vec<String> =
             listed.keys().filter(|id| !self.listed.contains_key(*id)).cloned().collect();
         self.unheard.retain(|id| listed.contains_key(id));
@@ -91,12 +92,23 @@ impl Roster {
         }
     }
 
-    pub fn neighbours(&self) -> impl Iterator<Item = (&str, &str)> {
-        self.listed.iter().map(|(network_id, name)| (network_id.as_str(), name.as_str()))
+    pub fn neighbours(&self) -> &BTreeMap<String, Option<String>> {
+        &self.listed
     }
 
     pub fn lists(&self, network_id: &str) -> bool {
         self.listed.contains_key(network_id)
+    }
+
+    /// Whether it is listed, or is this peer.
+    pub fn reaches(&self, network_id: &str) -> bool {
+        self.lists(network_id) || self.own_network_id == network_id
+    }
+
+    pub fn owe_hello(&mut self, network_id: &str) {
+        if self.lists(network_id) {
+            self.owed_answer.insert(network_id.to_owned());
+        }
     }
 
     /// Whether it has said no hello since it was last listed or sought.
@@ -109,8 +121,8 @@ impl Roster {
     pub fn on_hello(&mut self, network_id: &str, seeking: &[String]) -> bool {
         self.unheard.remove(network_id);
         let seeks_us = seeking.contains(&self.own_network_id);
-        if seeks_us && self.lists(network_id) {
-            self.owed_answer.insert(network_id.to_owned());
+        if seeks_us {
+            self.owe_hello(network_id);
         }
         seeks_us
     }
@@ -144,6 +156,13 @@ impl Roster {
             self.repeat_after = (self.repeat_after * 4).min(HEARTBEAT);
         }
         due
+    }
+
+    /// Has the next search share a resting node's hello. A paired phone or television never answers.
+    pub fn put_off_seeking(&mut self, at: Millis) {
+        if self.repeat_after == HEARTBEAT {
+            self.seek_at = at;
+        }
     }
 
     pub fn next_wake(&self) -> Option<Millis> {

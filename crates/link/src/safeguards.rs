@@ -26,6 +26,10 @@ pub enum Safeguard {
     OverflowGap,
     /// So is what a board may have lost by restarting.
     RestartGap,
+    /// A board with a join code takes no unsealed command, and no unsealed row is taken in its name.
+    Sealing,
+    /// A board is neither sent nor believed about another's device.
+    Ownership,
     // The rest are the command service's.
     /// A guarded command runs only if a person approves.
     Approval,

@@ -18,7 +18,7 @@ use harmony_tls::{
 };
 pub use outbox::{Outbox, Ping};
 pub use rumqttc::Publish;
-use rumqttc::{Connect, ConnectReturnCode, Packet, SubscribeReasonCode};
+use rumqttc::{Connect, ConnectReturnCode, LastWill, Packet, QoS, SubscribeReasonCode};
 use tokio::{
     io::{AsyncRead, AsyncWrite, AsyncWriteExt, BufReader},
     sync::mpsc,
@@ -67,7 +67,17 @@ impl Connector {
 
     /// Runs one connection until it fails.
     pub async fn converse(&self, listener: &mut impl Listener) -> ConnectionError {
-        let stream = match tokio::time::timeout(CONNECT_PATIENCE, self.open()).await {
+        self.converse_with_will(listener, None).await
+    }
+
+    /// As [`Self::converse`]. The broker publishes the will, a topic and a payload, when the connection ends.
+    pub async fn converse_with_will(
+        &self,
+        listener: &mut impl Listener,
+        will: Option<(String, String)>,
+    ) -> ConnectionError {
+        let will = will.map(|(topic, payload)| LastWill::new(topic, payload, QoS::AtMostOnce, false));
+        let stream = match tokio::time::timeout(CONNECT_PATIENCE, self.open(will)).await {
             Ok(Ok(stream)) => stream,
             Ok(Err(error)) => return error,
             Err(_) => return ConnectionError::Silent,
@@ -83,9 +93,9 @@ impl Connector {
         error
     }
 
-    async fn open(&self) -> Result<Box<dyn Stream>, ConnectionError> {
+    async fn open(&self, last_will: Option<LastWill>) -> Result<Box<dyn Stream>, ConnectionError> {
         let mut stream = socket::open(&self.broker.host, self.broker.port, self.tls.clone()).await?;
-        write(&mut stream, &[Packet::Connect(self.greeting())]).await?;
+        write(&mut stream, &[Packet::Connect(Connect { last_will, ..self.greeting() })]).await?;
         match frames::read(&mut stream, |_| 0).await? {
             Frame::Packet(Packet::ConnAck(answer)) if answer.code == ConnectReturnCode::Success => Ok(stream),
             Frame::Packet(Packet::ConnAck(answer)) => Err(ConnectionError::Refused(answer.code)),

@@ -1,5 +1,11 @@
 //! Implementations of [`harmony_link::Platform`]. They carry rows, and know nothing of what is in them.
 
+#[cfg(feature = "broker")]
+mod broker;
 mod local;
+mod store_quota;
 
+#[cfg(feature = "broker")]
+pub use broker::{Beside, BrokerPlatform, BrokerSettings, Part};
 pub use local::{LocalNetwork, LocalPlatform};
+pub use store_quota::StoreQuota;

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, ops::Bound, sync::Arc};
 
-use harmony_link::{Call, CallId, Event, Inbox, Mailbox, Neighbour, Platform, Push, Row};
+use harmony_link::{Call, CallId, Event, Id, Inbox, Mailbox, Neighbour, Platform, Push, Row, Terms};
 use parking_lot::Mutex;
 
 /// Clones share the network. Every member is every other's neighbour.
@@ -48,8 +48,8 @@ impl LocalNetwork {
         let mut shared = self.0.lock();
         shared.announce_change();
         shared.ever_joined += 1;
-        // As long as OpenHarmony's, since callers are shown it.
-        let network_id = format!("{:064x}", shared.ever_joined);
+        // As long as OpenHarmony's, since callers are shown it. A broker may join it to other processes' members.
+        let network_id = format!("{:048x}{}", shared.ever_joined, Id::random());
         shared.members.insert(network_id.clone(), Member { name: name.to_owned(), inbox: inbox.clone() });
         let platform = LocalPlatform {
             network: self.clone(),
@@ -75,7 +75,7 @@ impl Shared {
         let neighbours = others
             .map(|(network_id, member)| Neighbour {
                 network_id: network_id.clone(),
-                name: member.name.clone(),
+                name: Some(member.name.clone()),
             })
             .collect();
         Event::Neighbours { own_device_id: own.to_owned(), own_network_id: own.to_owned(), neighbours }
@@ -122,8 +122,7 @@ impl LocalPlatform {
                 *pushed = self.last_write;
             }
         }
-        // The link counts only whole pushes, because the KV store never says that another has ended.
-        if key_prefix.is_none() {
+        if failed {
             self.inbox.deliver(Event::PushEnded { failed });
         }
     }
@@ -152,6 +151,10 @@ impl Platform for LocalPlatform {
             }
         }
         self.inbox.deliver(Event::Reply { call: id, result: Ok(found) });
+    }
+
+    fn terms(&self) -> Terms {
+        Terms { admits_strangers: false, ..Terms::default() }
     }
 }
 

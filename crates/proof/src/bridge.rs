@@ -7,6 +7,7 @@ use harmony_link::{
     Config, Event, Hub, Id, Interrupters, JobEnd, JobId, Millis, Output, Peer, Request, Safeguard,
     Safeguards, Ticket,
 };
+use harmony_platforms::StoreQuota;
 
 use crate::{Layout, Role, obvious::Obvious};
 
@@ -37,7 +38,10 @@ impl Design {
         let usual = Config::new(role.is_hub.then(home), board_id);
         let timeout_ms = Some(layout.timeout_ms);
         let most_events = layout.most_events.unwrap_or(usual.most_events);
-        Box::new(Peer::new(Config { boot, timeout_ms, most_events, safeguards, ..usual }))
+        Box::new(Peer::new(
+            Config { boot, timeout_ms, most_events, safeguards, ..usual },
+            StoreQuota::terms(),
+        ))
     }
 }
 

@@ -5,8 +5,9 @@ use std::{sync::Arc, time::Duration};
 use harmony_drivers::{Connecting, host_board};
 use harmony_home::Home;
 use harmony_link::{
-    Call, CallId, Clock, Config, Event, Inbox, Link, Millis, Platform, drivers::VirtualDevices,
+    Call, CallId, Clock, Config, Event, Inbox, Link, Millis, Platform, Terms, drivers::VirtualDevices,
 };
+use harmony_platforms::StoreQuota;
 use parking_lot::Mutex;
 use tokio::{
     sync::Notify,
@@ -63,6 +64,11 @@ impl Platform for Connection {
                 world.network.perform(now, self.place, id, call);
             }
         });
+    }
+
+    fn terms(&self) -> Terms {
+        // Every simulated board is this process's own.
+        Terms { admits_strangers: false, ..StoreQuota::terms() }
     }
 
     fn clock(&self) -> Clock {

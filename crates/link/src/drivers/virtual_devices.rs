@@ -8,7 +8,7 @@ use serde_json::json;
 use tokio::time::Instant;
 
 use super::{Driver, Task};
-use crate::{HostError, Interrupters, Job, JobEnd, Link};
+use crate::{HostError, Interrupters, Job, JobEnd, Link, clock::monotonic_micros};
 
 /// Like real hardware, the devices keep their state while the boards that host them restart.
 #[derive(Clone)]
@@ -120,7 +120,7 @@ impl Hardware {
         if let Some(trace) = self.trace.as_mut().filter(|_| !command.is_query()) {
             let at_ms = self.started.elapsed().as_millis() as u64;
             let mut line = json!({
-                "at_ms": at_ms, "board": board_id, "device_id": device.id, "action": command.action, "value": command.value.map(number),
+                "at_ms": at_ms, "uptime_us": monotonic_micros(), "board": board_id, "device_id": device.id, "action": command.action, "value": command.value.map(number),
             });
             if let Some(mode) = &command.mode {
                 line["mode"] = mode.as_str().into();

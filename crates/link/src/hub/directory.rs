@@ -8,7 +8,11 @@ use std::{
 
 use harmony_home::{Catalog, Device, Home, Layout};
 
-use super::{Change, remote::Remote};
+use super::{
+    Change,
+    remote::Remote,
+    trust::{Identity, Trust},
+};
 use crate::{Id, Millis, Output, roster::Roster, store::Store};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -33,7 +37,9 @@ pub(super) struct Directory {
     /// Set when presence or announcements may have changed since [`Self::reconcile`].
     pub is_stale: bool,
     pub standings: BTreeMap<Id, Standing>,
-    pub neighbours: BTreeMap<String, String>,
+    pub neighbours: BTreeMap<String, Option<String>>,
+    /// The boards of the home file that an owner has removed.
+    pub removed: BTreeSet<String>,
     has_new_announcement: bool,
     online: BTreeSet<Id>,
     owners: HashMap<String, (Owner, Arc<Device>)>,
@@ -52,6 +58,7 @@ impl Directory {
             is_stale: true,
             standings: BTreeMap::new(),
             neighbours: BTreeMap::new(),
+            removed: BTreeSet::new(),
             has_new_announcement: true,
             online: BTreeSet::new(),
             owners: HashMap::new(),
@@ -60,8 +67,12 @@ impl Directory {
         }
     }
 
-    pub fn set_home(&mut self, home: Arc<Home>) {
-        self.home = home;
+    /// Until the next [`Self::reconcile`], nothing may lead to a board that has been shut out.
+    pub fn forget(&mut self, remote: &Remote, store: &mut Store) {
+        self.standings.remove(&remote.install);
+        self.online.remove(&remote.install);
+        self.owners.retain(|_, (owner, _)| *owner != Owner::Board(remote.install));
+        tell_of_devices(remote, store);
         self.on_announcement();
     }
 
@@ -83,11 +94,11 @@ impl Directory {
         own: Id,
         roster: &Roster,
         remotes: &mut BTreeMap<Id, Remote>,
+        trust: &mut Trust,
         store: &mut Store,
     ) {
         self.is_stale = false;
-        self.neighbours =
-            roster.neighbours().map(|(network_id, name)| (network_id.to_owned(), name.to_owned())).collect();
+        self.neighbours.clone_from(roster.neighbours());
         let standings = judge(own, roster, remotes);
         let replaced = |all: &BTreeMap<Id, Standing>| {
             all.iter().filter(|(_, it)| it.is_replaced).map(|(id, _)| *id).collect::<Vec<_>>()
@@ -96,22 +107,24 @@ impl Directory {
             || (self.has_shared_ids && standings != self.standings);
         self.standings = standings;
         if std::mem::take(&mut self.has_new_announcement) || may_move {
-            self.assign(remotes);
+            self.assign(remotes, trust);
             store.outputs.push(Output::Changed(Change::Devices));
         }
         let online: BTreeSet<Id> =
             remotes.values().filter(|remote| remote.is_online()).map(|remote| remote.install).collect();
         for install in online.symmetric_difference(&self.online) {
-            let devices = remotes[install].inventory.devices.iter();
-            store
-                .outputs
-                .extend(devices.map(|device| Output::Changed(Change::Device(device.id.as_str().into()))));
+            tell_of_devices(&remotes[install], store);
         }
         self.online = online;
         store.outputs.push(Output::Changed(Change::Boards));
     }
 
-    fn assign(&mut self, remotes: &BTreeMap<Id, Remote>) {
+    fn assign(&mut self, remotes: &BTreeMap<Id, Remote>, trust: &mut Trust) {
+        let own = remotes.values().filter(|remote| remote.identity == Identity::Own);
+        trust.own_devices =
+            own.flat_map(|remote| &remote.inventory.devices).map(|it| it.id.clone()).collect();
+        let boards = self.home.boards.iter().map(|board| &board.id);
+        self.removed = boards.filter(|id| trust.is_removed(id)).cloned().collect();
         let mut claimants: Vec<&Remote> =
             remotes.values().filter(|remote| !self.standings[&remote.install].is_replaced).collect();
         claimants.sort_by_key(|remote| {
@@ -127,7 +140,8 @@ impl Directory {
             self.layout.add(&inventory.layout);
         }
         for remote in claimants {
-            for device in &remote.inventory.devices {
+            for device in remote.inventory.devices.iter().filter(|it| trust.may_own(&remote.identity, &it.id))
+            {
                 let Some((owner, _)) = self.owners.get_mut(&device.id) else {
                     self.owners.insert(device.id.clone(), (Owner::Board(remote.install), device.clone()));
                     continue;
@@ -150,11 +164,15 @@ impl Directory {
         self.catalog.get_or_init(|| {
             let mut devices: HashMap<&str, Arc<Device>> =
                 self.owners.iter().map(|(id, (_, device))| (id.as_str(), device.clone())).collect();
-            for written in self.home.devices() {
-                let merged = devices
-                    .get(written.id.as_str())
-                    .map_or_else(|| written.clone(), |announced| announced.overlaid_with(written));
-                devices.insert(&written.id, merged);
+            for board in &self.home.boards {
+                for written in board.devices.iter().map(|hosted| &hosted.device) {
+                    let merged = match devices.get(written.id.as_str()) {
+                        Some(announced) => announced.overlaid_with(written),
+                        None if self.removed.contains(&board.id) => continue,
+                        None => written.clone(),
+                    };
+                    devices.insert(&written.id, merged);
+                }
             }
             Arc::new(
                 Catalog::new(devices.into_values().collect(), &self.layout.rooms)
@@ -164,6 +182,11 @@ impl Directory {
     }
 }
 
+fn tell_of_devices(remote: &Remote, store: &mut Store) {
+    let devices = remote.inventory.devices.iter();
+    store.outputs.extend(devices.map(|device| Output::Changed(Change::Device(device.id.as_str().into()))));
+}
+
 fn written_layout(home: &Home) -> Layout {
     Layout { rooms: home.rooms.clone(), zones: home.zones.clone() }
 }
@@ -171,10 +194,14 @@ fn written_layout(home: &Home) -> Layout {
 /// Decides who is reachable, and gives each board's standing.
 fn judge(own: Id, roster: &Roster, remotes: &mut BTreeMap<Id, Remote>) -> BTreeMap<Id, Standing> {
     // A reinstall keeps the network id, so of those that share one the last to speak is there.
-    let mut occupants: BTreeMap<&str, (bool, Option<Millis>, Id)> = BTreeMap::new();
+    // A board can write any network id, so it takes the place only of one with its own key, or with none.
+    let mut occupants: BTreeMap<(&str, Option<&str>), (bool, Option<Millis>, Id)> = BTreeMap::new();
     for remote in remotes.values() {
         let rank = (remote.install == own, remote.heard_at, remote.install);
-        occupants.entry(&remote.network_id).and_modify(|best| *best = rank.max(*best)).or_insert(rank);
+        occupants
+            .entry((&remote.network_id, remote.identity.sealed_as()))
+            .and_modify(|best| *best = rank.max(*best))
+            .or_insert(rank);
     }
     let occupants: BTreeSet<Id> = occupants.into_values().map(|(.., install)| install).collect();
     for remote in remotes.values_mut() {
@@ -188,6 +215,7 @@ fn judge(own: Id, roster: &Roster, remotes: &mut BTreeMap<Id, Remote>) -> BTreeM
             let has_same_name = other.inventory.board_id == remote.inventory.board_id;
             let has_same_place = other.network_id == remote.network_id && other.heard_at.is_some();
             other.inventory.board_id.is_some()
+                && other.identity.sealed_as() == remote.identity.sealed_as()
                 && (has_same_name || has_same_place)
                 && rank(other) > rank(remote)
         };

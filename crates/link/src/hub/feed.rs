@@ -33,11 +33,12 @@ pub(super) struct Feed {
 
 /// How a page came, and the two clocks at that moment.
 #[derive(Clone, Copy)]
-pub(super) struct Arrival {
+pub(super) struct Arrival<'a> {
     pub now: Millis,
     pub board_clock: Millis,
     /// It is in a confirmation for this boot of the hub.
     pub is_answer: bool,
+    pub may_speak_of: &'a dyn Fn(&str) -> bool,
     pub safeguards: Safeguards,
 }
 
@@ -104,6 +105,9 @@ impl Feed {
         };
         self.unacknowledged += usize::from(!arrival.is_answer);
         self.has_unacknowledged_press |= !matches!(what, What::State { .. });
+        if what.device_id().is_some_and(|id| !(arrival.may_speak_of)(id)) {
+            return;
+        }
         let age = arrival.board_clock.saturating_sub(board_time);
         happenings.add(arrival.now.saturating_sub(age), what);
     }
@@ -114,6 +118,10 @@ impl Feed {
 
     pub fn advance(&mut self, now: Millis) {
         self.ask_until.take_if(|until| now >= *until);
+    }
+
+    pub fn holds_all(&self) -> bool {
+        self.last <= self.heard.unwrap_or(0)
     }
 
     /// Whether the board is being asked for events that it has said it has.

@@ -41,6 +41,13 @@ pub enum What {
 }
 
 impl What {
+    pub(super) fn device_id(&self) -> Option<&str> {
+        match self {
+            Self::State { device_id, .. } | Self::Event { device_id, .. } => Some(device_id),
+            Self::Gap { .. } => None,
+        }
+    }
+
     /// Only a state can be large.
     fn bytes(&self) -> usize {
         let Self::State { changed, .. } = self else { return 0 };

@@ -1,5 +1,7 @@
 //! The hub's side: sending each command to the board that owns its device, and judging the answer.
 
+mod admission;
+mod board_views;
 mod boot;
 mod directory;
 mod feed;
@@ -7,7 +9,10 @@ mod happenings;
 mod inventory;
 mod moving;
 mod outcome;
+mod pulse;
+mod refusals;
 mod remote;
+mod trust;
 mod views;
 mod window;
 
@@ -16,20 +21,23 @@ use std::{
     sync::Arc,
 };
 
+pub use board_views::BoardView;
 use directory::{Directory, Owner};
 use feed::Arrival;
 use happenings::Happenings;
 pub use happenings::{Happening, MOST_HAPPENINGS, What};
 use harmony_home::{Command, Home};
 pub use outcome::{Confirmation, Evidence, Outcome};
+use refusals::Refusals;
 use remote::{Admission, Remote};
-pub use views::{BoardView, DeviceView, Remembered};
+use trust::Trust;
+pub use views::{DeviceView, Remembered};
 use window::Waiting;
 
 use crate::{
-    DEFAULT_TIMEOUT_MS, Id, LOCK_TIMEOUT_MS, Millis, Output, Row, Safeguard, Safeguards,
+    DEFAULT_TIMEOUT_MS, Id, Keyring, LOCK_TIMEOUT_MS, Millis, Output, Row, Safeguard, Safeguards,
     roster::Roster,
-    rows::{Announcement, Confirm, OrderType, Page, Progress, Stamp, Status, UnknownWord, Vocabulary},
+    rows::{Confirm, Hello, OrderType, Page, Stamp, Status, UnknownWord, Vocabulary},
     store::{Budget, Store},
 };
 
@@ -85,6 +93,10 @@ pub struct Hub {
     safeguards: Safeguards,
     remotes: BTreeMap<Id, Remote>,
     directory: Directory,
+    trust: Trust,
+    refusals: Refusals,
+    /// Why the platform cannot reach some boards.
+    trouble: Option<String>,
     happenings: Happenings,
     /// By device: what an earlier run of the hub last heard.
     remembered: HashMap<String, Remembered>,
@@ -98,14 +110,24 @@ pub struct Hub {
 }
 
 impl Hub {
-    pub(crate) fn new(boot: Id, home: Arc<Home>, timeout_ms: Option<Millis>, safeguards: Safeguards) -> Self {
+    pub(crate) fn new(
+        boot: Id,
+        home: Arc<Home>,
+        keyring: Keyring,
+        admits_strangers: bool,
+        timeout_ms: Option<Millis>,
+        safeguards: Safeguards,
+    ) -> Self {
         Self {
             boot,
             timeout_ms: timeout_ms.unwrap_or(DEFAULT_TIMEOUT_MS),
             lock_timeout_ms: timeout_ms.unwrap_or(LOCK_TIMEOUT_MS),
             safeguards,
             remotes: BTreeMap::new(),
+            trust: Trust::new(&home, keyring, admits_strangers, safeguards),
             directory: Directory::new(home),
+            refusals: Refusals::default(),
+            trouble: None,
             happenings: Happenings::default(),
             remembered: HashMap::new(),
             held: BTreeMap::new(),
@@ -157,8 +179,9 @@ impl Hub {
         }
     }
 
-    pub(crate) fn set_home(&mut self, home: Arc<Home>) {
-        self.directory.set_home(home);
+    pub(crate) fn set_trouble(&mut self, trouble: Option<String>) {
+        self.trouble = trouble;
+        self.directory.is_stale = true;
     }
 
     pub(crate) fn on_roster_changed(&mut self) {
@@ -167,31 +190,25 @@ impl Hub {
 
     /// Notes who wrote a row, and gives their record.
     fn hear(&mut self, now: Millis, stamp: &Stamp, is_live: bool, store: &mut Store) -> &mut Remote {
-        let remote = self.remotes.entry(stamp.install).or_insert_with(|| Remote::new(stamp));
+        let remote = self
+            .remotes
+            .entry(stamp.install)
+            .or_insert_with(|| Remote::new(stamp, self.trust.identity(stamp.install)));
         self.directory.is_stale |=
             remote.hear(now, stamp, is_live, self.last_rev, now + self.timeout_ms, store);
         remote
     }
 
-    pub(crate) fn on_hello(&mut self, now: Millis, stamp: &Stamp, progress: Progress, store: &mut Store) {
-        let remote = self.hear(now, stamp, true, store);
-        if remote.believes(stamp.boot) {
-            remote.inventory.expect(now, stamp, progress, store);
-            remote.feed.expect(now, progress.events.unwrap_or(0));
-        }
-    }
-
-    pub(crate) fn on_announcement(
-        &mut self,
-        now: Millis,
-        stamp: &Stamp,
-        row: Announcement,
-        is_live: bool,
-        store: &mut Store,
-    ) {
-        let remote = self.hear(now, stamp, is_live, store);
-        if remote.believes(stamp.boot) && remote.inventory.take_announcement(stamp, row) {
-            self.directory.on_announcement();
+    pub(crate) fn on_hello(&mut self, now: Millis, own: Id, stamp: &Stamp, hello: &Hello, store: &mut Store) {
+        if let Some(progress) = hello.progress {
+            self.hear(now, stamp, true, store).take_hello(
+                now,
+                own,
+                stamp,
+                progress,
+                hello.idle.as_deref(),
+                store,
+            );
         }
     }
 
@@ -248,7 +265,8 @@ impl Hub {
         if let Some(remote) = self.remotes.get_mut(&stamp.install)
             && let Some(board_clock) = remote.clock(now, stamp.boot)
         {
-            let arrival = Arrival { now, board_clock, is_answer, safeguards: self.safeguards };
+            let may_speak_of = &|device_id: &str| self.trust.may_own(&remote.identity, device_id);
+            let arrival = Arrival { now, board_clock, is_answer, may_speak_of, safeguards: self.safeguards };
             remote.feed.take(page, arrival, &mut self.happenings);
         }
     }
@@ -267,12 +285,18 @@ impl Hub {
         }
     }
 
-    pub(crate) fn advance(&mut self, now: Millis, own: Id, roster: &Roster, store: &mut Store) {
+    pub(crate) fn advance(&mut self, now: Millis, own: Id, roster: &mut Roster, store: &mut Store) {
+        for network_id in self.refusals.take_due(now) {
+            roster.owe_hello(&network_id);
+            self.directory.is_stale = true;
+        }
         let mut to_follow = Vec::new();
         for remote in self.remotes.values_mut() {
             self.directory.is_stale |= remote.advance(now, own, store);
             while let Some(what) = remote.inventory.changes.pop_front() {
-                self.happenings.add(now, what);
+                if what.device_id().is_none_or(|id| self.trust.may_own(&remote.identity, id)) {
+                    self.happenings.add(now, what);
+                }
             }
             if remote.feed.board_id.is_none() && remote.is_announced() {
                 to_follow.push(remote.install);
@@ -285,7 +309,7 @@ impl Hub {
             store.outputs.push(Output::Changed(Change::Happened));
         }
         if self.directory.is_stale {
-            self.directory.reconcile(own, roster, &mut self.remotes, store);
+            self.directory.reconcile(own, roster, &mut self.remotes, &mut self.trust, store);
         }
         let mut held = std::mem::take(&mut self.held);
         for (device_id, queue) in &mut held {
@@ -354,7 +378,10 @@ impl Hub {
         }
         let may_turn_up =
             roster.expects_newcomer(now) || self.remotes.values().any(|remote| remote.is_introducing(now));
-        (!may_turn_up).then(|| Outcome::offline(device_id, "its board is not on the network"))
+        let cause = self.trust.holder(device_id).and_then(|board_id| self.why_absent(board_id));
+        (!may_turn_up).then(|| {
+            Outcome::offline(device_id, cause.as_deref().unwrap_or("its board is not on the network"))
+        })
     }
 
     pub(crate) fn compose(
@@ -380,6 +407,7 @@ impl Hub {
     }
 
     pub(crate) fn next_timer(&self) -> Option<Millis> {
-        self.remotes.values().filter_map(Remote::next_timer).chain(self.review_at).min()
+        let remotes = self.remotes.values().filter_map(Remote::next_timer);
+        remotes.chain(self.review_at).chain(self.refusals.next_timer()).min()
     }
 }

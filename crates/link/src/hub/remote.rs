@@ -6,24 +6,25 @@ use super::{
     feed::Feed,
     inventory::Inventory,
     moving::Moving,
+    pulse::Pulse,
+    trust::Identity,
     window::Window,
 };
 use crate::{
     Call, Id, Millis, Row,
-    roster::{HEARTBEAT, INTRODUCTION, Roster},
-    rows::{Commands, Confirm, Key, Stamp, Status, UnknownWord, Verdict, Vocabulary, Wish},
+    roster::{INTRODUCTION, Roster},
+    rows::{Commands, Confirm, Key, Progress, Stamp, Status, UnknownWord, Verdict, Vocabulary, Wish},
     store::{Budget, Store},
 };
 
 const POLL_EVERY: Millis = 100;
-/// Three heartbeats missed.
-const SILENCE: Millis = 3 * HEARTBEAT + HEARTBEAT / 2;
 const FIRST_ROUND_TRIP: Millis = 100;
 const LEAST_RETRY: Millis = 20;
 
 #[derive(Debug)]
 pub(super) struct Remote {
     pub install: Id,
+    pub identity: Identity,
     pub network_id: String,
     pub inventory: Inventory,
     pub window: Window,
@@ -34,6 +35,9 @@ pub(super) struct Remote {
     pub is_silent: bool,
     /// A command went unanswered and nothing has been heard since.
     pub has_missed: bool,
+    /// A sealed board has yet to answer this boot of the hub, so all of its rows may be replays.
+    is_unproven: bool,
+    pulse: Pulse,
     boot: Option<Boot>,
     moving: Moving,
     /// While set, the hub is asking which boot is running and holds new commands back.
@@ -61,7 +65,7 @@ pub(super) enum Admission<'a> {
 }
 
 impl Remote {
-    pub fn new(stamp: &Stamp) -> Self {
+    pub fn new(stamp: &Stamp, identity: Identity) -> Self {
         Self {
             install: stamp.install,
             network_id: stamp.network_id.to_string(),
@@ -72,6 +76,9 @@ impl Remote {
             is_reachable: false,
             is_silent: false,
             has_missed: false,
+            is_unproven: matches!(identity, Identity::Sealed(_)),
+            identity,
+            pulse: Pulse::default(),
             boot: None,
             moving: Moving::default(),
             probe: None,
@@ -108,7 +115,16 @@ impl Remote {
     }
 
     pub fn is_online(&self) -> bool {
-        self.is_reachable && self.heard_at.is_some() && !self.is_silent && !self.has_missed
+        self.is_reachable
+            && self.heard_at.is_some()
+            && !self.is_silent
+            && !self.has_missed
+            && !self.is_unproven
+    }
+
+    /// Whether the running boot has announced its devices and given the state of each.
+    pub fn is_ready(&self) -> bool {
+        !self.is_unproven && self.boot.is_some_and(|boot| self.inventory.is_complete_for(boot.id))
     }
 
     pub fn is_introducing(&self, now: Millis) -> bool {
@@ -164,6 +180,9 @@ impl Remote {
             self.boot = Some(Boot::new(now, stamp, own_rev));
             self.probe = None;
         }
+        if self.is_unproven && is_live {
+            self.start_probe(until);
+        }
         match &mut self.boot {
             Some(boot) if boot.id == stamp.boot => {
                 boot.take_clock(now, stamp.clock);
@@ -194,6 +213,37 @@ impl Remote {
         }
     }
 
+    pub fn take_hello(
+        &mut self,
+        now: Millis,
+        own: Id,
+        stamp: &Stamp,
+        progress: Progress,
+        idle: Option<&[Id]>,
+        store: &mut Store,
+    ) {
+        if !self.believes(stamp.boot) {
+            return;
+        }
+        self.inventory.expect(now, stamp, progress, store);
+        self.feed.expect(now, progress.events.unwrap_or(0));
+        let holds_all = self.inventory.holds(stamp.boot, progress) && self.feed.holds_all();
+        self.pulse.on_hello(own, stamp.rev, idle, holds_all);
+    }
+
+    /// Ends the commands of a board that is no longer believed. It may have them all the same.
+    pub fn abandon(mut self, store: &mut Store) {
+        for waiting in self.window.remove_where(|_| true) {
+            let device_id = &waiting.request.device_id;
+            let cause = "its board has been shut out";
+            let outcome = match waiting.written_at {
+                Some(_) => Outcome::unknown(device_id, cause, !waiting.request.command.is_query()),
+                None => Outcome::offline(device_id, cause),
+            };
+            waiting.settle(outcome, store);
+        }
+    }
+
     /// Takes an answer to this boot of the hub. True if the board's presence may have changed.
     pub fn take_confirm(
         &mut self,
@@ -212,6 +262,12 @@ impl Remote {
             self.adopt(now, stamp, own_rev, store);
             self.hear(now, stamp, true, own_rev, now, store);
             is_change = true;
+        }
+        is_change |= std::mem::take(&mut self.is_unproven);
+        if is_change && matches!(self.identity, Identity::Sealed(_)) && !self.is_ready() {
+            // A broker keeps no rows to scan for.
+            self.inventory.wishes_list = true;
+            self.window.has_news = true;
         }
         self.probe.take_if(|probe| confirm.ack > probe.after_rev);
         self.is_acknowledged |= confirm.ack >= self.written_rev;
@@ -257,6 +313,7 @@ impl Remote {
         }
         self.probe = None;
         self.moving = Moving::default();
+        self.pulse = Pulse::default();
         self.window.readdress();
         self.inventory.rescan(store);
     }
@@ -283,7 +340,7 @@ impl Remote {
         }
         self.probe.take_if(|probe| now >= probe.until);
         self.feed.advance(now);
-        self.is_silent = now >= self.heard_at.unwrap_or(0) + SILENCE;
+        self.is_silent = now >= self.silent_at();
         self.window.has_news |= self.inventory.advance(now);
         if self.window.len() == 0 && self.probe.is_none() {
             self.poll_at = None;
@@ -301,6 +358,7 @@ impl Remote {
         if !self.window.has_news && budget.is_waiting(&self.network_id) {
             // The last attempt has not left yet.
             self.written_at = now;
+            self.pulse.take_grant();
             return None;
         }
         self.written_rev = stamp.rev;
@@ -319,6 +377,7 @@ impl Remote {
             commands,
             cancelled,
             events: Some(self.feed.write()).filter(|_| self.inventory.sends_events),
+            rest: self.pulse.take_grant(),
         };
         Some(stamp.encode(Key::Commands { to: self.install, from: stamp.install }, &row))
     }
@@ -334,11 +393,19 @@ impl Remote {
         }
         let least = if self.is_acknowledged { POLL_EVERY } else { LEAST_RETRY };
         let retry_at = self.written_at + (self.round_trip * 11 / 10 + 5).max(least);
-        (self.probe.is_some() || self.window.wants_retries() || self.feed.wants_row()).then_some(retry_at)
+        if self.probe.is_some() || self.window.wants_retries() || self.feed.wants_row() {
+            return Some(retry_at);
+        }
+        let heard_at = self.heard_at.filter(|_| self.is_reachable)?;
+        self.pulse.next_row(heard_at, self.written_at, self.is_online())
+    }
+
+    fn silent_at(&self) -> Millis {
+        self.pulse.silent_at(self.heard_at.unwrap_or(0))
     }
 
     pub fn next_timer(&self) -> Option<Millis> {
-        let silent_at = (!self.is_silent).then(|| self.heard_at.unwrap_or(0) + SILENCE);
+        let silent_at = (!self.is_silent).then(|| self.silent_at());
         let first_poll =
             (self.poll_at.is_none() && (self.window.len() > 0 || self.probe.is_some())).then_some(0);
         let probe_ends = self.probe.map(|probe| probe.until);

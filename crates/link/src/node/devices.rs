@@ -8,11 +8,7 @@ use std::{
 use harmony_home::{Code, Command, Device, Failure, Layout, State};
 use serde_json::value::{RawValue, to_raw_value};
 
-use super::{
-    Interrupters,
-    error::{HostError, MAX_ANNOUNCEMENT_BYTES},
-    event_log::EventLog,
-};
+use super::{Interrupters, error::HostError, event_log::EventLog};
 use crate::{
     Millis, Report, Row,
     rows::{Announcement, Ending, Key, Progress, Stamp, Status, Vocabulary, bounded},
@@ -46,6 +42,8 @@ pub(super) enum Turn {
 #[derive(Debug)]
 pub(super) struct Devices {
     pub log: EventLog,
+    /// Of the announcement.
+    pub most_bytes: usize,
     hosted: BTreeMap<String, Hosted>,
     /// Kept apart, so that removing a device and adding it again cannot overlap two commands.
     busy: BTreeMap<String, Claim>,
@@ -153,8 +151,9 @@ impl Hosted {
 }
 
 impl Devices {
-    pub fn new(log: EventLog) -> Self {
+    pub fn new(log: EventLog, most_bytes: usize) -> Self {
         Self {
+            most_bytes,
             log,
             hosted: BTreeMap::new(),
             busy: BTreeMap::new(),
@@ -176,8 +175,8 @@ impl Devices {
         let description = to_raw_value(&device).expect("a device is plain data");
         let replaced = self.hosted.get(&device.id).map_or(0, |old| old.description.get().len() + 1);
         let bytes = self.announcement_bytes - replaced + description.get().len() + 1;
-        if bytes > MAX_ANNOUNCEMENT_BYTES {
-            return Err(HostError::AnnouncementTooLarge);
+        if bytes > self.most_bytes {
+            return Err(HostError::AnnouncementTooLarge { most_bytes: self.most_bytes });
         }
         self.announcement_bytes = bytes;
         self.must_announce = true;
@@ -206,8 +205,8 @@ impl Devices {
             if layout.is_empty() { 0 } else { to_raw_value(layout).map_or(0, |it| it.get().len()) }
         };
         let bytes = self.announcement_bytes - size(&self.layout) + size(&layout);
-        if bytes > MAX_ANNOUNCEMENT_BYTES {
-            return Err(HostError::AnnouncementTooLarge);
+        if bytes > self.most_bytes {
+            return Err(HostError::AnnouncementTooLarge { most_bytes: self.most_bytes });
         }
         self.announcement_bytes = bytes;
         self.must_announce |= self.layout != layout;

@@ -6,6 +6,8 @@ use harmony_home::quoted;
 
 /// The store takes a value of just under 4 MiB.
 pub const MAX_ANNOUNCEMENT_BYTES: usize = 4_000_000;
+/// Sealing makes a row a third larger.
+pub(super) const MAX_SEALED_ANNOUNCEMENT_BYTES: usize = 3_000_000;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum HostError {
@@ -25,7 +27,9 @@ pub enum HostError {
         device_id: String,
         name: String,
     },
-    AnnouncementTooLarge,
+    AnnouncementTooLarge {
+        most_bytes: usize,
+    },
 }
 
 impl HostError {
@@ -48,10 +52,9 @@ impl fmt::Display for HostError {
             Self::NoSuchEvent { device_id, name } => {
                 write!(f, "{device_id} has no event {}; list it in the device's events", quoted(name))
             }
-            Self::AnnouncementTooLarge => write!(
-                f,
-                "one board's devices must be described in {MAX_ANNOUNCEMENT_BYTES} bytes; use another board"
-            ),
+            Self::AnnouncementTooLarge { most_bytes } => {
+                write!(f, "one board's devices must be described in {most_bytes} bytes; use another board")
+            }
         }
     }
 }

@@ -117,6 +117,10 @@ impl EventLog {
         self.acknowledged.entry(install).or_default();
     }
 
+    pub fn remove_hub(&mut self, install: Id) {
+        self.acknowledged.remove(&install);
+    }
+
     /// Takes the cursor from a row that a hub wrote when it had been up for `hub_clock`.
     pub fn take_cursor(&mut self, now: Millis, install: Id, hub_clock: Millis, cursor: Cursor) -> Reader {
         let Some(after) = cursor.after.map(|after| after.min(self.last())) else {

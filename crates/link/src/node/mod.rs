@@ -3,35 +3,38 @@
 mod devices;
 mod error;
 mod event_log;
+mod heartbeat;
+mod hubs;
 mod job;
 mod overdue;
 mod running;
 mod session;
+mod talk;
 
 use std::{collections::BTreeMap, sync::Arc};
 
 use devices::{Devices, Prepared};
+use error::MAX_SEALED_ANNOUNCEMENT_BYTES;
 pub use error::{HostError, MAX_ANNOUNCEMENT_BYTES};
 use event_log::EventLog;
 use harmony_home::{Device, Layout, State};
+use heartbeat::Heartbeat;
+use hubs::Hubs;
+pub use hubs::JoinStatus;
 pub use job::{Interrupters, Job, JobEnd, JobId, Report};
 use overdue::Overdue;
 use running::Running;
 use session::{Due, Session};
 
 use crate::{
-    Evidence, Id, MAX_TIMEOUT_MS, Millis, Output, Row, Safeguard, Safeguards,
-    roster::{HEARTBEAT, Roster},
-    rows::{Commands, Cursor, Ending, Key, Progress, Stamp, UnderWay, Verdict, Wish, previous_of},
-    store::{Budget, Store},
+    Evidence, Id, MAX_TIMEOUT_MS, Millis, Output, Safeguard, Safeguards,
+    rows::{Ending, UnderWay, Verdict, previous_of},
+    seal::BoardKey,
+    store::Store,
 };
 
-/// After this long every deadline that a session has seen is past, so its replays are harmless.
-const REMEMBER_SESSION: Millis = MAX_TIMEOUT_MS + 60_000;
 /// How long past its deadline a driver may keep a device before the next command may have it.
 const DRIVER_GRACE: Millis = 10_000;
-const REPUSH_AFTER: Millis = 250;
-const MOST_REPUSHES: u32 = 3;
 
 /// A hub's install and boot.
 type SessionId = (Id, Id);
@@ -42,32 +45,43 @@ pub(crate) struct Node {
     board_id: String,
     safeguards: Safeguards,
     devices: Devices,
-    /// Each hub's install, to its network id.
-    hubs: BTreeMap<Id, String>,
+    /// With one, it takes only sealed commands, and seals what it writes.
+    pub key: Option<BoardKey>,
+    pub join_status: JoinStatus,
+    hubs: Hubs,
     sessions: BTreeMap<SessionId, Session>,
     running: BTreeMap<JobId, Running>,
     overdue: Overdue,
     last_job: JobId,
     may_start_jobs: bool,
-    heartbeat_at: Millis,
+    heartbeat: Heartbeat,
     repush_at: Option<Millis>,
     repushes: u32,
 }
 
 impl Node {
-    pub fn new(boot: Id, board_id: String, most_events: usize, safeguards: Safeguards) -> Self {
+    pub fn new(
+        boot: Id,
+        board_id: String,
+        key: Option<BoardKey>,
+        most_events: usize,
+        safeguards: Safeguards,
+    ) -> Self {
+        let room = if key.is_some() { MAX_SEALED_ANNOUNCEMENT_BYTES } else { MAX_ANNOUNCEMENT_BYTES };
         Self {
             boot,
             board_id,
             safeguards,
-            devices: Devices::new(EventLog::new(most_events, safeguards)),
-            hubs: BTreeMap::new(),
+            devices: Devices::new(EventLog::new(most_events, safeguards), room),
+            key,
+            join_status: JoinStatus::Waiting,
+            hubs: Hubs::default(),
             sessions: BTreeMap::new(),
             running: BTreeMap::new(),
             overdue: Overdue::default(),
             last_job: 0,
             may_start_jobs: false,
-            heartbeat_at: 0,
+            heartbeat: Heartbeat::default(),
             repush_at: None,
             repushes: 0,
         }
@@ -127,49 +141,8 @@ impl Node {
         self.devices.status(device_id).map(|status| &status.state)
     }
 
-    pub fn progress(&self) -> Progress {
-        self.devices.progress()
-    }
-
-    pub fn serves(&self, network_id: &str) -> bool {
-        self.hubs.values().any(|hub| hub == network_id)
-    }
-
-    /// An old row names an old network id, so a hub moves only to one that is listed now.
-    pub fn on_hub(&mut self, stamp: &Stamp, roster: &Roster) {
-        let has_moved = |known: &String| *known != stamp.network_id && roster.lists(&stamp.network_id);
-        if self.hubs.get(&stamp.install).is_none_or(has_moved) {
-            self.hubs.insert(stamp.install, stamp.network_id.to_string());
-            self.devices.log.add_hub(stamp.install);
-            self.heartbeat_at = 0;
-        }
-    }
-
-    pub fn on_commands(&mut self, now: Millis, stamp: &Stamp, row: Commands, store: &mut Store) {
-        let session = self.sessions.entry((stamp.install, stamp.boot)).or_default();
-        if !session.is_news(stamp.rev, self.safeguards) {
-            return;
-        }
-        if row.to_boot == Some(self.boot) {
-            store.budget.on_answer(now, &stamp.network_id, row.ack);
-        }
-        if row.r#type == Some(Wish::List) {
-            self.devices.announce_again();
-        }
-        // A number from another boot means nothing here.
-        let cursor =
-            row.events.map(|it| Cursor { after: it.after.filter(|_| row.to_boot == Some(self.boot)) });
-        session.reader = cursor.map(|it| self.devices.log.take_cursor(now, stamp.install, stamp.clock, it));
-        session.read(now, stamp.rev, row, self.boot, self.safeguards);
-        self.may_start_jobs = true;
-    }
-
-    /// Statuses have no acknowledgement, so a push that failed is made again a few times.
-    pub fn on_push_ended(&mut self, now: Millis, failed: bool) {
-        if failed && self.repushes < MOST_REPUSHES && self.repush_at.is_none() {
-            self.repushes += 1;
-            self.repush_at = Some(now + REPUSH_AFTER);
-        }
+    pub fn most_announcement_bytes(&self) -> usize {
+        self.devices.most_bytes
     }
 
     /// Hands each device whose turn has come its next command. True if any was started.
@@ -332,65 +305,6 @@ impl Node {
                 &format!("its driver's answer made no sense: {error}"),
             ),
         }
-    }
-
-    /// Writes what has changed and asks for the pushes. True if a heartbeat is due as well.
-    pub fn compose(
-        &mut self,
-        stamp: &Stamp,
-        roster: &Roster,
-        budget: &mut Budget,
-        rows: &mut Vec<Row>,
-    ) -> bool {
-        let now = stamp.clock;
-        let is_heartbeat = now >= self.heartbeat_at;
-        if is_heartbeat {
-            self.heartbeat_at = now + HEARTBEAT;
-            self.sessions.retain(|_, session| now < session.heard_at + REMEMBER_SESSION);
-        }
-        let mut has_changes = self.devices.compose(stamp, &self.board_id, rows);
-        let want = |budget: &mut Budget, network_id: &String| {
-            if roster.lists(network_id) {
-                budget.want(network_id, stamp.rev, is_heartbeat);
-            }
-        };
-        let mut hubs_sent_events = 0;
-        for ((hub, hub_boot), session) in &mut self.sessions {
-            if let Some(confirm) = session.take_answer(now, *hub_boot, &self.devices.log) {
-                hubs_sent_events += usize::from(confirm.events.is_some());
-                rows.push(stamp.encode(Key::Confirm { to: *hub, from: stamp.install }, &confirm));
-                if let Some(network_id) = self.hubs.get(hub) {
-                    want(budget, network_id);
-                    if std::mem::take(&mut session.has_new_verdict) {
-                        budget.add_verdict(network_id);
-                    }
-                }
-            }
-        }
-        if hubs_sent_events >= self.hubs.len().max(1) {
-            self.devices.log.skip_news();
-        }
-        if let Some(page) = self.devices.log.take_news(now) {
-            rows.push(stamp.encode(Key::Events { from: stamp.install }, &page));
-            has_changes = true;
-        }
-        if has_changes {
-            self.repushes = 0;
-        }
-        let is_repush = self.repush_at.take_if(|at| *at <= now).is_some();
-        if is_heartbeat || has_changes || is_repush {
-            for network_id in self.hubs.values() {
-                want(budget, network_id);
-            }
-        }
-        is_heartbeat
-    }
-
-    pub fn next_write(&self) -> Millis {
-        let answers = self.sessions.values().filter_map(|session| session.answer_at);
-        let changes = self.devices.has_changes().then_some(0);
-        let events = self.devices.log.next_write();
-        answers.chain(changes).chain(events).chain(self.repush_at).fold(self.heartbeat_at, Millis::min)
     }
 
     pub fn next_timer(&self) -> Option<Millis> {

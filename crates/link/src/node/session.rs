@@ -18,8 +18,8 @@ use crate::{
 
 /// A quick driver's verdict saves the push that would only have said "received".
 const RECEIPT_DELAY: Millis = 10;
-/// With the largest page of events, this leaves a row well under the store's 4 MiB.
-const MOST_VERDICT_BYTES: usize = 3 << 20;
+/// With the largest page of events, and sealed, this leaves a row under the store's 4 MiB.
+const MOST_VERDICT_BYTES: usize = 2_800_000;
 
 #[derive(Debug, Default)]
 pub(super) struct Session {

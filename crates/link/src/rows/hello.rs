@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::lenient;
+use super::{Id, lenient};
 
 /// What a hub asks of a board as a whole.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -23,6 +23,22 @@ pub(crate) struct Hello {
     #[serde(rename = "holdings")]
     #[serde(default, deserialize_with = "lenient::or_default", skip_serializing_if = "Option::is_none")]
     pub progress: Option<Progress>,
+    /// The board has had nothing to say, and will rest once these hubs let it. With none, it is resting.
+    #[serde(default, deserialize_with = "lenient::or_default", skip_serializing_if = "Option::is_none")]
+    pub idle: Option<Vec<Id>>,
+    /// The board id for which the writer has a join code.
+    #[serde(default, deserialize_with = "lenient::or_default", skip_serializing_if = "Option::is_none")]
+    pub joins: Option<String>,
+    /// The installs whose join codes this hub does not know.
+    #[serde(default, deserialize_with = "lenient::readable_items", skip_serializing_if = "Vec::is_empty")]
+    pub refuses: Vec<Id>,
+}
+
+impl Hello {
+    /// The part that anyone may read, and that anyone could have written.
+    pub fn into_greeting(self) -> Self {
+        Self { progress: None, idle: None, ..self }
+    }
 }
 
 /// How much a board has written about its devices. A hub that has less has missed a row.

@@ -18,7 +18,11 @@ impl Id {
 
     /// The platform's device id lasts exactly as long as the install does.
     pub(crate) fn of_install(device_id: &str) -> Self {
-        Self(Sha256::digest(device_id)[..8].iter().fold(0, |id, byte| id << 8 | u64::from(*byte)))
+        Self::from_digest(&Sha256::digest(device_id))
+    }
+
+    pub(crate) fn from_digest(digest: &[u8]) -> Self {
+        Self(digest[..8].iter().fold(0, |id, byte| id << 8 | u64::from(*byte)))
     }
 
     fn parse(text: &str) -> Option<Self> {
@@ -87,6 +91,13 @@ impl<'a> Key<'a> {
         | Self::Commands { from, .. }
         | Self::Confirm { from, .. }) = self;
         from
+    }
+
+    pub fn addressee(self) -> Option<Id> {
+        match self {
+            Self::Commands { to, .. } | Self::Confirm { to, .. } => Some(to),
+            _ => None,
+        }
     }
 }
 

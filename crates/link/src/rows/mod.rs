@@ -36,6 +36,9 @@ pub(crate) enum RowError {
     Damaged { column: usize },
     ImpossibleStamp,
     UnnumberedStatus,
+    BrokenSeal,
+    NotSealed,
+    NoKey,
 }
 
 impl fmt::Display for RowError {
@@ -45,6 +48,9 @@ impl fmt::Display for RowError {
             Self::Damaged { column } => write!(f, "it is damaged at column {column}"),
             Self::ImpossibleStamp => f.write_str("its stamp is impossible"),
             Self::UnnumberedStatus => f.write_str("it has no report number"),
+            Self::BrokenSeal => f.write_str("its seal is broken, so it is damaged or forged"),
+            Self::NotSealed => f.write_str("it is not sealed"),
+            Self::NoKey => f.write_str("it is sealed, and this board has no join code"),
         }
     }
 }

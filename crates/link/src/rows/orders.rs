@@ -25,6 +25,9 @@ pub(crate) struct Commands<'a> {
     /// Only for a board that sends events.
     #[serde(default, deserialize_with = "lenient::or_default", skip_serializing_if = "Option::is_none")]
     pub events: Option<Cursor>,
+    /// The `rev` of an idle board's hello, all of whose holdings the hub has. It lets the board rest.
+    #[serde(default, deserialize_with = "lenient::or_default", skip_serializing_if = "Option::is_none")]
+    pub rest: Option<u64>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]

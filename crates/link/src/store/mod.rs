@@ -7,7 +7,7 @@ use std::{collections::BTreeMap, sync::Arc};
 pub(crate) use budget::Budget;
 
 use crate::{
-    Call, CallId, Millis, Output, Push, Row,
+    Call, CallId, Millis, Output, Push, Quota, Row,
     roster::{GreetingGroup, Roster},
     rows::HELLO_PREFIX,
 };
@@ -20,7 +20,7 @@ const LAST_BACKOFF: Millis = 320;
 
 /// One write is under way at a time: the platform runs calls on a thread pool, where two could
 /// swap. Whatever happens meanwhile shares the next write, which is how a scene costs one push.
-#[derive(Debug, Default)]
+#[derive(Debug)]
 pub(crate) struct Store {
     pub budget: Budget,
     pub outputs: Vec<Output>,
@@ -43,6 +43,19 @@ struct Writing {
 }
 
 impl Store {
+    pub fn new(quota: Box<dyn Quota>) -> Self {
+        Self {
+            budget: Budget::new(quota),
+            outputs: Vec::new(),
+            unwritten: BTreeMap::new(),
+            to_greet: BTreeMap::new(),
+            writing: None,
+            backoff: 0,
+            resume_at: 0,
+            last_call: 0,
+        }
+    }
+
     pub fn call(&mut self, call: Call) -> CallId {
         self.last_call = self.last_call.wrapping_add(1);
         self.outputs.push(Output::Call(self.last_call, call));

@@ -42,7 +42,7 @@ impl ByHand {
 
     fn new(names: [&'static str; 2], config: Config) -> Self {
         Self {
-            peer: Peer::new(config),
+            peer: Peer::new(config, Default::default()),
             names,
             ran: Vec::new(),
             outcomes: Vec::new(),
@@ -81,7 +81,7 @@ impl ByHand {
                 match call {
                     Call::Write { rows, .. } => written.extend(rows),
                     Call::ListNeighbours => {
-                        let neighbours = vec![Neighbour { network_id: other.clone(), name: other }];
+                        let neighbours = vec![Neighbour { network_id: other.clone(), name: Some(other) }];
                         self.peer.handle(
                             now,
                             Event::Neighbours { own_device_id: own.clone(), own_network_id: own, neighbours },

@@ -154,7 +154,7 @@ impl Network {
     fn list_neighbours(&mut self, place: Place) {
         let listed = self.peers(place).map(|peer| &self.boards[peer]);
         let neighbours = listed
-            .map(|peer| Neighbour { network_id: peer.network_id.clone(), name: peer.name.clone() })
+            .map(|peer| Neighbour { network_id: peer.network_id.clone(), name: Some(peer.name.clone()) })
             .collect();
         let Board { device_id, network_id, .. } = &self.boards[place];
         let event = Event::Neighbours {

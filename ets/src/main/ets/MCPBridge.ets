@@ -19,6 +19,8 @@ import {
   Handler,
   Happening,
   HomeNotification,
+  JoinStatus,
+  KnownBoard,
   ListenOptions,
   NearbyBoard,
   PromptDefinition,
@@ -300,6 +302,26 @@ export class MCPBridge implements SpeechEngine {
     await this.running().request({ kind: 'revokeToken', name });
   }
 
+  /** Gives a board's join code, which the hub keeps in `dataDir`. */
+  async addBoard(boardId: string): Promise<string> {
+    return this.running().request({ kind: 'addBoard', boardId });
+  }
+
+  /** Shuts a board out, sealed or not, and forgets its devices. */
+  async removeBoard(boardId: string): Promise<void> {
+    await this.running().request({ kind: 'removeBoard', boardId });
+  }
+
+  /** The boards that have been added, or seen in the distributed store. */
+  async knownBoards(): Promise<KnownBoard[]> {
+    return JSON.parse(await this.running().request({ kind: 'knownBoards' })) as KnownBoard[];
+  }
+
+  /** For a bridge with a `joinCode`. */
+  async joinStatus(): Promise<JoinStatus> {
+    return JSON.parse(await this.running().request({ kind: 'joinStatus' })) as JoinStatus;
+  }
+
   /** Sets the model and the speech server, and starts a new conversation. */
   async configureAssistant(options: AssistantOptions): Promise<void> {
     await this.running().request({ kind: 'configureAssistant', optionsJson: toJson(options) });
@@ -369,7 +391,7 @@ export class MCPBridge implements SpeechEngine {
   }
 
   private async askPermission(): Promise<void> {
-    if (this.context) {
+    if (this.context && this.options.store !== false) {
       const result = await abilityAccessCtrl.createAtManager().requestPermissionsFromUser(this.context, [DATASYNC]);
       if (result.authResults[0] !== abilityAccessCtrl.GrantStatus.PERMISSION_GRANTED) {
         throw new BridgeError('permission_denied', `${DATASYNC} was not granted; allow it in the system's settings`) as Error;

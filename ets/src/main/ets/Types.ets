@@ -5,6 +5,10 @@ export interface BridgeOptions {
   role?: 'hub' | 'node';
   /** Hosts the devices that the home file lists under this id, and announces them. */
   boardId?: string;
+  /** From the hub's `addBoard` or `harmony-mcp board add`, for this `boardId`. It seals the board's rows. Keep it secret. */
+  joinCode?: string;
+  /** false uses the broker of the home file's `link` in place of the distributed store, and asks for no permission. */
+  store?: boolean;
   /** The content of the home file. Default: the demo home. */
   home?: string | Uint8Array;
   /** What error messages call the home file. */
@@ -17,6 +21,15 @@ export interface BridgeOptions {
   virtualDevices?: VirtualDevices;
   /** The model for `ask`, which works without one too. `configureAssistant` sets it later. */
   assistant?: AssistantOptions;
+}
+
+/** What the hubs that are there make of this board's join code. */
+export type JoinStatus = 'waiting' | 'refused' | 'joined';
+
+export interface KnownBoard {
+  id: string;
+  /** `invited` has a join code that it has not used yet; `unsealed` is a paired board with none. */
+  standing: 'invited' | 'sealed' | 'unsealed' | 'removed';
 }
 
 export type Role = 'viewer' | 'operator' | 'owner';

@@ -1,16 +1,16 @@
 //! One board's whole side of the protocol: a hub, a node or both, over one store.
 
+mod reading;
+mod writing;
+
 use std::{collections::BTreeSet, sync::Arc};
 
 use harmony_home::{Device, Home, Layout, State};
 
 use crate::{
-    Call, CallId, Change, Event, HostError, Hub, Id, Interrupters, Job, JobEnd, JobId, Millis, Outcome,
-    Report, Request, Row, Safeguards, Ticket,
-    node::Node,
-    roster::Roster,
-    rows::{HELLO_PREFIX, Hello, Key, RowError, Stamp, Status, Wish},
-    store::Store,
+    Call, CallId, Change, Event, HostError, Hub, Id, Interrupters, Job, JobEnd, JobId, JoinCode, JoinStatus,
+    Keyring, Millis, Outcome, Report, Request, Safeguards, Terms, Ticket, node::Node, roster::Roster,
+    rows::HELLO_PREFIX, seal::BoardKey, store::Store,
 };
 
 pub const DEFAULT_TIMEOUT_MS: Millis = 2000;
@@ -21,7 +21,6 @@ pub const MAX_TIMEOUT_MS: Millis = 600_000;
 const START_PATIENCE: Millis = 5000;
 /// The platform renews its subscriptions every 500 ms, and a service may be slow to come back.
 const RECOVER_AFTER: [Millis; 3] = [600, 3000, 15_000];
-const MOST_COMPLAINTS: usize = 256;
 const MOST_EVENTS: usize = 4096;
 
 #[derive(Clone, Debug)]
@@ -32,6 +31,10 @@ pub struct Config {
     pub hub_of: Option<Arc<Home>>,
     /// Makes it a node that announces its devices under this board id.
     pub board_id: Option<String>,
+    /// Makes a node seal its rows, and take only sealed commands.
+    pub join_code: Option<JoinCode>,
+    /// The boards that a hub knows of when it starts.
+    pub keyring: Keyring,
     /// For every command. Without it, each has the default for its device.
     pub timeout_ms: Option<Millis>,
     /// How many unacknowledged events a node keeps.
@@ -45,6 +48,8 @@ impl Config {
             boot: Id::random(),
             hub_of,
             board_id,
+            join_code: None,
+            keyring: Keyring::default(),
             timeout_ms: None,
             most_events: MOST_EVENTS,
             safeguards: Safeguards::default(),
@@ -77,6 +82,7 @@ enum Phase {
 #[derive(Debug)]
 pub struct Peer {
     boot: Id,
+    safeguards: Safeguards,
     install: Option<Id>,
     rev: u64,
     phase: Phase,
@@ -91,19 +97,23 @@ pub struct Peer {
 }
 
 impl Peer {
-    pub fn new(config: Config) -> Self {
-        let Config { boot, hub_of, board_id, timeout_ms, most_events, safeguards } = config;
+    pub fn new(config: Config, terms: Terms) -> Self {
+        let Config { boot, hub_of, board_id, join_code, keyring, timeout_ms, most_events, safeguards } =
+            config;
         let timeout_ms = timeout_ms.map(|given| given.min(MAX_TIMEOUT_MS));
-        let mut store = Store::default();
+        let mut store = Store::new(terms.quota);
+        let key = join_code.zip(board_id.as_ref()).map(|(code, board_id)| BoardKey::new(&code, board_id));
         Self {
             boot,
+            safeguards,
             install: None,
             rev: 0,
             phase: Phase::Starting { step: 0, call: store.call(Call::Open) },
             store,
             roster: Roster::default(),
-            hub: hub_of.map(|home| Hub::new(boot, home, timeout_ms, safeguards)),
-            node: board_id.map(|board_id| Node::new(boot, board_id, most_events, safeguards)),
+            hub: hub_of
+                .map(|home| Hub::new(boot, home, keyring, terms.admits_strangers, timeout_ms, safeguards)),
+            node: board_id.map(|board_id| Node::new(boot, board_id, key, most_events, safeguards)),
             recover_at: Vec::new(),
             complaints: BTreeSet::new(),
             has_news: true,
@@ -117,11 +127,38 @@ impl Peer {
     }
 
     /// Gives a hub its home file as it is now. The catalog follows at the next poll.
-    pub fn set_home(&mut self, home: Arc<Home>) {
+    pub fn set_home(&mut self, now: Millis, home: Arc<Home>) {
         self.has_news = true;
-        if let Some(hub) = &mut self.hub {
-            hub.set_home(home);
+        if self.hub.as_mut().is_some_and(|hub| hub.set_home(now, home, &mut self.store)) {
+            self.recover_at.push(now);
         }
+    }
+
+    /// Gives a hub its keyring as it is now. A board that has been removed is shut out before this returns.
+    pub fn set_keyring(&mut self, now: Millis, keyring: Keyring) {
+        self.has_news = true;
+        if self.hub.as_mut().is_some_and(|hub| hub.set_keyring(now, keyring, &mut self.store)) {
+            self.recover_at.push(now);
+        }
+    }
+
+    /// `None` unless this peer has a join code.
+    pub fn join_status(&self) -> Option<JoinStatus> {
+        self.node.as_ref().filter(|node| node.key.is_some()).map(|node| node.join_status)
+    }
+
+    /// The bytes in which this peer's devices must be described.
+    pub fn most_announcement_bytes(&self) -> usize {
+        self.node.as_ref().map_or(0, Node::most_announcement_bytes)
+    }
+
+    fn own_key(&self) -> Option<&BoardKey> {
+        self.node.as_ref()?.key.as_ref()
+    }
+
+    /// Whether this peer's devices are kept from whoever has no key to them.
+    fn guards_devices(&self) -> bool {
+        self.own_key().is_some() || self.hub.as_ref().is_some_and(Hub::is_guarded)
     }
 
     pub fn hub(&self) -> Option<&Hub> {
@@ -242,16 +279,35 @@ impl Peer {
             }
             Event::NeighboursChanged => self.roster.list_again(),
             Event::Neighbours { own_device_id, own_network_id, neighbours } => {
-                self.install.get_or_insert_with(|| Id::of_install(&own_device_id));
+                if self.install.is_none() {
+                    self.take_identity(&own_device_id);
+                }
                 let has_changed = self.roster.update(now, own_network_id, neighbours);
                 self.store.keep_only(|network_id| self.roster.lists(network_id));
                 if has_changed && let Some(hub) = &mut self.hub {
                     hub.on_roster_changed();
                 }
+                if has_changed && let Some(node) = &mut self.node {
+                    node.wake(now);
+                }
+            }
+            Event::Trouble(trouble) => {
+                if let Some(hub) = &mut self.hub {
+                    hub.set_trouble(trouble);
+                }
             }
             Event::ServiceDied => {
                 self.recover_at = RECOVER_AFTER.iter().rev().map(|delay| now + delay).collect()
             }
+        }
+    }
+
+    fn take_identity(&mut self, device_id: &str) {
+        let unsealed = Id::of_install(device_id);
+        let own = self.own_key().map_or(unsealed, |key| key.install(unsealed));
+        self.install = Some(own);
+        if let Some(hub) = &mut self.hub {
+            hub.set_install(own);
         }
     }
 
@@ -289,64 +345,6 @@ impl Peer {
         self.store.outputs.push(Output::Started(result));
     }
 
-    fn read(&mut self, now: Millis, row: &Row, is_live: bool) {
-        if let Err(cause) = self.try_read(now, row, is_live)
-            && self.complaints.len() < MOST_COMPLAINTS
-            && self.complaints.insert(row.key.clone())
-        {
-            tracing::warn!("ignoring the row {}: {cause}", row.key);
-        }
-    }
-
-    /// A row is live when it has just arrived, rather than being found in the store.
-    fn try_read(&mut self, now: Millis, row: &Row, is_live: bool) -> Result<(), RowError> {
-        let Some(key) = Key::parse(&row.key) else { return Ok(()) };
-        let Some(own) = self.install else { return Ok(()) };
-        let store = &mut self.store;
-        match (key, &mut self.hub, &mut self.node) {
-            (Key::Hello { .. }, hub, node) => {
-                let (stamp, hello): (_, Hello) = Stamp::decode(key, &row.value)?;
-                if is_live && self.roster.on_hello(&stamp.network_id, &hello.seeking) {
-                    store.budget.forgive(&stamp.network_id);
-                }
-                if let Some(node) = node
-                    && hello.r#type == Some(Wish::List)
-                {
-                    node.on_hub(&stamp, &self.roster);
-                }
-                if is_live
-                    && let Some(hub) = hub
-                    && let Some(progress) = hello.progress
-                {
-                    hub.on_hello(now, &stamp, progress, store);
-                }
-            }
-            (Key::Board { .. }, Some(hub), _) => {
-                let (stamp, announcement) = Stamp::decode(key, &row.value)?;
-                hub.on_announcement(now, &stamp, announcement, is_live, store);
-            }
-            (Key::Status { device, .. }, Some(hub), _) => {
-                let (stamp, status) = Stamp::decode(key, &row.value)?;
-                hub.on_status(now, &stamp, device, Status::read(status)?, is_live, store);
-            }
-            (Key::Events { .. }, Some(hub), _) => {
-                let (stamp, page) = Stamp::decode(key, &row.value)?;
-                hub.on_events(now, &stamp, &page, is_live, store);
-            }
-            (Key::Confirm { to, .. }, Some(hub), _) if to == own => {
-                let (stamp, confirm) = Stamp::decode(key, &row.value)?;
-                hub.on_confirm(now, &stamp, confirm, is_live, store);
-            }
-            (Key::Commands { to, .. }, _, Some(node)) if to == own => {
-                let (stamp, commands) = Stamp::decode(key, &row.value)?;
-                node.on_hub(&stamp, &self.roster);
-                node.on_commands(now, &stamp, commands, store);
-            }
-            _ => {}
-        }
-        Ok(())
-    }
-
     /// Does what is due and gives what the caller must do. Call it again at [`Self::next_wake`].
     pub fn poll(&mut self, now: Millis) -> Vec<Output> {
         self.has_news = false;
@@ -367,59 +365,25 @@ impl Peer {
             }
             self.roster.list_again();
             self.roster.seek_all(now);
+            if let Some(node) = &mut self.node {
+                node.wake(now);
+            }
         }
         if self.roster.take_listing(now) {
             self.store.call(Call::ListNeighbours);
         }
         let Some(own) = self.install else { return };
         if let Some(hub) = &mut self.hub {
-            hub.advance(now, own, &self.roster, &mut self.store);
+            hub.advance(now, own, &mut self.roster, &mut self.store);
         }
         // A driver may answer at once; waiting one turn lets its verdict share the write.
         if let Some(node) = &mut self.node {
+            node.review_joining(&self.roster);
             self.has_news = node.start_jobs(now, &mut self.store);
         }
         if !self.has_news && self.store.is_free(now) {
             self.compose(now, own);
             self.store.write(now, &self.roster);
-        }
-    }
-
-    fn compose(&mut self, now: Millis, own: Id) {
-        let network_id = self.roster.own_network_id.clone().into();
-        let stamp = Stamp { install: own, boot: self.boot, rev: self.rev + 1, clock: now, network_id };
-        let mut rows = Vec::new();
-        if let Some(hub) = &mut self.hub {
-            hub.compose(&stamp, &self.roster, &mut self.store.budget, &mut rows);
-        }
-        let to_greet = self.roster.take_due(now);
-        let is_heartbeat = match &mut self.node {
-            Some(node) => node.compose(&stamp, &self.roster, &mut self.store.budget, &mut rows),
-            None => false,
-        };
-        if is_heartbeat || !to_greet.is_empty() {
-            let hello = Hello {
-                r#type: self.hub.as_ref().map(|_| Wish::List),
-                seeking: self.roster.seeking(),
-                progress: self.node.as_ref().map(Node::progress),
-            };
-            rows.push(stamp.encode(Key::Hello { from: own }, &hello));
-        }
-        for (network_id, group) in &to_greet {
-            if self.node.as_ref().is_some_and(|node| node.serves(network_id)) {
-                self.store.budget.want(network_id, stamp.rev, true);
-            } else {
-                self.store.greet(network_id, *group);
-            }
-        }
-        self.rev += u64::from(!rows.is_empty());
-        for row in rows {
-            if self.hub.is_some() && self.node.is_some() {
-                // A hub reaches its own devices by the same rows, without the trip.
-                self.read(now, &row, true);
-                self.has_news = true;
-            }
-            self.store.put(row);
         }
     }
 

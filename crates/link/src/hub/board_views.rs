@@ -1,0 +1,165 @@
+//! What the hub knows of its boards, and why any is away.
+
+use harmony_home::Board;
+use serde::Serialize;
+
+use super::{Hub, directory::Owner, refusals::Refusal, remote::Remote, trust::Identity};
+use crate::Millis;
+
+/// An announced board, a board of the home file that has not spoken, or a paired device that has not.
+#[derive(Debug, Default, Serialize)]
+pub struct BoardView {
+    pub board_id: Option<String>,
+    pub online: bool,
+    /// Whether its present boot has announced its devices and the state of each.
+    pub ready: bool,
+    /// Its name in the device manager, while it is listed there.
+    pub device_name: Option<String>,
+    pub network_id: Option<String>,
+    pub install_id: Option<String>,
+    pub last_heard_ms: Option<Millis>,
+    pub devices: Vec<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub conflicts: Vec<String>,
+    /// Whether its rows are sealed, or will be when it joins. Absent for a board in the hub's own process.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sealed: Option<bool>,
+    /// Why it is away, or why its devices are missing or offline although it is there.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub trouble: Option<String>,
+}
+
+impl Hub {
+    /// Whether every board of the home file has announced itself and its devices' states.
+    pub fn is_ready(&self) -> bool {
+        self.are_ready(self.written_boards().map(|board| board.id.as_str()))
+    }
+
+    /// As [`Self::is_ready`], for these boards.
+    pub fn are_ready<'a>(&self, mut board_ids: impl Iterator<Item = &'a str>) -> bool {
+        let is_ready = |id| {
+            self.current().any(|remote| remote.inventory.board_id.as_deref() == Some(id) && remote.is_ready())
+        };
+        !self.directory.is_stale && board_ids.all(is_ready)
+    }
+
+    /// Whether a board that has a join code is not ready, and could be.
+    pub fn awaits_sealed_boards(&self) -> bool {
+        let invited = self.trust.keyring.boards.keys().filter(|id| self.has_code(id));
+        self.trouble.is_none() && !self.are_ready(invited.map(String::as_str))
+    }
+
+    fn written_boards(&self) -> impl Iterator<Item = &Board> {
+        self.directory.home.boards.iter().filter(|board| !self.directory.removed.contains(&board.id))
+    }
+
+    fn current(&self) -> impl Iterator<Item = &Remote> {
+        let standings = self.directory.standings.iter().filter(|(_, standing)| !standing.is_replaced);
+        standings
+            .map(|(install, _)| &self.remotes[install])
+            .filter(|remote| remote.inventory.board_id.is_some())
+    }
+
+    pub fn boards(&self, now: Millis) -> Vec<BoardView> {
+        let mut boards: Vec<BoardView> = self.current().map(|remote| self.board(now, remote)).collect();
+        for board in self.written_boards() {
+            let devices = board.devices.iter().map(|hosted| hosted.device.id.clone());
+            let devices: Vec<String> =
+                devices.filter(|id| self.directory.owner(id) == Owner::Nobody).collect();
+            // A board whose devices are all hosted elsewhere is not missing.
+            if !devices.is_empty() || board.devices.is_empty() {
+                self.add_if_absent(&mut boards, &board.id, devices);
+            }
+        }
+        for (board_id, member) in &self.trust.keyring.boards {
+            if member.code.is_some() || (!member.is_removed && self.refusal_of(board_id).is_some()) {
+                self.add_if_absent(&mut boards, board_id, Vec::new());
+            }
+        }
+        boards.sort_by(|a, b| a.board_id.cmp(&b.board_id));
+        for (network_id, name) in &self.directory.neighbours {
+            if name.is_some() && !boards.iter().any(|known| known.network_id.as_ref() == Some(network_id)) {
+                boards.push(BoardView {
+                    device_name: name.clone(),
+                    network_id: Some(network_id.clone()),
+                    ..BoardView::default()
+                });
+            }
+        }
+        boards
+    }
+
+    fn add_if_absent(&self, boards: &mut Vec<BoardView>, board_id: &str, devices: Vec<String>) {
+        if boards.iter().all(|known| known.board_id.as_deref() != Some(board_id)) {
+            boards.push(BoardView {
+                board_id: Some(board_id.to_owned()),
+                network_id: self.refusal_of(board_id).map(|refusal| refusal.network_id.clone()),
+                devices,
+                sealed: self.has_code(board_id).then_some(true),
+                trouble: self.why_absent(board_id),
+                ..BoardView::default()
+            });
+        }
+    }
+
+    fn has_code(&self, board_id: &str) -> bool {
+        self.trust.member(board_id).is_some_and(|member| member.code.is_some())
+    }
+
+    fn refusal_of(&self, board_id: &str) -> Option<&Refusal> {
+        let mut refusals = self.refusals.told().map(|(_, refusal)| refusal);
+        refusals.find(|it| it.board_id == board_id && self.directory.neighbours.contains_key(&it.network_id))
+    }
+
+    /// What is known of why a board is not there.
+    pub(super) fn why_absent(&self, board_id: &str) -> Option<String> {
+        let can_only_join = self.directory.home.link.broker.is_some() && !self.trust.admits_strangers;
+        match self.refusal_of(board_id) {
+            Some(refusal) => Some(format!("the board is refused, because {}", refusal.reason())),
+            None if self.has_code(board_id) => self.trouble.clone(),
+            None if can_only_join => Some(
+                "the board has no join code; make one with `harmony-mcp board add`, or host it with `serve --board`"
+                    .to_owned(),
+            ),
+            None => None,
+        }
+    }
+
+    /// What the platform and the boards that are online say is amiss, such as a gateway that refuses them.
+    pub fn troubles(&self) -> impl Iterator<Item = &str> {
+        let online = self.current().filter(|remote| remote.is_online());
+        online.filter_map(|it| it.inventory.trouble.as_deref()).chain(self.trouble.as_deref())
+    }
+
+    fn board(&self, now: Millis, remote: &Remote) -> BoardView {
+        let inventory = &remote.inventory;
+        let announced = inventory.devices.iter().map(|device| device.id.clone());
+        let (devices, foreign): (Vec<String>, Vec<String>) =
+            announced.partition(|id| self.trust.may_own(&remote.identity, id));
+        let twins = self.current().filter(|other| {
+            other.install != remote.install && other.inventory.board_id == inventory.board_id
+        });
+        let disputed = devices.iter().filter(|id| self.directory.owner(id) == Owner::Disputed);
+        let conflicts = (twins
+            .map(|twin| format!("the install {} announces the same board id", twin.install)))
+        .chain(disputed.map(|id| format!("another board also announces the device {id}")))
+        .chain(foreign.iter().map(|id| {
+            format!("it announces the device {id}, which is another board's; the hub's home file can move it")
+        }))
+        .collect();
+        let why_absent = || self.why_absent(remote.identity.sealed_as()?);
+        BoardView {
+            board_id: inventory.board_id.clone(),
+            sealed: (remote.identity != Identity::Own).then(|| remote.identity != Identity::Unsealed),
+            trouble: if remote.is_online() { inventory.trouble.clone() } else { why_absent() },
+            online: remote.is_online(),
+            ready: remote.is_ready(),
+            device_name: self.directory.neighbours.get(&remote.network_id).cloned().flatten(),
+            network_id: Some(remote.network_id.clone()),
+            install_id: Some(remote.install.to_string()),
+            last_heard_ms: remote.heard_at.map(|at| now.saturating_sub(at)),
+            devices,
+            conflicts,
+        }
+    }
+}
