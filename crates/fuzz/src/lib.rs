@@ -9,6 +9,7 @@ use std::sync::LazyLock;
 use by_hand::{ByHand, read_rows};
 use harmony_drivers::zigbee;
 use harmony_home::{Catalog, Home, State};
+use harmony_link::Keyring;
 use serde_json::Value;
 
 pub type Target = fn(&[u8]);
@@ -39,8 +40,14 @@ fn message(bytes: &[u8]) {
 
 /// No rows make a peer panic or spin, or leave a command without exactly one outcome.
 fn rows(bytes: &[u8]) {
-    let mut hub = ByHand::hub();
-    let mut node = ByHand::node();
+    feed_rows(ByHand::hub(), ByHand::node(), bytes);
+    let keyring: Keyring = serde_json::from_str(include_str!("../../../tests/stored/sealed-v2/boards.json"))
+        .expect("it is a keyring");
+    let node = ByHand::node_as("porch", keyring.boards["porch"].code.clone());
+    feed_rows(ByHand::hub_of("{ boards: [] }", keyring), node, bytes);
+}
+
+fn feed_rows(mut hub: ByHand, mut node: ByHand, bytes: &[u8]) {
     hub.exchange(0, &[]);
     node.exchange(0, &[]);
     hub.command_lamp(0);

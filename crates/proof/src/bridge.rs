@@ -9,12 +9,14 @@ use harmony_link::{
 };
 use harmony_platforms::StoreQuota;
 
-use crate::{Layout, Role, obvious::Obvious};
+use crate::{Layout, Role, impostor::Impostor, obvious::Obvious};
 
 /// Which bridge every board runs, under the command service.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Design {
     Link,
+    /// The link with join codes, among a dishonest board and a dishonest carrier.
+    Sealed,
     LinkWithout(Safeguard),
     Obvious,
 }
@@ -23,8 +25,13 @@ impl Design {
     pub(crate) fn safeguards(self) -> Safeguards {
         match self {
             Self::LinkWithout(safeguard) => Safeguards::without(safeguard),
-            Self::Link | Self::Obvious => Safeguards::default(),
+            Self::Link | Self::Sealed | Self::Obvious => Safeguards::default(),
         }
+    }
+
+    /// Whether its schedules have sealed boards, and liars.
+    pub(crate) fn is_sealed(self) -> bool {
+        matches!(self, Self::Sealed | Self::LinkWithout(Safeguard::Sealing | Safeguard::Ownership))
     }
 
     pub(crate) fn start(self, layout: &Layout, role: &Role, boot: Id) -> Box<dyn Bridge> {
@@ -34,14 +41,15 @@ impl Design {
         let safeguards = self.safeguards();
         // The home file is empty, so the hub knows only what boards announce.
         let home = Arc::<Home>::default;
-        let board_id = (!role.devices.is_empty()).then(|| role.name.clone());
+        let board_id = (role.is_impostor || !role.devices.is_empty()).then(|| role.name.clone());
         let usual = Config::new(role.is_hub.then(home), board_id);
         let timeout_ms = Some(layout.timeout_ms);
         let most_events = layout.most_events.unwrap_or(usual.most_events);
-        Box::new(Peer::new(
-            Config { boot, timeout_ms, most_events, safeguards, ..usual },
-            StoreQuota::terms(),
-        ))
+        let join_code = role.join_code();
+        let keyring = layout.keyring();
+        let config = Config { boot, join_code, keyring, timeout_ms, most_events, safeguards, ..usual };
+        let peer = Peer::new(config, StoreQuota::terms());
+        if role.is_impostor { Box::new(Impostor::new(peer, layout, boot)) } else { Box::new(peer) }
     }
 }
 

@@ -5,7 +5,7 @@
 //! takes time, and a button has a name for each press.
 
 use harmony_home::{Command, Device, GET_STATUS, Kind, Range, State};
-use harmony_link::{DEFAULT_TIMEOUT_MS, Millis};
+use harmony_link::{DEFAULT_TIMEOUT_MS, JoinCode, Keyring, Member, Millis};
 use harmony_sim::Place;
 
 const DIAL: &str = "temperature";
@@ -28,12 +28,22 @@ pub struct Role {
     pub has_curtains: bool,
     /// Its first device is also a button.
     pub has_button: bool,
+    /// It has a join code, which every hub knows.
+    pub is_sealed: bool,
+    /// It has no devices, and passes itself off as the sealed boards.
+    pub is_impostor: bool,
 }
 
 impl Role {
     pub fn new(name: String, is_hub: bool, devices: usize) -> Self {
         let devices = (0..devices).map(|index| format!("{name}.{index}")).collect();
         Self { name, is_hub, devices, ..Self::default() }
+    }
+
+    /// Made of its name, so that it is the same in every run.
+    pub(crate) fn join_code(&self) -> Option<JoinCode> {
+        let digits: String = self.name.bytes().map(|byte| format!("{byte:02x}")).collect();
+        self.is_sealed.then(|| format!("hmcj_{digits:0>64}").parse().expect("a name is short"))
     }
 }
 
@@ -55,6 +65,17 @@ impl Layout {
 
     pub fn hubs(&self) -> Vec<Place> {
         (0..self.roles.len()).filter(|place| self.roles[*place].is_hub).collect()
+    }
+
+    /// As a hub has it once each sealed board has joined.
+    pub(crate) fn keyring(&self) -> Keyring {
+        let mut keyring = Keyring::default();
+        for role in self.roles.iter().filter(|role| role.is_sealed) {
+            let devices = role.devices.iter().cloned().collect();
+            let member = Member { code: role.join_code(), has_joined: true, is_removed: false, devices };
+            keyring.boards.insert(role.name.clone(), member);
+        }
+        keyring
     }
 
     /// Each device's board and id, by [`DeviceIndex`].

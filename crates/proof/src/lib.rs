@@ -8,6 +8,7 @@ mod bridge;
 mod checker;
 mod event_checker;
 pub mod figures;
+mod impostor;
 mod layout;
 mod obvious;
 mod schedule;
@@ -23,7 +24,7 @@ pub use layout::{Action, DeviceIndex, Layout, Role};
 pub use schedule::Schedule;
 pub use tally::{Promise, Tally, Violation};
 pub use timeline::{Detail, Timeline};
-pub use world::{Intervention, Mishap, Moment, Order, OrderStep, Quirks, World};
+pub use world::{Deceit, Intervention, Mishap, Moment, Order, OrderStep, Quirks, World};
 
 pub const fn ms(count: u64) -> std::time::Duration {
     std::time::Duration::from_millis(count)

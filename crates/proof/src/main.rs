@@ -5,8 +5,8 @@ use std::{error::Error, path::PathBuf, process::ExitCode};
 use clap::{Args, Parser};
 use harmony_link::Safeguard;
 use harmony_proof::{
-    Design, Detail, Schedule,
-    figures::{self, COMMANDS_PER_SCHEDULE, Campaign, Footprint, LossPoint, SAFEGUARDS, Trial},
+    Design, Detail,
+    figures::{self, Campaign, Footprint, LossPoint, SAFEGUARDS, Trial},
     year,
 };
 
@@ -77,11 +77,19 @@ struct Subject {
     /// Runs the obvious bridge in place of the link
     #[arg(long)]
     baseline: bool,
+    /// Gives boards join codes, and adds a dishonest board and carrier
+    #[arg(long)]
+    sealed: bool,
 }
 
 impl Subject {
     fn design(&self) -> Design {
-        if self.baseline { Design::Obvious } else { self.without.map_or(Design::Link, Design::LinkWithout) }
+        match self.without {
+            Some(safeguard) => Design::LinkWithout(safeguard),
+            None if self.baseline => Design::Obvious,
+            None if self.sealed => Design::Sealed,
+            None => Design::Link,
+        }
     }
 }
 
@@ -106,7 +114,11 @@ fn main() -> Result<ExitCode, Box<dyn Error>> {
             let points = loss(COMMANDS_PER_POINT);
             let svg = figures::loss_plot(&points[..Trial::curve().count()])?;
             std::fs::write(&plot, svg).map_err(|error| format!("{}: {error}", plot.display()))?;
-            are_sound(&points) & bounds(MANY_COMMANDS) & sabotage() & campaign(Design::Link, 0, schedules)
+            are_sound(&points)
+                & bounds(MANY_COMMANDS)
+                & sabotage()
+                & campaign(Design::Link, 0, schedules)
+                & campaign(Design::Sealed, 0, schedules / 5)
         }
     };
     Ok(if is_sound { ExitCode::SUCCESS } else { ExitCode::FAILURE })
@@ -114,7 +126,7 @@ fn main() -> Result<ExitCode, Box<dyn Error>> {
 
 fn replay(design: Design, seed: u64, detail: Detail) -> bool {
     let world = figures::replay(design, seed, detail);
-    println!("{}\n\n{}", Schedule::new(seed, COMMANDS_PER_SCHEDULE), world.account());
+    println!("{}\n\n{}", figures::schedule(design, seed), world.account());
     world.checker.violations.is_empty()
 }
 

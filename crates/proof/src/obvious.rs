@@ -52,7 +52,7 @@ impl Bridge for Obvious {
         let row = Row { key: format!("cmd_{wall_clock}").into(), value: value.into() };
         self.run_if_hosted(&row);
         let board = device_id.split('.').next();
-        let push = (self.neighbours.iter().find(|neighbour| Some(neighbour.name.as_str()) == board))
+        let push = (self.neighbours.iter().find(|neighbour| neighbour.name.as_deref() == board))
             .map(|neighbour| Push { network_ids: vec![neighbour.network_id.clone()], key_prefix: None });
         self.outputs.push(Output::Call(0, Call::Write { rows: vec![row], push }));
         self.last_ticket += 1;

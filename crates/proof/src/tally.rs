@@ -22,6 +22,8 @@ pub enum Promise {
     EventsInOrder,
     /// A gap is reported for every event that is not passed on, and its count is true.
     NoHiddenLoss,
+    /// No row shows a sealed board's device, or a command for it.
+    Secret,
     /// A hub that stays up answers each command once, by its timeout.
     Answered,
     /// When faults have ended, hubs see every device as it is and the first command works.

@@ -36,9 +36,15 @@ pub(super) struct Hubs {
 
 impl Hubs {
     /// True if it is new or has moved. An old row names an old network id, so a hub moves only to one that is listed now.
-    pub fn meet(&mut self, stamp: &Stamp, roster: &Roster) -> bool {
+    pub fn meet(&mut self, stamp: &Stamp, is_doubted: bool, roster: &Roster) -> bool {
         match self.by_install.get_mut(&stamp.install) {
             Some(known) if known.network_id == stamp.network_id || !roster.lists(&stamp.network_id) => {
+                return false;
+            }
+            // Anyone can write a greeting, so one does not call a hub away from where it has answered.
+            Some(known)
+                if is_doubted && known.status == JoinStatus::Joined && roster.lists(&known.network_id) =>
+            {
                 return false;
             }
             Some(known) => known.network_id = stamp.network_id.to_string(),

@@ -41,8 +41,8 @@ impl Node {
         }
     }
 
-    pub fn on_hub(&mut self, now: Millis, stamp: &Stamp, roster: &Roster) {
-        if self.hubs.meet(stamp, roster) {
+    pub fn on_hub(&mut self, now: Millis, stamp: &Stamp, is_hello: bool, roster: &Roster) {
+        if self.hubs.meet(stamp, is_hello && self.key.is_some(), roster) {
             self.devices.log.add_hub(stamp.install);
             self.heartbeat.wake(now);
             self.heartbeat.due_at = 0;

@@ -85,7 +85,7 @@ impl Peer {
             }
             (Key::Commands { to, .. }, _, Some(node)) if to == own => {
                 let (stamp, commands) = Stamp::decode(key, &row.value)?;
-                node.on_hub(now, &stamp, &self.roster);
+                node.on_hub(now, &stamp, false, &self.roster);
                 node.on_commands(now, &stamp, commands, store);
             }
             _ => {}
@@ -101,7 +101,7 @@ impl Peer {
         if let Some(node) = &mut self.node
             && hello.r#type == Some(Wish::List)
         {
-            node.on_hub(now, stamp, &self.roster);
+            node.on_hub(now, stamp, true, &self.roster);
             if seeks_us {
                 node.wake(now);
             }

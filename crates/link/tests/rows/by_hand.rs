@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use harmony_home::{Device, Home, Kind, State};
 use harmony_link::{
-    Call, Config, Event, Id, Job, JobEnd, Millis, Neighbour, Outcome, Output, Peer, Request, Row,
+    Call, Config, Event, Id, Job, JobEnd, JoinCode, Keyring, Millis, Neighbour, Outcome, Output, Peer,
+    Request, Row,
 };
 
 const MOST_TURNS: usize = 100;
@@ -23,14 +24,25 @@ pub struct ByHand {
 
 impl ByHand {
     pub fn hub() -> Self {
-        let home = Home::parse("home", b"{ boards: [] }").expect("it is a home");
-        Self::new(["hub", "porch"], Config { boot: Id(0xa), ..Config::new(Some(Arc::new(home)), None) })
+        Self::hub_of("{ boards: [] }", Keyring::default())
+    }
+
+    pub fn hub_of(home: &str, keyring: Keyring) -> Self {
+        let home = Home::parse("home", home.as_bytes()).expect("it is a home");
+        Self::new(
+            ["hub", "porch"],
+            Config { boot: Id(0xa), keyring, ..Config::new(Some(Arc::new(home)), None) },
+        )
     }
 
     /// It hosts one light, `lamp`.
     pub fn node() -> Self {
-        let mut node =
-            Self::new(["porch", "hub"], Config { boot: Id(0xb), ..Config::new(None, Some("porch".into())) });
+        Self::node_as("porch", None)
+    }
+
+    pub fn node_as(board_id: &str, join_code: Option<JoinCode>) -> Self {
+        let config = Config { boot: Id(0xb), join_code, ..Config::new(None, Some(board_id.into())) };
+        let mut node = Self::new(["porch", "hub"], config);
         let lamp = Device {
             name: Some("门灯".into()),
             ..Device::new("lamp", Kind::named("light").expect("it is a kind"))

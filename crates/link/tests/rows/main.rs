@@ -7,6 +7,7 @@ mod motions;
 mod pair;
 mod releases;
 mod reports;
+mod sealed;
 mod unknown_parts;
 
 use by_hand::{ByHand, read_rows};

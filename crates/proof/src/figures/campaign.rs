@@ -10,7 +10,7 @@ use crate::{Design, Detail, Promise, Schedule, Tally, World};
 pub const COMMANDS_PER_SCHEDULE: usize = 1050;
 
 /// Each safeguard, and the guarantee that rests on it.
-pub const SAFEGUARDS: [(Safeguard, Promise); 24] = [
+pub const SAFEGUARDS: [(Safeguard, Promise); 26] = [
     (Safeguard::BootId, Promise::Truth),
     (Safeguard::DuplicateCheck, Promise::AtMostOnce),
     (Safeguard::Deadline, Promise::NeverLate),
@@ -35,6 +35,8 @@ pub const SAFEGUARDS: [(Safeguard, Promise); 24] = [
     (Safeguard::RestartDoubt, Promise::NeverLate),
     (Safeguard::GatewayDoubt, Promise::NeverLate),
     (Safeguard::Staleness, Promise::NeverLate),
+    (Safeguard::Sealing, Promise::Truth),
+    (Safeguard::Ownership, Promise::Truth),
 ];
 
 #[derive(Debug)]
@@ -60,5 +62,10 @@ impl Campaign {
 
 /// Plays the schedule that a campaign makes from this seed.
 pub fn replay(design: Design, seed: u64, detail: Detail) -> World {
-    Schedule::new(seed, COMMANDS_PER_SCHEDULE).play(design, detail)
+    schedule(design, seed).play(design, detail)
+}
+
+pub fn schedule(design: Design, seed: u64) -> Schedule {
+    let schedule = Schedule::new(seed, COMMANDS_PER_SCHEDULE);
+    if design.is_sealed() { schedule.with_liars() } else { schedule }
 }

@@ -33,6 +33,7 @@ pub(super) fn percent_confirmed(tally: &Tally) -> f64 {
 fn name(design: Design) -> String {
     match design {
         Design::Link => "harmony-mcp".to_owned(),
+        Design::Sealed => "sealed, among liars".to_owned(),
         Design::LinkWithout(safeguard) => format!("without `{safeguard:?}`"),
         Design::Obvious => "obvious bridge".to_owned(),
     }
@@ -47,6 +48,7 @@ pub fn campaign_table(campaign: &Campaign) -> String {
         ("Answered late or never", Promise::Answered),
         ("Failures to recover", Promise::Recovers),
         ("Busy loops", Promise::Rests),
+        ("Rows that showed a sealed board's device", Promise::Secret),
     ];
     let violations = GUARANTEES.iter().chain(&others).map(|(head, it)| (head.to_string(), tally.broken(*it)));
     let rows = [("Schedules".to_owned(), *schedules), ("Commands".to_owned(), tally.commands)]

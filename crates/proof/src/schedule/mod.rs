@@ -13,8 +13,8 @@ use harmony_link::DEFAULT_TIMEOUT_MS;
 use harmony_sim::{Conditions, Fault, Place};
 
 use crate::{
-    Action, Design, Detail, DeviceIndex, Intervention, Layout, Mishap, Moment, Order, OrderStep, Quirks,
-    Role, World, ms,
+    Action, Deceit, Design, Detail, DeviceIndex, Intervention, Layout, Mishap, Moment, Order, OrderStep,
+    Quirks, Role, World, ms,
 };
 
 /// Enough for a driver that never answered to be given up on, and for two heartbeats.
@@ -63,6 +63,7 @@ enum Step {
     Press(DeviceIndex),
     Plug(DeviceIndex, bool),
     Inject(Place, Mishap),
+    Deceive(Deceit, DeviceIndex),
 }
 
 #[derive(Clone, Debug)]
@@ -105,6 +106,28 @@ impl Schedule {
         }
         schedule.add_hands(rng);
         schedule
+    }
+
+    /// Gives most boards a join code, and adds an impostor and a carrier that lies.
+    pub fn with_liars(mut self) -> Self {
+        let rng = &mut Rng::with_seed(self.seed.rotate_left(32) ^ 1);
+        let share = pick(rng, &[0.7, 1.0]);
+        for role in self.layout.roles.iter_mut().filter(|role| !role.devices.is_empty()) {
+            role.is_sealed = rng.f64() < share;
+        }
+        self.layout.roles.push(Role {
+            is_sealed: true,
+            is_impostor: true,
+            ..Role::new("liar".to_owned(), false, 0)
+        });
+        let devices = self.layout.devices().count();
+        let others = self.steps.len();
+        for _ in 0..pick(rng, &[20, 100]) {
+            let at = self.steps[rng.usize(..others)].0 + span(rng, ms(200));
+            self.steps.push((at, Step::Deceive(pick(rng, &Deceit::ALL), rng.usize(..devices))));
+        }
+        self.steps.sort_by_key(|(at, _)| *at);
+        self
     }
 
     /// People press buttons and twirl dials, mostly around the time of something else.
@@ -231,6 +254,7 @@ impl Schedule {
                 Step::Press(device) => world.press(device),
                 Step::Plug(device, is_plugged_in) => world.plug(device, is_plugged_in),
                 Step::Inject(place, mishap) => world.inject(place, mishap),
+                Step::Deceive(deceit, device) => world.deceive(deceit, device),
             }
             if let Step::Inject(_, Mishap::Fault(Fault::Slow(each))) = step {
                 slowest = slowest.max(*each);

@@ -45,9 +45,10 @@ impl World {
         let mut own_keys = 0;
         for (role, board) in self.layout.roles.iter().zip(&self.boards) {
             hubs += board.installs * usize::from(role.is_hub);
-            nodes += board.installs * usize::from(!role.devices.is_empty());
-            // A hello, an announcement, the events, and a status for each device.
-            own_keys += board.installs * (3 + role.devices.len());
+            let devices = if role.is_impostor { self.dials.len() } else { role.devices.len() };
+            nodes += board.installs * usize::from(devices > 0);
+            // A hello, a sealed one, an announcement, the events, and a status for each device.
+            own_keys += board.installs * (3 + usize::from(role.is_sealed) + devices);
         }
         let mut apps = self.boards.iter().filter_map(|board| board.app.as_ref());
         if apps.any(|app| !app.service.dispatcher.is_idle()) {

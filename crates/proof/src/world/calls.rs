@@ -24,6 +24,11 @@ impl World {
     }
 
     pub(super) fn perform(&mut self, place: Place, id: CallId, call: Call) {
+        if let Call::Write { rows, .. } = &call
+            && self.design.is_sealed()
+        {
+            self.overhear(place, rows);
+        }
         let is_doomed = self.chance(self.quirks.call_failure);
         let result = match call {
             _ if is_doomed && self.rng.bool() => Ok(Vec::new()),

@@ -86,6 +86,11 @@ impl Dial {
         }
     }
 
+    /// The command that left it where it is.
+    pub fn last_command(&self) -> Option<Serial> {
+        Some(self.position).filter(|position| !self.is_curtain && *position < FIRST_BY_HAND)
+    }
+
     pub fn state(&self) -> Option<State> {
         self.is_plugged_in.then(|| self.state_now())
     }

@@ -7,6 +7,7 @@ mod audit;
 mod callers;
 mod calls;
 mod curtains;
+mod deceit;
 mod devices;
 mod disk;
 mod events;
@@ -16,6 +17,8 @@ use std::{collections::BTreeMap, time::Duration};
 
 use app::{App, Input};
 pub use callers::{Intervention, Order, OrderStep};
+pub use deceit::Deceit;
+use deceit::Eavesdropper;
 use devices::Dial;
 use disk::Disk;
 use harmony_link::{Change, DeviceView, Hub};
@@ -92,6 +95,7 @@ pub struct World {
     rng: fastrand::Rng,
     boards: Vec<Board>,
     dials: Vec<Dial>,
+    eavesdropper: Eavesdropper,
     agenda: BTreeMap<Slot, Happening>,
     last_slot: u64,
     positions_used: usize,
@@ -114,6 +118,7 @@ impl World {
             rng,
             boards: layout.roles.iter().map(|_| Board { installs: 1, ..Board::default() }).collect(),
             dials: layout.devices().map(|(place, id)| Dial::new(place, id, &layout.roles[place])).collect(),
+            eavesdropper: Eavesdropper::default(),
             layout,
             agenda: BTreeMap::new(),
             last_slot: 0,

@@ -24,6 +24,16 @@ fn no_schedule_breaks_a_promise() {
 }
 
 #[test]
+fn no_liar_breaks_a_promise_of_a_sealed_board() {
+    let campaign = Campaign::run(Design::Sealed, 0..25);
+    if let Some(seed) = campaign.failing_seeds.first() {
+        panic!("{}\nseed {seed} failed", replay(Design::Sealed, *seed, Detail::Story).account());
+    }
+    let tally = campaign.tally;
+    assert!(tally.notes["Deceits"] > 500 && tally.truly_confirmed > 2000, "{tally:?}");
+}
+
+#[test]
 fn schedules_that_few_others_resemble_keep_every_promise() {
     // A driver that is still at work when faults end; a greeting in flight when its peer gets a new id.
     for seed in [1998, 5906] {

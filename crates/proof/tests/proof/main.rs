@@ -5,6 +5,7 @@ mod commands;
 mod curtains;
 mod events;
 mod guarantees;
+mod idle;
 mod isolation;
 mod presence;
 mod strangers;

@@ -159,17 +159,3 @@ fn an_unplugged_device_is_offline_while_its_board_is_not() {
     assert_eq!((world.view(HUB, 0).online, world.view(HUB, 1).online), (false, true));
     assert_eq!(ask(&mut world, 0).outcome, Some("offline"));
 }
-
-#[test]
-fn an_idle_home_does_not_poll_and_each_board_pushes_once_in_ten_seconds() {
-    let mut world = home(Layout::star(4, 2));
-    (0..8).for_each(|device| assert_eq!(ask(&mut world, device).outcome, Some("confirmed")));
-    world.run_for(ms(1000));
-    let before: Vec<_> = (0..=4).map(|place| world.network.traffic(place)).collect();
-    world.run_for(ms(600_000));
-    assert_eq!(world.network.traffic(HUB), before[HUB]);
-    for (board, before) in before.iter().enumerate().skip(1) {
-        let after = world.network.traffic(board);
-        assert_eq!((after.reads - before.reads, after.syncs - before.syncs), (0, 60));
-    }
-}
