@@ -1,19 +1,21 @@
 //! The last hop: what carries a command from a board to a real device.
 
 pub mod confirmation;
-#[cfg(feature = "home-assistant")]
+#[cfg_attr(not(feature = "home-assistant"), path = "no_home_assistant.rs")]
 mod home_assistant;
+mod hosted_board;
 pub mod reconnection;
-#[cfg(feature = "mqtt")]
+#[cfg_attr(not(feature = "mqtt"), path = "no_zigbee.rs")]
 pub mod zigbee;
 
-use std::{sync::Arc, time::Duration};
+use std::time::Duration;
 
-use harmony_home::{Board, Driver as Setting};
+use harmony_home::Board;
 use harmony_link::{
     JobEnd, Link,
     drivers::{Driver, Task, VirtualDevices},
 };
+pub use hosted_board::{BoardChange, HostedBoard};
 use tokio::{sync::mpsc, time::Instant};
 
 /// How long a start waits for gateways. Their devices are offline until they answer.
@@ -32,50 +34,13 @@ pub enum BoardError {
     NoHomeAssistant,
 }
 
-/// Hosts a board's devices on `link`, each with the driver that the home file names.
+/// Hosts a board that never changes. See [`HostedBoard::start`].
 pub fn host_board(
     link: &Link,
     board: &Board,
     virtual_devices: &VirtualDevices,
 ) -> Result<Connecting, BoardError> {
-    for hosted in &board.devices {
-        match &hosted.driver {
-            Setting::Virtual(initial) => virtual_devices.attach(link, &board.id, &hosted.device, initial)?,
-            Setting::App | Setting::Zigbee2Mqtt { .. } | Setting::HomeAssistant => {
-                link.host(hosted.device.clone(), None, Arc::new(Absent))?
-            }
-        }
-    }
-    let (attempt, attempts) = mpsc::channel(1);
-    if let Some(settings) = &board.home_assistant {
-        connect_home_assistant(link, board, settings, attempt.clone())?;
-    }
-    if board.import.is_some()
-        || board.devices.iter().any(|it| matches!(it.driver, Setting::Zigbee2Mqtt { .. }))
-    {
-        connect(link, board, attempt)?;
-    }
-    Ok(Connecting { attempts, until: Instant::now() + GATEWAY_PATIENCE })
-}
-
-#[cfg(feature = "home-assistant")]
-use home_assistant::connect as connect_home_assistant;
-#[cfg(feature = "mqtt")]
-use zigbee::connect;
-
-#[cfg(not(feature = "home-assistant"))]
-fn connect_home_assistant(
-    _: &Link,
-    _: &Board,
-    _: &harmony_home::HomeAssistant,
-    _: mpsc::Sender<()>,
-) -> Result<(), BoardError> {
-    Err(BoardError::NoHomeAssistant)
-}
-
-#[cfg(not(feature = "mqtt"))]
-fn connect(_: &Link, _: &Board, _: mpsc::Sender<()>) -> Result<(), BoardError> {
-    Err(BoardError::NoMqtt)
+    HostedBoard::start(link, board, virtual_devices).map(|(_, connecting)| connecting)
 }
 
 /// A board's first attempts to reach its gateways. Each holds a sender until it is over.
@@ -85,6 +50,11 @@ pub struct Connecting {
 }
 
 impl Connecting {
+    fn begin() -> (mpsc::Sender<()>, Self) {
+        let (attempt, attempts) = mpsc::channel(1);
+        (attempt, Self { attempts, until: Instant::now() + GATEWAY_PATIENCE })
+    }
+
     pub async fn settled(mut self) {
         let _ = tokio::time::timeout_at(self.until, self.attempts.recv()).await;
     }

@@ -1,8 +1,9 @@
 //! Staying connected to a gateway, whatever it speaks.
 
-use std::{fmt::Display, time::Duration};
+use std::{fmt::Display, sync::Arc, time::Duration};
 
-use tokio::sync::mpsc;
+use harmony_link::Link;
+use tokio::sync::{Notify, mpsc};
 
 const FIRST_PAUSE: Duration = Duration::from_millis(100);
 const LONGEST_PAUSE: Duration = Duration::from_secs(2);
@@ -18,6 +19,29 @@ pub trait Gateway: Send {
 
     /// Takes its devices offline.
     fn on_lost(&mut self, error: &Self::Error);
+}
+
+/// Work that goes on until the link stops, or until it is stopped here. Dropping this does not stop it.
+pub struct Stoppable(Arc<Notify>);
+
+impl Stoppable {
+    pub fn spawn(link: &Link, work: impl Future<Output = ()> + Send + 'static) -> Self {
+        let stop = Arc::new(Notify::new());
+        let stopped = stop.clone();
+        link.spawn(async move {
+            tokio::select! {
+                biased;
+                () = stopped.notified() => {}
+                () = work => {}
+            }
+        });
+        Self(stop)
+    }
+
+    /// The work is not polled again.
+    pub fn stop(&self) {
+        self.0.notify_one();
+    }
 }
 
 /// How long to wait before the next attempt.

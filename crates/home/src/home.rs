@@ -34,6 +34,8 @@ pub struct Home {
     pub scenes: Scenes,
     pub time: TimeSettings,
     pub link: LinkSettings,
+    /// It is [`Home::demo`], which nobody lives in.
+    pub is_demo: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -43,7 +45,7 @@ pub struct LinkSettings {
     pub requires_sealing: bool,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Board {
     pub id: String,
     pub devices: Vec<Hosted>,
@@ -53,6 +55,10 @@ pub struct Board {
 }
 
 impl Board {
+    pub fn empty(id: &str) -> Self {
+        Self { id: id.to_owned(), devices: Vec::new(), import: None, home_assistant: None }
+    }
+
     /// Whether it hosts devices that the file does not list.
     pub fn imports_devices(&self) -> bool {
         self.import.is_some() || self.home_assistant.is_some()
@@ -60,13 +66,13 @@ impl Board {
 }
 
 /// A device, with what carries out its commands.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Hosted {
     pub device: Arc<Device>,
     pub driver: Driver,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Driver {
     Virtual(State),
     App,
@@ -77,7 +83,8 @@ pub enum Driver {
 impl Home {
     /// The home that runs when no file is given.
     pub fn demo() -> Self {
-        Self::parse("the demo home", include_bytes!("demo-home.json5")).expect("the demo home is valid")
+        let home = Self::parse("the demo home", include_bytes!("demo-home.json5"));
+        Self { is_demo: true, ..home.expect("the demo home is valid") }
     }
 
     /// Reads a home file's bytes. `name` is how errors refer to the file.
@@ -108,7 +115,8 @@ impl Home {
         let link = file.link.map(read_link).transpose();
         let link = link.map_err(|cause| document.error_at(&["link"], cause.to_string()))?.unwrap_or_default();
         let scenes = Scenes::default();
-        let mut home = Self { rooms: file.rooms, zones: file.zones, boards, scenes, time, link };
+        let mut home =
+            Self { rooms: file.rooms, zones: file.zones, boards, scenes, time, link, is_demo: false };
         if !file.scenes.is_empty() || !home.zones.is_empty() || !file.routines.is_empty() {
             let catalog = Catalog::new(home.devices().cloned().collect(), &home.rooms);
             let may_import_rooms = home.boards.iter().any(|board| board.home_assistant.is_some());

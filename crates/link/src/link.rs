@@ -1,6 +1,10 @@
 //! Runs a [`Peer`] on Tokio, over a real or simulated platform.
 
-use std::{collections::HashMap, sync::Arc, time::Duration};
+use std::{
+    collections::{BTreeSet, HashMap},
+    sync::Arc,
+    time::Duration,
+};
 
 use harmony_home::{Device, Home, Layout, State};
 use parking_lot::Mutex;
@@ -176,6 +180,29 @@ impl Link {
     /// See [`Peer::set_home`].
     pub fn set_home(&self, home: Arc<Home>) {
         self.change(|core, _| core.peer.set_home(home));
+    }
+
+    /// Makes a hub drop all that it knows of a board that has stopped for good.
+    pub fn forget_board(&self, board_id: &str) {
+        self.change(|core, _| core.peer.forget_board(board_id));
+    }
+
+    /// Waits until this hub knows all that `board`, a node in this process, has hosted and reported so far.
+    pub async fn catch_up_with(&self, board: &Self) {
+        let Some((boot, progress)) = board.0.core.lock().peer.progress_once_written() else { return };
+        while !self.0.stopped.is_cancelled() && self.read(|hub, _| hub.holds(boot, progress)) == Some(false) {
+            tokio::time::sleep(Duration::from_millis(1)).await;
+        }
+    }
+
+    /// Commands to these hosted devices wait, within their deadlines, until a later call leaves them out.
+    pub fn hold_back(&self, device_ids: BTreeSet<String>) {
+        self.change(|core, _| core.peer.hold_back(device_ids));
+    }
+
+    /// Whether a driver has a command in hand for any of these devices.
+    pub fn is_working_on(&self, device_ids: &BTreeSet<String>) -> bool {
+        self.0.core.lock().peer.is_working_on(device_ids)
     }
 
     /// Tells those who follow [`Self::changes`] that devices have other names or rooms, which are kept above the link.

@@ -124,6 +124,27 @@ impl Peer {
         }
     }
 
+    pub(crate) fn forget_board(&mut self, board_id: &str) {
+        self.has_news = true;
+        if let Some(hub) = &mut self.hub {
+            hub.forget_board(board_id);
+        }
+    }
+
+    pub(crate) fn progress_once_written(&self) -> Option<(Id, crate::rows::Progress)> {
+        Some((self.boot, self.node.as_ref()?.progress_once_written()))
+    }
+
+    pub(crate) fn hold_back(&mut self, device_ids: BTreeSet<String>) {
+        if let Ok(node) = self.node() {
+            node.hold_back(device_ids);
+        }
+    }
+
+    pub(crate) fn is_working_on(&self, device_ids: &BTreeSet<String>) -> bool {
+        self.node.as_ref().is_some_and(|node| node.is_working_on(device_ids))
+    }
+
     pub fn hub(&self) -> Option<&Hub> {
         self.hub.as_ref()
     }

@@ -5,11 +5,12 @@ use std::{
     sync::Arc,
 };
 
-use harmony_home::quoted;
+use harmony_home::{Layout, quoted};
 use harmony_link::{
     JobEnd, Link,
     drivers::{Driver, Task},
 };
+use tokio::sync::mpsc;
 
 use super::{
     Plan,
@@ -47,7 +48,13 @@ pub(super) struct Installation {
     /// False until the first lineup of this connection.
     is_ready: bool,
     was_ever_ready: bool,
+    /// Why its devices are offline, while it is not ready.
+    lost_because: String,
     notices: BTreeSet<String>,
+    /// The ids that an edit of the home file has given to other drivers, and that the plan still has.
+    released: HashSet<String>,
+    /// Held for an edit of the home file, until that has taken effect or cannot.
+    replanning: Option<mpsc::Sender<()>>,
 }
 
 impl Installation {
@@ -65,12 +72,53 @@ impl Installation {
             senders: HashMap::new(),
             is_ready: false,
             was_ever_ready: false,
+            lost_because: String::new(),
             notices: BTreeSet::new(),
+            released: HashSet::new(),
+            replanning: None,
         }
     }
 
     pub fn is_busy(&self) -> bool {
         !self.busy.is_empty()
+    }
+
+    pub fn device_ids(&self) -> Vec<String> {
+        self.units.keys().chain(self.plan.entries.keys()).cloned().collect()
+    }
+
+    /// Unhosts those of these devices that it has. [`Self::replan`] must follow.
+    pub fn release<'a>(&mut self, device_ids: impl Iterator<Item = &'a str>) {
+        for id in device_ids {
+            if self.units.remove(id).is_some() || self.plan.entries.contains_key(id) {
+                let _ = self.link.unhost(id);
+                self.released.insert(id.to_owned());
+            }
+        }
+    }
+
+    /// Takes back all that it has told the link.
+    pub fn withdraw(&mut self) {
+        self.release(self.device_ids().iter().map(String::as_str));
+        let _ = self.link.set_layout(Layout::default());
+        self.link.set_trouble(None);
+    }
+
+    /// The devices that have an entity follow with the next lineup.
+    pub fn replan(&mut self, plan: Plan, attempt: &mpsc::Sender<()>) {
+        let released = std::mem::take(&mut self.released);
+        if *self.plan == plan {
+            return;
+        }
+        let former = std::mem::replace(&mut self.plan, Arc::new(plan));
+        let cause = if self.is_ready { MISSING } else { &self.lost_because };
+        for id in former.entries.keys().chain(self.plan.entries.keys()) {
+            if !self.units.contains_key(id) && !released.contains(id) {
+                self.unhost(id);
+                let _ = self.link.report_unreachable(id, cause);
+            }
+        }
+        self.replanning = self.is_ready.then(|| attempt.clone());
     }
 
     /// Replaces every state, at the start of a connection.
@@ -154,6 +202,7 @@ impl Installation {
             tracing::warn!("Home Assistant: {notice}");
         }
         self.notices = notices;
+        self.replanning = None;
         self.link.set_trouble(None);
         if !self.is_ready && self.was_ever_ready {
             self.link.report_gap();
@@ -207,6 +256,8 @@ impl Installation {
         self.known.doubts.take_lost_connection(self.link.now());
         self.link.set_trouble(Some(cause));
         self.is_ready = false;
+        cause.clone_into(&mut self.lost_because);
+        self.replanning = None;
         self.busy.clear();
         self.senders.clear();
     }

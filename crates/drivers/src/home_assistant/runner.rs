@@ -11,7 +11,7 @@ use harmony_link::{
 use parking_lot::Mutex;
 use serde_json::{json, value::RawValue};
 use tokio::{
-    sync::{mpsc, oneshot},
+    sync::{Notify, mpsc, oneshot},
     task::{JoinHandle, spawn_blocking},
     time::{Instant, sleep_until, timeout},
 };
@@ -27,7 +27,7 @@ use super::{
     pulse::Pulse,
     survey::{self, Asker, Config, Question, REGISTRY_EVENTS, Survey},
 };
-use crate::reconnection::{Gateway, keep_connected};
+use crate::reconnection::{Gateway, Stoppable, keep_connected};
 
 const START_PATIENCE: Duration = Duration::from_secs(30);
 /// How often commands that wait are looked at.
@@ -40,14 +40,67 @@ const SURVEY_LASTS: Duration = Duration::from_secs(300);
 const REST_PER_SURVEY: u32 = 4;
 /// How many messages are read before anything else has a turn.
 const BATCH: usize = 256;
+const NO_ANSWER_YET: &str = "Home Assistant has not answered yet";
 
-pub(super) fn start(link: &Link, settings: &HomeAssistant, plan: Plan, first_attempt: mpsc::Sender<()>) {
-    let handover = Arc::new(Handover::default());
-    let mut installation = Installation::new(link.clone(), plan, handover.clone());
-    installation.lose("Home Assistant has not answered yet");
+/// What outlasts a connection.
+struct Shared {
+    installation: Mutex<Installation>,
+    handover: Arc<Handover>,
+    replanned: Notify,
+}
+
+pub(super) struct Runner {
+    pub settings: HomeAssistant,
+    shared: Arc<Shared>,
+    connection: Stoppable,
+}
+
+impl Runner {
+    pub fn start(link: &Link, settings: &HomeAssistant, plan: Plan, first_attempt: mpsc::Sender<()>) -> Self {
+        let handover = Arc::new(Handover::default());
+        let installation = Mutex::new(Installation::new(link.clone(), plan, handover.clone()));
+        let shared = Arc::new(Shared { installation, handover, replanned: Notify::new() });
+        Self { connection: dial(link, settings, &shared, first_attempt), settings: settings.clone(), shared }
+    }
+
+    pub fn device_ids(&self) -> Vec<String> {
+        self.shared.installation.lock().device_ids()
+    }
+
+    pub fn release<'a>(&self, device_ids: impl Iterator<Item = &'a str>) {
+        self.shared.installation.lock().release(device_ids);
+    }
+
+    /// It connects anew only if Home Assistant is reached in another way.
+    pub fn update(&mut self, link: &Link, settings: &HomeAssistant, plan: Plan, attempt: &mpsc::Sender<()>) {
+        self.shared.installation.lock().replan(plan, attempt);
+        self.shared.replanned.notify_one();
+        self.settings.entities = settings.entities;
+        if self.settings != *settings {
+            self.connection.stop();
+            self.connection = dial(link, settings, &self.shared, attempt.clone());
+            self.settings = settings.clone();
+        }
+    }
+
+    /// Unhosts all its devices.
+    pub fn stop(&self) {
+        self.connection.stop();
+        self.shared.installation.lock().withdraw();
+    }
+}
+
+fn dial(
+    link: &Link,
+    settings: &HomeAssistant,
+    shared: &Arc<Shared>,
+    first_attempt: mpsc::Sender<()>,
+) -> Stoppable {
+    *shared.handover.0.lock() = None;
+    shared.installation.lock().lose(NO_ANSWER_YET);
     let name = format!("Home Assistant at {}:{}", settings.host, settings.port);
-    let gateway = OverWebSocket { connector: Connector::new(settings), installation, handover, tasks: None };
-    link.spawn(keep_connected(name, gateway, first_attempt));
+    let gateway = OverWebSocket { connector: Connector::new(settings), shared: shared.clone(), tasks: None };
+    Stoppable::spawn(link, keep_connected(name, gateway, first_attempt))
 }
 
 /// Hands a task to the connection of the moment. None waits for the next.
@@ -65,8 +118,7 @@ impl Driver for Handover {
 
 struct OverWebSocket {
     connector: Connector,
-    installation: Installation,
-    handover: Arc<Handover>,
+    shared: Arc<Shared>,
     tasks: Option<mpsc::UnboundedReceiver<Task>>,
 }
 
@@ -79,8 +131,8 @@ impl Gateway for OverWebSocket {
     }
 
     fn on_lost(&mut self, error: &ConnectionError) {
-        *self.handover.0.lock() = None;
-        self.installation.lose(error.cause());
+        *self.shared.handover.0.lock() = None;
+        self.shared.installation.lock().lose(error.cause());
         while let Some(task) = self.tasks.as_mut().and_then(|tasks| tasks.try_recv().ok()) {
             task.end(JobEnd::Unreachable(error.cause().to_owned()));
         }
@@ -93,12 +145,12 @@ impl OverWebSocket {
         let entities = timeout(START_PATIENCE, subscribe(&mut connection))
             .await
             .map_err(|_| ConnectionError::Silent)??;
-        self.installation.take_states(entities);
+        self.shared.installation.lock().take_states(entities);
         let (handover, tasks) = mpsc::unbounded_channel();
-        *self.handover.0.lock() = Some(handover);
+        *self.shared.handover.0.lock() = Some(handover);
         let tasks = self.tasks.insert(tasks);
         let (asker, mut questions) = mpsc::unbounded_channel();
-        let mut live = Live::new(connection, &mut self.installation, asker);
+        let mut live = Live::new(connection, &self.shared.installation, asker);
         let mut on_ready = Some(on_ready);
         loop {
             live.act().await?;
@@ -115,11 +167,12 @@ impl OverWebSocket {
                     live.replies.insert(live.connection.outbox.add(request), reply);
                 }
                 Some(drawn) = OptionFuture::from(live.drawing.as_mut()) => {
-                    live.take_drawn(drawn.unwrap_or(Err(ConnectionError::Silent))?);
-                    if let Some(on_ready) = on_ready.take() {
+                    let is_taken = live.take_drawn(drawn.unwrap_or(Err(ConnectionError::Silent))?);
+                    if let Some(on_ready) = on_ready.take_if(|_| is_taken) {
                         on_ready();
                     }
                 }
+                () = self.shared.replanned.notified() => {}
                 () = sleep_until(wake_at) => {}
             }
         }
@@ -153,7 +206,9 @@ type Drawn = (Arc<Survey>, Lineup);
 /// A connection that has its states.
 struct Live<'a> {
     connection: Connection,
-    installation: &'a mut Installation,
+    installation: &'a Mutex<Installation>,
+    /// What the last drawing began with.
+    plan: Arc<Plan>,
     pulse: Pulse,
     asker: mpsc::UnboundedSender<Question>,
     replies: HashMap<u64, oneshot::Sender<Answer>>,
@@ -169,13 +224,14 @@ struct Live<'a> {
 impl<'a> Live<'a> {
     fn new(
         connection: Connection,
-        installation: &'a mut Installation,
+        installation: &'a Mutex<Installation>,
         asker: mpsc::UnboundedSender<Question>,
     ) -> Self {
         let now = Instant::now();
         Self {
             connection,
             installation,
+            plan: installation.lock().plan.clone(),
             pulse: Pulse::new(now),
             asker,
             replies: HashMap::new(),
@@ -188,7 +244,7 @@ impl<'a> Live<'a> {
     }
 
     fn wake_at(&self) -> Instant {
-        let tick = self.installation.is_busy().then(|| Instant::now() + TICK);
+        let tick = self.installation.lock().is_busy().then(|| Instant::now() + TICK);
         tick.into_iter().chain(self.next_drawing()).fold(self.pulse.wake_at(), Instant::min)
     }
 
@@ -208,16 +264,20 @@ impl<'a> Live<'a> {
         if self.pulse.needs_ping(now).map_err(|_| ConnectionError::Silent)? {
             self.connection.outbox.add(json!({ "type": "ping" }));
         }
+        if self.is_replanned() && self.drawing.is_none() {
+            self.survey_at = now;
+            self.pace = now;
+        }
         if self.next_drawing().is_some_and(|at| at <= now) {
             self.draw(now);
         }
-        self.installation.advance(&mut self.connection.outbox);
+        self.installation.lock().advance(&mut self.connection.outbox);
         self.connection.flush().await
     }
 
     fn start(&mut self, task: Task) {
         self.pulse.expect_answer(Instant::now(), task.time_left());
-        self.installation.start(task, &mut self.connection.outbox);
+        self.installation.lock().start(task, &mut self.connection.outbox);
     }
 
     /// Reads on as far as it can, so that nothing is judged by a state that has already passed.
@@ -235,12 +295,12 @@ impl<'a> Live<'a> {
         let stale = match message.event {
             Some(event) if event.event_type == "state_changed" => serde_json::from_str(event.data.get())
                 .ok()
-                .and_then(|change| self.installation.take_change(change)),
+                .and_then(|change| self.installation.lock().take_change(change)),
             Some(_) => Some(Stale::Survey),
             None => {
                 match self.replies.remove(&message.id) {
                     Some(reply) => drop(reply.send(message.into_answer())),
-                    None => self.installation.take_answer(message.id, message.into_answer()),
+                    None => self.installation.lock().take_answer(message.id, message.into_answer()),
                 }
                 None
             }
@@ -264,8 +324,11 @@ impl<'a> Live<'a> {
             self.survey_at = self.draw_at;
         }
         let asker = Asker(self.asker.clone());
-        let Installation { plan, traits, history, .. } = &*self.installation;
-        let (plan, traits, history) = (plan.clone(), traits.clone(), history.clone());
+        let installation = self.installation.lock();
+        let plan = installation.plan.clone();
+        let traits = installation.traits.clone();
+        let history = installation.history.clone();
+        self.plan = plan.clone();
         self.drawing = Some(spawn_blocking(move || {
             let survey = match kept {
                 Some(survey) => survey,
@@ -276,10 +339,19 @@ impl<'a> Live<'a> {
         }));
     }
 
-    fn take_drawn(&mut self, (survey, lineup): Drawn) {
+    fn is_replanned(&self) -> bool {
+        !Arc::ptr_eq(&self.plan, &self.installation.lock().plan)
+    }
+
+    /// False if it was drawn for a home file that has been edited since.
+    fn take_drawn(&mut self, (survey, lineup): Drawn) -> bool {
         self.drawing = None;
+        if self.is_replanned() {
+            return false;
+        }
         self.pace = Instant::now() + self.pace.elapsed() * REST_PER_SURVEY;
         self.survey = Some(survey);
-        self.installation.take_lineup(lineup);
+        self.installation.lock().take_lineup(lineup);
+        true
     }
 }

@@ -165,6 +165,25 @@ impl Plan {
         of_entries.chain(self.import.as_deref()).map(str::to_owned).collect()
     }
 
+    pub fn asks_the_same_as(&self, other: &Self) -> bool {
+        let is_same = |(own, other): (&Entry, &Entry)| own.topic == other.topic && own.device == other.device;
+        self.import == other.import
+            && self.room == other.room
+            && self.entries.len() == other.entries.len()
+            && self.entries.iter().zip(&other.entries).all(is_same)
+    }
+
+    /// An entry whose topic is as it was still means the same device, even if that has been renamed.
+    pub fn keep_pins_of(&mut self, former: &Self) {
+        let former: HashMap<&str, &Entry> =
+            former.entries.iter().map(|it| (it.device.id.as_str(), it)).collect();
+        for entry in &mut self.entries {
+            if let Some(old) = former.get(entry.device.id.as_str()).filter(|old| old.topic == entry.topic) {
+                entry.pinned.clone_from(&old.pinned);
+            }
+        }
+    }
+
     /// What keeps the import from working. `strays` are base topics that the file does not name.
     pub fn import_mistake(
         &self,

@@ -2,6 +2,7 @@
 
 mod attributes;
 mod bridge;
+mod brokers;
 mod climate;
 mod color;
 mod entries;
@@ -38,52 +39,11 @@ mod writing;
 
 use std::sync::Arc;
 
-use harmony_home::{Board, Broker, Device, Driver as Setting, Intent, State};
-use harmony_link::{Link, MAX_ANNOUNCEMENT_BYTES};
-use lineup::{Entry, Plan};
+pub(crate) use brokers::{Brokers, Plans};
+use harmony_home::{Device, Intent, State};
 use outputs::Output;
 use probe::{ActionResponse, RawAnswer};
 use serde_json::Value;
-use tokio::sync::mpsc;
-
-use crate::BoardError;
-
-/// Of an announcement, for what an app registers and another broker's entries grow by.
-const SPARE_BYTES: usize = 64 << 10;
-
-/// Keeps one connection to each broker that the board names, until the link stops.
-pub(super) fn connect(link: &Link, board: &Board, first_attempt: mpsc::Sender<()>) -> Result<(), BoardError> {
-    let mut plans: Vec<(&Broker, Plan)> = Vec::new();
-    if let Some((broker, base)) = &board.import {
-        plans.push((
-            broker,
-            Plan { import: Some(base.clone()), room: room_for(broker, board), ..Plan::default() },
-        ));
-    }
-    for hosted in &board.devices {
-        let Setting::Zigbee2Mqtt { broker, topic } = &hosted.driver else { continue };
-        let entry = Entry::new(topic.clone(), hosted.device.clone());
-        match plans.iter_mut().find(|(known, _)| *known == &**broker) {
-            Some((_, plan)) => plan.entries.push(entry),
-            None => plans.push((broker, Plan { entries: vec![entry], ..Plan::default() })),
-        }
-    }
-    for (broker, plan) in plans {
-        runner::start(link, broker, plan, first_attempt.clone())?;
-    }
-    Ok(())
-}
-
-/// The bytes of the board's announcement that this broker's devices may fill.
-fn room_for(imported: &Broker, board: &Board) -> usize {
-    let mut room = MAX_ANNOUNCEMENT_BYTES - SPARE_BYTES;
-    for hosted in &board.devices {
-        if !matches!(&hosted.driver, Setting::Zigbee2Mqtt { broker, .. } if **broker == *imported) {
-            room = room.saturating_sub(import::bytes_to_announce(&hosted.device));
-        }
-    }
-    room
-}
 
 /// A device of a `bridge/devices` list, and what it would make of one message.
 pub struct Preview {

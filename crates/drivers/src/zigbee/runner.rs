@@ -12,12 +12,15 @@ use harmony_link::{
 };
 use harmony_mqtt::{ConnectionError, Connector, Listener, Outbox, Publish};
 use parking_lot::Mutex;
-use tokio::sync::{Notify, mpsc};
+use tokio::{
+    sync::{Notify, mpsc},
+    time::Instant,
+};
 
 use super::{lineup::Plan, mesh::Mesh};
 use crate::{
-    BoardError,
-    reconnection::{Gateway, keep_connected},
+    GATEWAY_PATIENCE,
+    reconnection::{Gateway, Stoppable, keep_connected},
 };
 
 /// The list of some thousands of devices, or their settings.
@@ -40,21 +43,84 @@ impl Shared {
     }
 }
 
-pub(super) fn start(
-    link: &Link,
-    broker: &Broker,
-    plan: Plan,
-    first_attempt: mpsc::Sender<()>,
-) -> Result<(), BoardError> {
-    let connector = Connector::new(broker).map_err(BoardError::CaFile)?;
-    let shared = Arc::new_cyclic(|shared| {
-        let mesh = Mesh::new(link.clone(), plan, Arc::new(OverMqtt(shared.clone())));
-        Shared { mesh: Mutex::new(mesh), alarm_is_sooner: Notify::new() }
-    });
-    link.spawn(keep_time(shared.clone()));
+pub(super) struct Runner {
+    pub broker: Broker,
+    shared: Arc<Shared>,
+    timer: Stoppable,
+    connection: Stoppable,
+}
+
+impl Runner {
+    pub fn start(
+        link: &Link,
+        broker: Broker,
+        connector: Connector,
+        plan: Plan,
+        first_attempt: mpsc::Sender<()>,
+    ) -> Self {
+        let shared = Arc::new_cyclic(|shared| {
+            let mesh = Mesh::new(link.clone(), plan, Arc::new(OverMqtt(shared.clone())));
+            Shared { mesh: Mutex::new(mesh), alarm_is_sooner: Notify::new() }
+        });
+        let timer = Stoppable::spawn(link, keep_time(shared.clone()));
+        let connection =
+            dial(link, &broker, BrokerGateway { connector, shared: shared.clone() }, first_attempt);
+        Self { broker, shared, timer, connection }
+    }
+
+    pub fn imports(&self) -> bool {
+        self.shared.mesh.lock().imports()
+    }
+
+    pub fn device_ids(&self) -> Vec<String> {
+        self.shared.mesh.lock().device_ids()
+    }
+
+    /// First hears what the plan's new base topics have retained, since that says what its devices are.
+    pub async fn disturbed_by(&self, plan: &mut Plan) -> Vec<String> {
+        let asked = self.shared.mesh.lock().listen_for(plan);
+        if let Some((outbox, ping)) = asked {
+            let give_up_at = Instant::now() + GATEWAY_PATIENCE;
+            while !outbox.is_answered(ping) && Instant::now() < give_up_at {
+                tokio::time::sleep(Duration::from_millis(2)).await;
+            }
+        }
+        self.shared.mesh.lock().disturbed_by(plan)
+    }
+
+    pub fn release<'a>(&self, device_ids: impl Iterator<Item = &'a str>) {
+        self.shared.change(|mesh| mesh.release(device_ids));
+    }
+
+    pub fn replan(&self, plan: Plan) {
+        self.shared.change(|mesh| mesh.replan(plan));
+    }
+
+    pub fn redial(
+        &mut self,
+        link: &Link,
+        broker: Broker,
+        connector: Connector,
+        first_attempt: mpsc::Sender<()>,
+    ) {
+        self.connection.stop();
+        self.shared.change(Mesh::on_broker_changed);
+        self.connection =
+            dial(link, &broker, BrokerGateway { connector, shared: self.shared.clone() }, first_attempt);
+        self.broker = broker;
+    }
+
+    /// Unhosts all its devices.
+    pub fn stop(&self) {
+        self.connection.stop();
+        self.timer.stop();
+        self.release(self.device_ids().iter().map(String::as_str));
+    }
+}
+
+fn dial(link: &Link, broker: &Broker, gateway: BrokerGateway, first_attempt: mpsc::Sender<()>) -> Stoppable {
     let name = format!("the broker {}:{}", broker.host, broker.port);
-    link.spawn(keep_connected(name, BrokerGateway { connector, shared }, first_attempt));
-    Ok(())
+    Stoppable::spawn(link, keep_connected(name, gateway, first_attempt))
 }
 
 async fn keep_time(shared: Arc<Shared>) {

@@ -135,6 +135,25 @@ impl Units {
         }
     }
 
+    /// True if it had that device. Its topics and groups pass it over until the next [`Self::replace`].
+    pub fn remove(&mut self, id: &str) -> bool {
+        self.by_id.remove(id).is_some()
+    }
+
+    /// The devices whose commands would not outlast [`Self::replace`], with the groups that have them as members.
+    pub fn disturbed_by(&self, lineup: &[Description]) -> Vec<String> {
+        let lineup: HashMap<&str, &Description> =
+            lineup.iter().map(|it| (it.device.id.as_str(), it)).collect();
+        let mut disturbed = Vec::new();
+        for (id, unit) in &self.by_id {
+            if lineup.get(id.as_str()).is_none_or(|description| !unit.fits(description)) {
+                disturbed.push(id.clone());
+                disturbed.extend(self.groups_by_member.get(id).into_iter().flatten().cloned());
+            }
+        }
+        disturbed
+    }
+
     /// Hosts just these devices. One that is described as before goes on undisturbed.
     pub fn replace(&mut self, now: Millis, lineup: Vec<Description>, link: &Link, driver: &Arc<dyn Driver>) {
         let mut former = std::mem::take(&mut self.by_id);

@@ -60,6 +60,11 @@ impl VirtualDevices {
         self.0.lock().faults.insert(board_id.to_owned(), Fault { delay, is_failing });
     }
 
+    /// Makes the next [`Self::attach`] of this device its first.
+    pub fn reset(&self, device_id: &str) {
+        self.0.lock().devices.remove(device_id);
+    }
+
     /// Hosts a device on `link`. It starts as `initial` only the first time.
     pub fn attach(
         &self,

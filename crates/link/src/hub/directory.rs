@@ -65,6 +65,13 @@ impl Directory {
         self.on_announcement();
     }
 
+    pub fn forget(&mut self, install: Id) {
+        self.standings.remove(&install);
+        self.online.remove(&install);
+        self.owners.retain(|_, (owner, _)| *owner != Owner::Board(install));
+        self.on_announcement();
+    }
+
     pub fn on_announcement(&mut self) {
         self.is_stale = true;
         self.has_new_announcement = true;

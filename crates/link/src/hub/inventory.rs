@@ -166,7 +166,7 @@ impl Inventory {
         self.statuses.insert(device_id, (boot, status));
     }
 
-    fn holds(&self, boot: Id, progress: Progress) -> bool {
+    pub fn holds(&self, boot: Id, progress: Progress) -> bool {
         // The board's sum includes the devices that this hub cannot use.
         let ids = self.devices.iter().map(|device| &device.id).chain(&self.unusable);
         let reports = ids.filter_map(|id| self.report_by(boot, id));

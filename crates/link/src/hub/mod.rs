@@ -161,6 +161,22 @@ impl Hub {
         self.directory.set_home(home);
     }
 
+    /// A board that has commands in its window stays, since they are owed their outcomes.
+    pub(crate) fn forget_board(&mut self, board_id: &str) {
+        self.remotes.retain(|install, remote| {
+            let is_gone = remote.inventory.board_id.as_deref() == Some(board_id) && remote.window.len() == 0;
+            if is_gone {
+                self.directory.forget(*install);
+            }
+            !is_gone
+        });
+    }
+
+    pub(crate) fn holds(&self, boot: Id, progress: Progress) -> bool {
+        let is_heard = |remote: &Remote| remote.is_announced() && remote.inventory.holds(boot, progress);
+        !self.directory.is_stale && self.remotes.values().any(is_heard)
+    }
+
     pub(crate) fn on_roster_changed(&mut self) {
         self.directory.is_stale = true;
     }

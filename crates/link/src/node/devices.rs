@@ -46,6 +46,8 @@ pub(super) enum Turn {
 #[derive(Debug)]
 pub(super) struct Devices {
     pub log: EventLog,
+    /// The devices that are about to be hosted in another way. Only a `stop` of their motion may start.
+    pub held_back: BTreeSet<String>,
     hosted: BTreeMap<String, Hosted>,
     /// Kept apart, so that removing a device and adding it again cannot overlap two commands.
     busy: BTreeMap<String, Claim>,
@@ -156,6 +158,7 @@ impl Devices {
     pub fn new(log: EventLog) -> Self {
         Self {
             log,
+            held_back: BTreeSet::new(),
             hosted: BTreeMap::new(),
             busy: BTreeMap::new(),
             unwritten: BTreeSet::new(),
@@ -244,6 +247,9 @@ impl Devices {
     }
 
     pub fn turn(&self, device_id: &str, command: &Command) -> Turn {
+        if self.held_back.contains(device_id) && !(is_stop(command) && self.busy.contains_key(device_id)) {
+            return Turn::Busy;
+        }
         let Some(claim) = self.busy.get(device_id) else { return Turn::Idle };
         let yields =
             self.hosted.get(device_id).is_some_and(|hosted| claim.yields_to(&hosted.device, command));
@@ -304,6 +310,11 @@ impl Devices {
             reports: self.hosted.values().map(|hosted| hosted.status.report).sum(),
             events: Some(self.log.last()).filter(|last| *last > 0),
         }
+    }
+
+    /// At least what [`Self::progress`] will be after the next write.
+    pub fn progress_once_written(&self) -> Progress {
+        Progress { announced: self.announced_rev + u64::from(self.must_announce), ..self.progress() }
     }
 
     /// True if there was anything to write.

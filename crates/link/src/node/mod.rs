@@ -8,7 +8,10 @@ mod overdue;
 mod running;
 mod session;
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
 use devices::{Devices, Prepared};
 pub use error::{HostError, MAX_ANNOUNCEMENT_BYTES};
@@ -88,6 +91,19 @@ impl Node {
             self.no_longer_under_way(job);
         }
         self.devices.remove(device_id)
+    }
+
+    pub fn hold_back(&mut self, device_ids: BTreeSet<String>) {
+        self.devices.held_back = device_ids;
+        self.may_start_jobs = true;
+    }
+
+    pub fn is_working_on(&self, device_ids: &BTreeSet<String>) -> bool {
+        self.running.values().any(|running| device_ids.contains(&running.device.id))
+    }
+
+    pub fn progress_once_written(&self) -> Progress {
+        self.devices.progress_once_written()
     }
 
     pub fn report(&mut self, now: Millis, device_id: &str, report: Report) -> Result<(), HostError> {

@@ -2,6 +2,8 @@
 //!
 //! Only the topics of known devices are subscribed to, so what else is on the broker costs nothing.
 
+mod replanning;
+
 use std::{
     collections::{BTreeMap, BTreeSet},
     sync::Arc,
@@ -26,6 +28,7 @@ use harmony_mqtt::{Outbox, Ping};
 /// Where other base topics show, for when the file's is wrong.
 const STRAY_BRIDGES: [&str; 2] = ["+/bridge/state", "+/+/bridge/state"];
 const MOST_STRAYS: usize = 8;
+const NO_ANSWER_YET: &str = "the MQTT broker has not answered yet";
 
 /// MQTT does not say when the retained messages are over. The answer to a ping follows them.
 enum Stage {
@@ -53,6 +56,16 @@ pub(super) struct Mesh {
     warnings: BTreeSet<String>,
     /// Whether each zigbee2mqtt that has ever been within reach is so now.
     are_up: BTreeMap<String, bool>,
+    /// What the bridges have said was heard through a broker that the file no longer names.
+    is_of_former_broker: bool,
+}
+
+fn bridge_topics<'a>(bases: impl IntoIterator<Item = &'a String>) -> Vec<String> {
+    let mut topics = Vec::new();
+    for base in bases {
+        topics.extend(bridge::TOPICS.map(|topic| format!("{base}/bridge/{topic}")));
+    }
+    topics
 }
 
 impl Mesh {
@@ -64,13 +77,14 @@ impl Mesh {
             bridges: plan.bases().into_iter().map(|base| (base, Bridge::default())).collect(),
             plan,
             stage: Stage::Closed,
-            closed_because: "the MQTT broker has not answered yet".to_owned(),
+            closed_because: NO_ANSWER_YET.to_owned(),
             strays: BTreeSet::new(),
             units: Units::default(),
             subscribed: BTreeSet::new(),
             offline: BTreeSet::new(),
             warnings: BTreeSet::new(),
             are_up: BTreeMap::new(),
+            is_of_former_broker: false,
         };
         mesh.rebuild();
         mesh
@@ -81,11 +95,13 @@ impl Mesh {
     }
 
     pub fn on_open(&mut self, outbox: Outbox) {
-        let mut topics = Vec::new();
-        for base in self.bridges.keys() {
-            topics.extend(bridge::TOPICS.map(|topic| format!("{base}/bridge/{topic}")));
+        if std::mem::take(&mut self.is_of_former_broker) {
+            for bridge in self.bridges.values_mut() {
+                *bridge = Bridge::default();
+            }
+            self.strays.clear();
         }
-        outbox.subscribe(&topics);
+        outbox.subscribe(&bridge_topics(self.bridges.keys()));
         let ping = outbox.ping();
         self.stage = Stage::ReadingBridges(outbox, ping);
     }
