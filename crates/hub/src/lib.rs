@@ -16,6 +16,7 @@ mod dispatcher;
 mod keys;
 mod lookout;
 mod meter;
+mod paused_devices;
 mod pending_approvals;
 mod plan;
 mod report;
@@ -42,6 +43,7 @@ pub use dispatcher::{
 };
 pub use keys::{KEYS_KEPT_FOR, Key, KeyRecord};
 pub use meter::{Counted, Meter};
+pub use paused_devices::PausedDevices;
 pub use pending_approvals::{Approver, OpenPage, PendingApprovals};
 pub use plan::{Plan, Planner, Shape, Step};
 pub use report::{Reply, Report, StepReport};

@@ -73,6 +73,13 @@ impl SavedScenes {
         Self { scenes: BTreeMap::new(), offered: written.clone(), written, has_misfit: false }
     }
 
+    /// The same changes, laid over other scenes of the home file.
+    pub fn over(&self, written: Scenes) -> Self {
+        let mut next = Self { written: Arc::new(written), ..self.clone() };
+        next.lay_all();
+        next
+    }
+
     /// With the scene saved, or deleted for `None`. Only scenes that are `shown` are replaced or named.
     pub fn changed(
         &self,

@@ -46,6 +46,17 @@ impl SceneBook {
         self.shared.is_stored()
     }
 
+    /// Takes the home file's scenes as they are now. What owners have saved stays laid over them.
+    pub async fn set_written(&self, written: Scenes) {
+        let turn = self.changes.clone().lock_owned().await;
+        let shared = self.shared.clone();
+        let amend = tokio::task::spawn_blocking(move || {
+            let _turn = turn;
+            shared.amend(|saved| saved.over(written));
+        });
+        let _ = amend.await;
+    }
+
     /// Saves a scene, or deletes it for `None`. It takes effect only once it is on disk.
     /// A scene that is not `shown` is neither replaced nor named in an error.
     pub async fn change(

@@ -92,6 +92,13 @@ impl<T: Content> SharedFile<T> {
         Ok(written?)
     }
 
+    /// Changes what is not stored of the content. It may wait for a reading, and must not overlap [`Self::change`].
+    pub fn amend(&self, amend: impl FnOnce(&T) -> T) {
+        let _no_reading = self.damaged.lock();
+        let content = Arc::new(amend(&self.latest()));
+        let _replaced = std::mem::replace(&mut self.latest.lock().content, content);
+    }
+
     fn keep(&self, content: T, edition: Edition) {
         let snapshot = Snapshot { content: Arc::new(content), edition };
         // Dropped after the lock, because closing a replaced file frees its blocks.

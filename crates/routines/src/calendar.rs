@@ -14,7 +14,7 @@ const DAY: Millis = 86_400_000;
 /// A polar night is shorter than this.
 const MOST_DAYS_AHEAD: usize = 380;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Calendar {
     pub zone: TimeZone,
     pub location: Option<Location>,

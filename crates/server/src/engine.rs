@@ -9,6 +9,7 @@ use harmony_hub::{
     audit::{Ending, Origin},
 };
 use harmony_link::{Hub, Id, Link, Millis};
+use parking_lot::Mutex;
 use rmcp::{
     ErrorData,
     model::{CallToolResponse, ClientRequest, GetPromptResponse, JsonObject, ResourceContents},
@@ -20,6 +21,7 @@ use tokio_util::{sync::CancellationToken, task::TaskTracker};
 use crate::{
     Answer, Approver, Caller, Invocation, Registry, Tokens, Tool,
     arrival::Presence,
+    home_change::{HomeFacts, NO_TIME},
     parked_calls::ParkedCalls,
     prompts,
     registry::{Entry, Notice},
@@ -53,8 +55,7 @@ pub(crate) struct Parts {
     service: CommandService,
     #[cfg(feature = "time")]
     pub time: crate::time::Time,
-    #[cfg(feature = "http")]
-    is_home_virtual: bool,
+    pub home: Mutex<HomeFacts>,
     pub calls: TaskTracker,
     pub closing: CancellationToken,
     pub runtime: Handle,
@@ -129,7 +130,7 @@ impl Engine {
             crate::time::Time::start(around, &registry, &home.time, data_dir, is_lasting)?
         };
         if cfg!(not(feature = "time")) && is_lasting && !home.time.routines.is_empty() {
-            return Err("the home file's routines need a build with the feature time".to_owned());
+            return Err(NO_TIME.to_owned());
         }
         Ok(Self(Arc::new(Parts {
             #[cfg(feature = "time")]
@@ -144,8 +145,7 @@ impl Engine {
             #[cfg(feature = "sentences")]
             sentences: tools::SentenceMemory::default(),
             service,
-            #[cfg(feature = "http")]
-            is_home_virtual: home.is_all_virtual(),
+            home: Mutex::new(HomeFacts::of(home)),
             calls: TaskTracker::new(),
             closing: CancellationToken::new(),
             runtime,
@@ -183,7 +183,8 @@ impl Engine {
     #[cfg(feature = "http")]
     pub(crate) fn is_all_virtual(&self) -> bool {
         let catalog = self.catalog();
-        self.0.is_home_virtual && catalog.devices().iter().chain(catalog.settings()).all(|it| it.is_virtual)
+        self.0.home.lock().is_all_virtual
+            && catalog.devices().iter().chain(catalog.settings()).all(|it| it.is_virtual)
     }
 
     /// Sets who is asked about a guarded command when its caller's client cannot ask.

@@ -5,6 +5,7 @@ mod arrival;
 mod cards;
 mod engine;
 mod events;
+mod home_change;
 #[cfg(feature = "http")]
 mod http;
 mod listing;

@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use crate::{Invocation, Registry, listing::visible_devices, resources::add_json, tools::is_shown};
 
-const URI: &str = "harmony://home/outline";
+pub(crate) const URI: &str = "harmony://home/outline";
 const MAX_BYTES: usize = 4096;
 const SCENES_BYTES: usize = 768;
 const NO_ROOM: &str = "(no room)";

@@ -7,7 +7,7 @@ use rmcp::{
 use serde_json::json;
 
 use crate::{
-    Invocation, Prompt, Registry, Role,
+    Engine, Invocation, Prompt, Registry, Role,
     listing::{each_device, visible_devices},
     registry::nobody_waits,
     tools::{Arguments, is_shown, listing_entry},
@@ -15,10 +15,17 @@ use crate::{
 
 const MOST_SHOWN: usize = 100;
 
-/// Also the server's `instructions`.
-pub(crate) const INSTRUCTIONS: &str = "You control a home through these tools. Answer in the person's language. \
+const INSTRUCTIONS: &str = "You control a home through these tools. Answer in the person's language. \
     Say that something was done only when its outcome is confirmed; refused and offline mean it was not done, and unknown means it may have been. \
     When a name is ambiguous or unknown, ask the person rather than guess. A device marked virtual is simulated, with no real hardware.";
+
+pub(crate) const DEMO_NOTE: &str = "This is the built-in demo home, not the person's own: no real device is controlled. \
+    Tell them so, and that the hub needs their home file.";
+
+/// The server's `instructions`, with which each prompt begins too.
+pub(crate) fn instructions(engine: &Engine) -> String {
+    if engine.0.home.lock().is_demo { format!("{INSTRUCTIONS} {DEMO_NOTE}") } else { INSTRUCTIONS.to_owned() }
+}
 
 pub(crate) fn register(registry: &Registry) -> Result<(), String> {
     let add = |name: &str,
@@ -27,7 +34,9 @@ pub(crate) fn register(registry: &Registry) -> Result<(), String> {
                text: fn(&Invocation) -> Result<String, ErrorData>| {
         let definition = model::Prompt::new(name, Some(description), Some(vec![argument]));
         let write = move |call: &Invocation| {
-            text(call).map(|task| from_user(format!("{INSTRUCTIONS}\n\n{}\n\n{task}", overview(call))))
+            text(call).map(|task| {
+                from_user(format!("{}\n\n{}\n\n{task}", instructions(&call.engine), overview(call)))
+            })
         };
         let handler = move |call: Invocation| async move { call.read(write).await.ok_or_else(nobody_waits)? };
         registry.add_prompt(Prompt::new(definition, handler).built_in(Role::Viewer))

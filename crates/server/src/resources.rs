@@ -67,7 +67,7 @@ pub(crate) fn register(registry: &Registry) -> Result<(), String> {
         BOARDS_URI,
         "boards",
         "The device manager's list, joined with what each board announces",
-        |call| Ok(json!({ "boards": boards(call) }).to_string()),
+        boards_and_trouble,
     )?;
     add_json(registry, SCENES_URI, "scenes", "Each scene and its actions, by name", scenes)
 }
@@ -105,6 +105,14 @@ fn device(call: &Invocation) -> Result<String, ErrorData> {
         )
     })?;
     Ok(call.engine.hub(|hub, now| whole_status_of(hub, now, device)).to_string())
+}
+
+fn boards_and_trouble(call: &Invocation) -> Result<String, ErrorData> {
+    let mut status = json!({ "boards": boards(call) });
+    if let Some(trouble) = crate::trouble::of_home_file(&call.engine, &call.caller) {
+        status["trouble"] = trouble.into();
+    }
+    Ok(status.to_string())
 }
 
 pub(crate) fn boards(call: &Invocation) -> Vec<BoardView> {

@@ -6,6 +6,7 @@
 mod holding;
 mod load;
 mod open_call;
+mod pausing;
 mod sending;
 mod waves;
 
@@ -20,6 +21,7 @@ pub use holding::Withdrawal;
 use load::Load;
 pub use load::MOST_OPEN_CALLS;
 use open_call::{OpenCall, Phase, Stage};
+use pausing::Pause;
 use sending::{Line, waited_too_long};
 
 use crate::{
@@ -85,6 +87,7 @@ pub struct Dispatcher {
     /// By [`Caller::identity`], for those who have a call open.
     loads: BTreeMap<String, Load>,
     keys: Keys,
+    pause: Pause,
     has_disk: bool,
     /// When each call's phase runs out.
     timers: BTreeSet<(Millis, CallId)>,
@@ -101,6 +104,7 @@ impl Dispatcher {
             lines: HashMap::new(),
             loads: BTreeMap::new(),
             keys: Keys::default(),
+            pause: Pause::default(),
             has_disk,
             timers: BTreeSet::new(),
             last_call: 0,
@@ -199,6 +203,7 @@ impl Dispatcher {
         load.calls += 1;
         load.steps += call.steps.len();
         load.questions += call.asking;
+        self.pause.let_stops_through(id, &call);
         let is_guarded = call.asking > 0;
         self.calls.insert(id, call);
         if is_guarded {

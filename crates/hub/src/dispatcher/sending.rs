@@ -36,6 +36,10 @@ impl Dispatcher {
         }
     }
 
+    pub(super) fn steps_in_line(&self, device_id: &str) -> Vec<StepId> {
+        self.lines.get(device_id).map(|line| line.steps.iter().copied().collect()).unwrap_or_default()
+    }
+
     pub(super) fn devices_of(&self, steps: &[StepId]) -> Vec<String> {
         steps.iter().map(|step| self.calls[&step.call].steps[step.index].device_id.clone()).collect()
     }
@@ -79,6 +83,7 @@ impl Dispatcher {
         let line = self.lines.get(device_id)?;
         for step in line.steps.range(..=line.released?) {
             match self.calls[&step.call].phase {
+                _ if self.pause.holds_back(device_id, *step) => return None,
                 Phase::Queued { .. } | Phase::Running => return Some(*step),
                 Phase::StoringKey { .. } if !self.safeguards.lacks(Safeguard::PlaceInLine) => return None,
                 _ => {}

@@ -42,6 +42,10 @@ pub struct Timekeeper {
     tasks: TaskTracker,
 }
 
+fn calendar_of(settings: &TimeSettings) -> Calendar {
+    Calendar { zone: settings.zone.clone().unwrap_or(TimeZone::UTC), location: settings.location }
+}
+
 impl Timekeeper {
     /// Must be called on a Tokio runtime. A store that cannot be used is reported, and stops nothing else.
     /// Only a hub that `is_lasting` ever runs routines.
@@ -51,8 +55,7 @@ impl Timekeeper {
         data_dir: Option<&Path>,
         is_lasting: bool,
     ) -> Result<Self, StoreError> {
-        let zone = settings.zone.clone().unwrap_or(TimeZone::UTC);
-        let calendar = Calendar { zone, location: settings.location };
+        let calendar = calendar_of(settings);
         let clocks = Clocks::new(around.link.clone());
         let routines = RoutineBook::open(&settings.routines, calendar, clocks.clone(), data_dir, is_lasting)?;
         let history = History::open(around.link.clone(), clocks.clone(), settings.history, data_dir)?;
@@ -69,6 +72,17 @@ impl Timekeeper {
         tasks.spawn(follower.run(stopping.clone(), closing.clone()));
         tasks.close();
         Ok(Self { routines, history, one_shot, stopping, closing, tasks })
+    }
+
+    /// Takes what the home file says now.
+    pub async fn set_settings(&self, settings: TimeSettings) {
+        let routines = self.routines.clone();
+        let history = self.history.clone();
+        let set = tokio::task::spawn_blocking(move || {
+            routines.set_written(&settings.routines, calendar_of(&settings));
+            history.set_limits(settings.history);
+        });
+        let _ = set.await;
     }
 
     /// No more firings begin. What comes due is left to the next hub.

@@ -3,6 +3,7 @@
 mod alarms;
 mod firing;
 mod loops;
+mod revising;
 mod timing;
 mod watching;
 

@@ -84,11 +84,28 @@ impl Scheduler {
 
     pub(super) fn end_watching(&mut self, id: &RoutineId, routine: &Routine) {
         for device_id in routine.watched_devices() {
-            let Some(watched) = self.watched.get_mut(device_id) else { continue };
-            watched.routines.remove(id);
-            if watched.routines.is_empty() {
-                self.watched.remove(device_id);
+            self.unwatch(id, device_id);
+        }
+    }
+
+    /// For a routine whose conditions have changed. What is known of its trigger's device is kept.
+    pub(super) fn watch_instead(&mut self, id: &RoutineId, former: &Routine) {
+        let routine = self.entry(id).routine.clone();
+        for device_id in routine.watched_devices() {
+            self.watched.entry(device_id.to_owned()).or_default().routines.insert(id.clone());
+        }
+        for device_id in former.watched_devices() {
+            if routine.watched_devices().all(|kept| kept != device_id) {
+                self.unwatch(id, device_id);
             }
+        }
+    }
+
+    fn unwatch(&mut self, id: &RoutineId, device_id: &str) {
+        let Some(watched) = self.watched.get_mut(device_id) else { return };
+        watched.routines.remove(id);
+        if watched.routines.is_empty() {
+            self.watched.remove(device_id);
         }
     }
 

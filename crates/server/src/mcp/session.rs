@@ -19,7 +19,7 @@ use crate::{
     Answer, Caller, Engine, Invocation,
     arrival::{Arrival, Presence},
     events::EVENTS_META,
-    prompts::INSTRUCTIONS,
+    prompts::instructions,
     registry::{Notice, nobody_waits},
     resources,
     subscriptions::{MOST_FOR_A_CLIENT, Subscriber, Telling},
@@ -157,7 +157,9 @@ impl ServerHandler for Session {
             .enable_completions()
             .enable_logging();
         let server = Implementation::new(SERVER_NAME, env!("CARGO_PKG_VERSION"));
-        ServerConfig::new(capabilities.build()).with_server_info(server).with_instructions(INSTRUCTIONS)
+        ServerConfig::new(capabilities.build())
+            .with_server_info(server)
+            .with_instructions(instructions(&self.engine))
     }
 
     async fn initialize(

@@ -13,7 +13,10 @@ pub use notifications::Notifications;
 #[cfg(feature = "http")]
 pub(crate) use notifications::latest_for;
 use serde_json::{Value, json};
+use tokio::sync::watch;
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
+#[cfg(feature = "webhook")]
+use webhook::Poster;
 
 use crate::Registry;
 
@@ -22,8 +25,23 @@ const DELIVERY_PATIENCE: Duration = Duration::from_secs(2);
 
 pub(crate) struct Time {
     pub keeper: Timekeeper,
+    poster: watch::Sender<Option<Poster>>,
     closing: CancellationToken,
     deliveries: TaskTracker,
+}
+
+#[cfg(not(feature = "webhook"))]
+pub(crate) enum Poster {}
+
+/// It reads the webhook's `ca_file`.
+pub(crate) fn poster_for(settings: &TimeSettings) -> Result<Option<Poster>, String> {
+    match &settings.webhook {
+        #[cfg(feature = "webhook")]
+        Some(webhook) => Poster::new(webhook).map(Some),
+        #[cfg(not(feature = "webhook"))]
+        Some(_) => Err("the home file's webhook needs a build with the feature webhook".to_owned()),
+        None => Ok(None),
+    }
 }
 
 impl Time {
@@ -36,20 +54,32 @@ impl Time {
     ) -> Result<Self, String> {
         let keeper =
             Timekeeper::start(around, settings, data_dir, is_lasting).map_err(|error| error.to_string())?;
-        let time = Self { keeper, closing: CancellationToken::new(), deliveries: TaskTracker::new() };
+        let time = Self {
+            keeper,
+            poster: watch::Sender::new(None),
+            closing: CancellationToken::new(),
+            deliveries: TaskTracker::new(),
+        };
         let book = &time.keeper.routines;
         notifications::register(registry)?;
         let telling = notifications::tell_subscribers(book.clone(), registry.notices.clone());
         time.deliveries.spawn(time.closing.clone().run_until_cancelled_owned(telling));
-        if let Some(_webhook) = settings.webhook.as_ref().filter(|_| is_lasting) {
+        if is_lasting {
+            time.poster.send_replace(poster_for(settings)?);
             #[cfg(feature = "webhook")]
-            time.deliveries
-                .spawn(webhook::Poster::new(_webhook)?.keep_posting(book.clone(), time.closing.clone()));
-            #[cfg(not(feature = "webhook"))]
-            return Err("the home file's webhook needs a build with the feature webhook".to_owned());
+            time.deliveries.spawn(webhook::keep_posting(
+                time.poster.subscribe(),
+                book.clone(),
+                time.closing.clone(),
+            ));
         }
         time.deliveries.close();
         Ok(time)
+    }
+
+    pub async fn set_settings(&self, settings: TimeSettings, poster: Option<Poster>) {
+        self.poster.send_replace(poster);
+        self.keeper.set_settings(settings).await;
     }
 
     pub async fn close(&self) {

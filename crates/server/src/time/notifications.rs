@@ -24,7 +24,7 @@ pub(crate) fn latest_for(call: &Invocation, most: usize) -> Vec<Value> {
     let catalog = call.engine.catalog();
     let all = book.notifications_after(0);
     let shown = all.iter().rev().filter(|it| it.reach.is_told_to(&call.caller, &catalog));
-    shown.take(most).map(|it| as_json(it, book.calendar())).collect()
+    shown.take(most).map(|it| as_json(it, &book.calendar())).collect()
 }
 
 pub(super) fn as_json(notification: &Notification, calendar: &Calendar) -> Value {
@@ -68,7 +68,7 @@ impl Notifications {
 
     /// Waits for the next, and gives it as JSON.
     pub async fn next(&mut self) -> String {
-        as_json(&*self.next_raised().await, self.book.calendar()).to_string()
+        as_json(&*self.next_raised().await, &self.book.calendar()).to_string()
     }
 }
 

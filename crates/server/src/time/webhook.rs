@@ -7,6 +7,7 @@ use harmony_hub::time::RoutineBook;
 use harmony_tls::{http_client, root_cause};
 use reqwest::{Client, Url, redirect::Policy};
 use serde_json::Value;
+use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
 use super::{Notifications, notifications::as_json};
@@ -15,7 +16,8 @@ const PATIENCE: Duration = Duration::from_secs(10);
 /// Only a post that cannot have arrived, or that the server asks for again, is repeated.
 const RETRY_AFTER: [Duration; 3] = [Duration::from_secs(1), Duration::from_secs(5), Duration::from_secs(30)];
 
-pub(super) struct Poster {
+#[derive(Clone)]
+pub(crate) struct Poster {
     client: Client,
     url: Url,
 }
@@ -23,6 +25,27 @@ pub(super) struct Poster {
 struct Undelivered {
     cause: String,
     may_be_repeated: bool,
+}
+
+/// Each notification goes to the address that the home file names at that moment.
+pub(super) async fn keep_posting(
+    poster: watch::Receiver<Option<Poster>>,
+    book: RoutineBook,
+    closing: CancellationToken,
+) {
+    let mut notifications = Notifications::of(book.clone());
+    loop {
+        let notification = tokio::select! {
+            biased;
+            notification = notifications.next_raised() => notification,
+            () = closing.cancelled() => return,
+        };
+        let current = poster.borrow().clone();
+        // Another hub posts its own.
+        if let Some(poster) = current.filter(|_| notification.is_own) {
+            poster.deliver(&as_json(&notification, &book.calendar())).await;
+        }
+    }
 }
 
 impl Poster {
@@ -33,21 +56,6 @@ impl Poster {
         // A redirect would take it to an address that the home file does not name.
         let client = builder.redirect(Policy::none()).timeout(PATIENCE).build();
         Ok(Self { client: client.map_err(|error| format!("webhook: {error}"))?, url })
-    }
-
-    pub async fn keep_posting(self, book: RoutineBook, closing: CancellationToken) {
-        let mut notifications = Notifications::of(book.clone());
-        loop {
-            let notification = tokio::select! {
-                biased;
-                notification = notifications.next_raised() => notification,
-                () = closing.cancelled() => return,
-            };
-            // Another hub posts its own.
-            if notification.is_own {
-                self.deliver(&as_json(&notification, book.calendar())).await;
-            }
-        }
     }
 
     async fn deliver(&self, body: &Value) {

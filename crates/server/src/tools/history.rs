@@ -20,7 +20,7 @@ const DAY: Millis = 86_400_000;
 
 pub(super) fn get_history(call: &Invocation) -> Result<Answer, Failure> {
     let time = &call.engine.0.time.keeper;
-    let calendar = time.routines.calendar();
+    let calendar = &*time.routines.calendar();
     let catalog = call.engine.catalog();
     let query = read_query(call, &catalog, calendar, time.routines.clock().now().wall)?;
     let page = time.history.read(&query).map_err(|error| {

@@ -50,7 +50,7 @@ pub(super) fn check_time(mut routine: Routine, book: &RoutineBook) -> Result<Rou
             "Sunrise and sunset need a location in the home file. Ask the owner, or give a time.",
         ));
     }
-    pin_date(&mut routine.trigger, book.calendar(), book.clock().believed())?;
+    pin_date(&mut routine.trigger, &book.calendar(), book.clock().believed())?;
     Ok(routine)
 }
 

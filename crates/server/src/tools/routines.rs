@@ -60,7 +60,7 @@ impl<'a> View<'a> {
         let Listed { id, routine, record, is_paused, .. } = listed;
         let summary = routine.summary(&self.catalog, routine.language(&self.catalog));
         let mut outline = json!({ "routine_id": id, "name": routine.name, "summary": summary });
-        let calendar = self.book.calendar();
+        let calendar = &*self.book.calendar();
         let outlook = Outlook::of(routine, record, *is_paused, calendar, &self.book.clock());
         let obstacle = if record.is_finished() { None } else { self.obstacle(listed, &outlook) };
         match (outlook.next_run, outlook.time_left) {
@@ -154,7 +154,7 @@ impl<'a> View<'a> {
         }
         if let Some(run) = &record.last_run {
             entry["last_run"] =
-                run_as_json(run, self.book.calendar(), listed.routine.language(&self.catalog));
+                run_as_json(run, &self.book.calendar(), listed.routine.language(&self.catalog));
         }
         entry
     }

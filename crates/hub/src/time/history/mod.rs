@@ -135,6 +135,19 @@ impl History {
         writer.read(query)
     }
 
+    /// It waits for the disk.
+    pub(super) fn set_limits(&self, limits: HistoryLimits) {
+        let mut writer = self.0.writer.lock();
+        if limits.days == 0 && writer.is_keeper() {
+            self.0.write(&mut writer, true);
+            self.0.queue.lock().is_recording = false;
+        }
+        writer.set_limits(limits);
+        if !writer.is_keeper() {
+            self.0.write(&mut writer, false);
+        }
+    }
+
     pub(super) fn record(&self, caused: &[(Arc<Happening>, Option<Cause>)]) {
         let now = self.0.link.now();
         let mut queue = self.0.queue.lock();

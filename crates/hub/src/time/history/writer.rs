@@ -71,22 +71,35 @@ impl Progress {
     }
 }
 
+fn fitted(mut limits: HistoryLimits, is_stored: bool) -> HistoryLimits {
+    if !is_stored {
+        limits.megabytes = limits.megabytes.min(MEGABYTES_IN_MEMORY);
+    }
+    limits
+}
+
 impl Writer {
-    pub fn new(link: Link, clocks: Clocks, mut limits: HistoryLimits, data_dir: Option<&Path>) -> Self {
-        if data_dir.is_none() {
-            limits.megabytes = limits.megabytes.min(MEGABYTES_IN_MEMORY);
-        }
+    pub fn new(link: Link, clocks: Clocks, limits: HistoryLimits, data_dir: Option<&Path>) -> Self {
         Self {
             link,
             clocks,
             database: Database::new(data_dir, "history.db", SCHEMA),
-            limits,
+            limits: fitted(limits, data_dir.is_some()),
             is_stored: data_dir.is_some(),
             trouble: None,
             keeper: Keeper::new(data_dir, "history.keeper"),
             is_closed: false,
             began: 0,
             progress: None,
+        }
+    }
+
+    /// Without days it stops recording as a hub that stops does, so that the time until it begins again is a gap.
+    pub fn set_limits(&mut self, limits: HistoryLimits) {
+        self.limits = fitted(limits, self.is_stored);
+        if limits.days == 0 {
+            self.keeper.give_up();
+            self.progress = None;
         }
     }
 

@@ -6,6 +6,7 @@ mod maker;
 mod notifications;
 mod runner;
 mod store;
+mod written;
 
 use std::{
     collections::BTreeMap,
@@ -15,7 +16,7 @@ use std::{
 };
 
 pub use editing::{Edit, Saved};
-use harmony_home::{Routine, RoutineEntry};
+use harmony_home::Routine;
 use harmony_routines::{Calendar, Clock, Record, RoutineId};
 pub use maker::{Maker, Reach};
 pub use notifications::Notification;
@@ -25,11 +26,8 @@ pub(super) use runner::Runner;
 use store::Store;
 use tokio::sync::{Notify, watch};
 
-use super::{
-    Clocks,
-    database::{Keeper, json},
-};
-use crate::{StoreError, sha256_hex, storage};
+use super::{Clocks, database::Keeper};
+use crate::{StoreError, storage};
 
 const LOOK_EVERY: Duration = Duration::from_millis(250);
 
@@ -57,7 +55,6 @@ impl Listed {
 pub struct RoutineBook(Arc<Shared>);
 
 struct Shared {
-    calendar: Calendar,
     clocks: Clocks,
     is_stored: bool,
     /// Held across every use of the disk.
@@ -73,7 +70,8 @@ struct Shared {
 
 struct State {
     routines: BTreeMap<RoutineId, Listed>,
-    /// Rises when a routine comes, goes or is paused.
+    calendar: Arc<Calendar>,
+    /// Rises when a routine comes, goes, changes or is paused, and with a new calendar.
     edition: u64,
     notifications: Notifications,
     clock: Clock,
@@ -90,12 +88,6 @@ enum Use {
     Writing,
 }
 
-/// A changed trigger makes another routine, whose past does not count.
-fn id_in_file(routine: &Routine) -> RoutineId {
-    let RoutineEntry { name, at, days, offset_minutes, when, .. } = routine.clone().into();
-    format!("f{}", &sha256_hex(&json(&(name, at, days, offset_minutes, when)))[..10]).into()
-}
-
 impl RoutineBook {
     pub(super) fn open(
         written: &[Routine],
@@ -106,16 +98,9 @@ impl RoutineBook {
     ) -> Result<Self, StoreError> {
         let mut store = Store::new(data_dir);
         let clock = clocks.clock(store.remembered_time());
-        let mut routines = BTreeMap::new();
-        for routine in written {
-            let id = id_in_file(routine);
-            let record = Arc::new(Record::new(routine, &clock));
-            let routine = Arc::new(routine.clone());
-            routines
-                .insert(id.clone(), Listed { id, routine, maker: None, is_paused: false, record, bytes: 0 });
-        }
         let state = State {
-            routines,
+            routines: written::list(written, &clock),
+            calendar: Arc::new(calendar),
             edition: 1,
             notifications: Notifications::default(),
             clock,
@@ -125,7 +110,6 @@ impl RoutineBook {
             unreadable: 0,
         };
         let shared = Arc::new(Shared {
-            calendar,
             clocks,
             is_stored: data_dir.is_some(),
             store: Mutex::new(store),
@@ -144,8 +128,8 @@ impl RoutineBook {
         Ok(Self(shared))
     }
 
-    pub fn calendar(&self) -> &Calendar {
-        &self.0.calendar
+    pub fn calendar(&self) -> Arc<Calendar> {
+        self.0.state.lock().calendar.clone()
     }
 
     /// As it is now.
@@ -265,10 +249,7 @@ impl Shared {
         for (id, row) in rows {
             let (routine, maker, bytes) = match (row.definition, &row.record.rest) {
                 (Some((routine, maker, bytes)), _) => (routine, Some(maker), bytes),
-                // Its routine has been changed in the home file, or taken out, while a valve may stand open.
-                (None, Some(rest)) => {
-                    (Arc::new(Routine::rest("(home file)", 1, rest.actions.to_vec())), None, 0)
-                }
+                (None, Some(_)) => (written::orphan(&row.record), None, 0),
                 (None, None) => continue,
             };
             state.routines.insert(

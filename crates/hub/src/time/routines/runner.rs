@@ -7,11 +7,11 @@ use std::{
 };
 
 use futures::future::OptionFuture;
-use harmony_home::{Language, Trigger};
+use harmony_home::{Language, Routine, Trigger};
 use harmony_link::{Happening, Hub, What};
 use harmony_routines::{
-    Change, Effect, Ending, FiringId, LOOK_AT_CLOCK_EVERY, Millis, RoutineId, Safeguards, Scheduler,
-    Sighting, Start, Stored, Why, Write,
+    Calendar, Change, Effect, Ending, FiringId, LOOK_AT_CLOCK_EVERY, Millis, RoutineId, Safeguards,
+    Scheduler, Sighting, Start, Stored, Why, Write,
 };
 use tokio::{
     sync::mpsc,
@@ -40,9 +40,12 @@ pub(in crate::time) struct Runner {
     clocks: Clocks,
     book: RoutineBook,
     scheduler: Scheduler,
+    calendar: Arc<Calendar>,
     edition: u64,
     /// Each routine that the scheduler has, and what its deletion cancels.
     known: HashMap<RoutineId, (Listed, CancellationToken)>,
+    /// Those that an edit has taken out of the home file. Each goes once it has finished what it began.
+    leaving: HashSet<RoutineId>,
     keeps_time: bool,
     is_stopping: bool,
     unwritten: Batch,
@@ -61,15 +64,18 @@ pub(in crate::time) struct Runner {
 impl Runner {
     pub fn new(around: Surroundings, clocks: Clocks, book: RoutineBook) -> Self {
         let (messages, unsent_messages) = mpsc::unbounded_channel();
+        let calendar = book.calendar();
         Self {
             messages,
             unsent_messages,
-            scheduler: Scheduler::new(book.calendar().clone(), book.clock(), Safeguards::default()),
+            scheduler: Scheduler::new(Calendar::clone(&calendar), book.clock(), Safeguards::default()),
+            calendar,
             around,
             clocks,
             book,
             edition: 0,
             known: HashMap::new(),
+            leaving: HashSet::new(),
             keeps_time: false,
             is_stopping: false,
             unwritten: Batch::default(),
@@ -94,6 +100,7 @@ impl Runner {
         if !state.is_running || std::mem::replace(&mut self.edition, state.edition) == state.edition {
             return;
         }
+        let mut revised = Vec::new();
         self.known.retain(|id, (known, deleted)| {
             let Some(listed) = state.routines.get(id) else {
                 self.scheduler.remove(id);
@@ -103,13 +110,60 @@ impl Runner {
             if std::mem::replace(&mut known.is_paused, listed.is_paused) != listed.is_paused {
                 self.scheduler.set_paused(id, listed.is_paused);
             }
+            if listed.maker.is_none() && !Arc::ptr_eq(&known.routine, &listed.routine) {
+                known.routine = listed.routine.clone();
+                revised.push((id.clone(), listed.routine.clone()));
+            }
             true
         });
         let new: Vec<Listed> =
             state.routines.values().filter(|it| !self.known.contains_key(&it.id)).cloned().collect();
+        let calendar = state.calendar.clone();
         drop(state);
+        if !Arc::ptr_eq(&self.calendar, &calendar) {
+            self.scheduler.set_calendar(self.clocks.now(), Calendar::clone(&calendar));
+            self.calendar = calendar;
+        }
+        for (id, routine) in revised {
+            self.revise(id, &routine);
+        }
         for listed in new {
             self.add(listed);
+        }
+    }
+
+    fn revise(&mut self, id: RoutineId, routine: &Arc<Routine>) {
+        let unseen = self.unseen_devices(routine);
+        self.scheduler.revise(self.clocks.now(), &id, routine.clone());
+        self.see_each(unseen);
+        if routine.is_rest {
+            self.leaving.insert(id);
+        }
+    }
+
+    /// Only once its last record is stored, or a wait that has ended would be read back as pending.
+    fn drop_those_that_left(&mut self) {
+        if self.leaving.is_empty() || self.writing.is_some() || !self.unwritten.items.is_empty() {
+            return;
+        }
+        let shared = &self.book.0;
+        let mut state = shared.state.lock();
+        for id in self.leaving.extract_if(|id| self.scheduler.is_at_rest(id)) {
+            // A later edit may have brought it back.
+            if state.routines.get(&id).is_some_and(Listed::is_orphan) {
+                state.routines.remove(&id);
+                shared.tell_of_edit(&mut state);
+            }
+        }
+    }
+
+    fn unseen_devices<'a>(&self, routine: &'a Routine) -> Vec<&'a str> {
+        routine.watched_devices().filter(|device| !self.scheduler.watches(device)).collect()
+    }
+
+    fn see_each(&mut self, device_ids: Vec<&str>) {
+        for device_id in device_ids {
+            self.around.link.clone().read(|hub, now| self.see(hub, now, device_id));
         }
     }
 
@@ -122,13 +176,10 @@ impl Runner {
             self.unwritten.items.push(first);
             self.unwritten.must_last = true;
         }
-        let unseen: Vec<&str> =
-            routine.watched_devices().filter(|device| !self.scheduler.watches(device)).collect();
+        let unseen = self.unseen_devices(&routine);
         self.known.insert(id.clone(), (listed, CancellationToken::new()));
         self.scheduler.add(self.clocks.now(), id, routine.clone(), Arc::unwrap_or_clone(record), is_paused);
-        for device_id in unseen {
-            self.around.link.clone().read(|hub, now| self.see(hub, now, device_id));
-        }
+        self.see_each(unseen);
     }
 
     pub fn see(&mut self, hub: &Hub, now: harmony_link::Millis, device_id: &str) {
@@ -198,6 +249,7 @@ impl Runner {
             self.on_written(batch, None);
         }
         self.begin_write(now.uptime);
+        self.drop_those_that_left();
         let due = self.scheduler.next_wake().filter(|_| keeps_time);
         let at = due.unwrap_or(Millis::MAX).clamp(now.uptime, now.uptime + LOOK_AT_CLOCK_EVERY);
         Some((at, Duration::from_millis((at - now.uptime) as u64)))

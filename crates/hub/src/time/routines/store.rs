@@ -87,6 +87,11 @@ impl Store {
         self.is_closed
     }
 
+    /// Makes the next reading give every row, changed or not.
+    pub fn forget_what_was_read(&mut self) {
+        self.seen_version = None;
+    }
+
     pub fn remembered_time(&mut self) -> Option<Millis> {
         self.database.exists().then(|| self.database.once_checked(|it| meta(it, BELIEVED_TIME)).ok()?)?
     }

@@ -57,7 +57,7 @@ pub(super) struct HubRecords<'a>(pub &'a Invocation);
 
 impl Records for HubRecords<'_> {
     fn past(&self, query: &PastQuery) -> Option<Past> {
-        let calendar = book(self.0).calendar();
+        let calendar = &*book(self.0).calendar();
         let instant = |time: Option<DateTime>| calendar.instant(At::Date(time?, None));
         let devices = Some(query.device_ids.iter().cloned().collect());
         let mut query =
@@ -100,7 +100,7 @@ impl Records for HubRecords<'_> {
 
     fn timers(&self) -> Vec<Timer> {
         let view = View::new(self.0);
-        let calendar = view.book.calendar();
+        let calendar = &*view.book.calendar();
         let mut timers = Vec::new();
         for listed in view.book.list() {
             if listed.routine.trigger.device_id().is_some()
