@@ -5,17 +5,17 @@ use std::{
     io::Read,
     path::{Path, PathBuf},
     sync::Arc,
-    time::Duration,
 };
 
 use anyhow::{Context, Error, Result};
-use harmony_drivers::host_board;
-use harmony_home::{Home, MAX_FILE_BYTES};
+use harmony_home::{Home, LinkSettings, MAX_FILE_BYTES};
 use harmony_link::{Config, Link, MAX_TIMEOUT_MS, Millis, drivers::VirtualDevices};
 use harmony_platforms::LocalNetwork;
 use harmony_server::{Engine, Settings};
 use harmony_sim::{Scenario, SimulatedHome};
 use jiff::tz::TimeZone;
+
+use crate::{home_watcher::HomeWatcher, local_boards::LocalBoards, reload, signals::Hangups};
 
 #[derive(clap::Args, Default)]
 #[group(skip)]
@@ -48,6 +48,11 @@ pub enum Lifetime {
     OneCommand,
 }
 
+/// For a home whose file has no `time_zone`.
+pub fn take_system_zone(home: &mut Home) {
+    home.time.zone.get_or_insert_with(system_zone);
+}
+
 fn system_zone() -> TimeZone {
     TimeZone::try_system().unwrap_or_else(|error| {
         tracing::debug!(
@@ -69,10 +74,26 @@ pub fn read_file(path: &Path) -> Result<(String, Vec<u8>)> {
 
 pub fn read_home(path: &Path) -> Result<Home> {
     let (name, bytes) = read_file(path)?;
-    let mut home = Home::parse(&name, &bytes)?;
+    parse_home(path, &name, &bytes)
+}
+
+pub fn parse_home(path: &Path, name: &str, bytes: &[u8]) -> Result<Home> {
+    let mut home = Home::parse(name, bytes)?;
     // A desktop client starts the hub in a folder of its own choosing.
     home.find_files_in(path.parent().unwrap_or(path));
     Ok(home)
+}
+
+fn demo_home() -> Home {
+    tracing::info!("this is the demo home, which controls nothing real; name yours with --home FILE");
+    Home::demo()
+}
+
+async fn decline_hangups(mut hangups: Hangups) {
+    loop {
+        hangups.next().await;
+        tracing::info!("the demo home has no file to read again");
+    }
 }
 
 fn read_scenario(path: &Path, home: &Home) -> Result<Scenario> {
@@ -80,33 +101,25 @@ fn read_scenario(path: &Path, home: &Home) -> Result<Scenario> {
     Ok(Scenario::parse(&name, &bytes, home)?)
 }
 
-/// Runs the hub and every board of the home in this process, and gives the hub.
-async fn start_locally(
+/// Starts the hub's link, on the network that the boards of this process join.
+async fn start_hub_link(
     home: &Arc<Home>,
-    devices: &VirtualDevices,
+    network: &LocalNetwork,
     timeout_ms: Option<Millis>,
 ) -> Result<Link> {
-    let network = LocalNetwork::default();
-    let start = |name: &str, config: Config| {
-        let (platform, mailbox) = network.join(name);
-        Link::start(config, platform, mailbox)
-    };
-    let hub = start("hub", Config { timeout_ms, ..Config::new(Some(home.clone()), None) });
+    let (platform, mailbox) = network.join("hub");
+    let hub = Link::start(Config { timeout_ms, ..Config::new(Some(home.clone()), None) }, platform, mailbox);
     hub.started().await.map_err(Error::msg)?;
-    let mut gateways = Vec::new();
-    for board in &home.boards {
-        let link = start(&board.id, Config::new(None, Some(board.id.clone())));
-        gateways.push(host_board(&link, board, devices).map_err(Error::msg)?);
-    }
-    for connecting in gateways {
-        connecting.settled().await;
-    }
-    if !home.is_all_virtual() {
-        // Lets what the gateways have said reach the hub, which needs only a few turns of the runtime.
-        tokio::time::sleep(Duration::from_millis(10)).await;
-    }
-    hub.ready().await;
     Ok(hub)
+}
+
+/// A hub that has started, with what an edit of its home file needs.
+pub struct Running {
+    pub engine: Engine,
+    /// `None` where they run on a simulated network.
+    pub boards: Option<LocalBoards>,
+    /// As the hub's link was started.
+    pub link_settings: LinkSettings,
 }
 
 impl Options {
@@ -114,10 +127,28 @@ impl Options {
         self.home.is_some()
     }
 
-    /// Returns once every board has announced itself, which is when the network's faults begin.
+    /// For a hub that reads its home file only once.
     pub async fn start(self, lifetime: Lifetime) -> Result<Engine> {
-        let mut home = self.home.as_deref().map_or_else(|| Ok(Home::demo()), read_home)?;
-        home.time.zone.get_or_insert_with(system_zone);
+        let home = self.home.as_deref().map_or_else(|| Ok(demo_home()), read_home)?;
+        Ok(self.start_with(home, lifetime).await?.engine)
+    }
+
+    /// For a hub that follows its home file for as long as the runtime lasts.
+    pub async fn start_following(self) -> Result<Engine> {
+        let Some(path) = &self.home else {
+            tokio::spawn(decline_hangups(Hangups::catch()?));
+            return self.start(Lifetime::Lasting).await;
+        };
+        let (home, watcher) = HomeWatcher::start(path)?;
+        let running = self.start_with(home, Lifetime::Lasting).await?;
+        let engine = running.engine.clone();
+        tokio::spawn(reload::keep_following(watcher, running));
+        Ok(engine)
+    }
+
+    /// Returns once every board has announced itself, which is when the network's faults begin.
+    async fn start_with(self, mut home: Home, lifetime: Lifetime) -> Result<Running> {
+        take_system_zone(&mut home);
         let home = Arc::new(home);
         let scenario = self.network.as_deref().map(|path| read_scenario(path, &home)).transpose()?;
         let devices = self
@@ -135,9 +166,14 @@ impl Options {
             }
             None => None,
         };
-        let hub = match &simulated {
-            Some(boards) => boards.hub().clone(),
-            None => start_locally(&home, &devices, self.timeout_ms).await?,
+        let (hub, boards) = match &simulated {
+            Some(simulated) => (simulated.hub().clone(), None),
+            None => {
+                let network = LocalNetwork::default();
+                let hub = start_hub_link(&home, &network, self.timeout_ms).await?;
+                let boards = LocalBoards::start(&hub, &network, &devices, &home, Box::new(|_| true)).await?;
+                (hub, Some(boards))
+            }
         };
         let settings = Settings { data_dir: self.data_dir };
         let engine = match lifetime {
@@ -146,9 +182,9 @@ impl Options {
         };
         let engine = engine.map_err(Error::msg)?;
         match simulated.zip(scenario) {
-            Some((boards, scenario)) => boards.play(&scenario),
+            Some((simulated, scenario)) => simulated.play(&scenario),
             None => devices.start_clock(),
         }
-        Ok(engine)
+        Ok(Running { engine, boards, link_settings: home.link.clone() })
     }
 }

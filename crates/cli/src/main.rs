@@ -3,8 +3,11 @@
 mod audit;
 mod check;
 mod client;
+mod home_watcher;
 mod hub;
+mod local_boards;
 mod relay;
+mod reload;
 mod serve;
 mod signals;
 mod token;

@@ -109,7 +109,7 @@ pub async fn run(options: Options) -> Result<()> {
     let signals = Signals::catch_for_hub()?;
     let stop = signals.next().map(drop);
     let endpoint = options.xiaozhi.endpoint(options.rate_limit)?;
-    let engine = options.hub.start(hub::Lifetime::Lasting).await?;
+    let engine = options.hub.start_following().await?;
     let mut listener = None;
     if let Some(settings) = options.http.settings(options.rate_limit) {
         #[cfg(unix)]

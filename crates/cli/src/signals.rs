@@ -1,4 +1,4 @@
-//! Being asked to stop.
+//! Being asked to stop, or to read the home file again.
 
 use std::process::ExitCode;
 
@@ -17,7 +17,7 @@ impl Signals {
         Self::catch_these(&[1, INTERRUPT, 15])
     }
 
-    /// A hub has no child to clean up after, and leaves SIGHUP to `nohup`.
+    /// A hub leaves SIGHUP to [`Hangups`].
     #[cfg(unix)]
     pub fn catch_for_hub() -> Result<Self> {
         Self::catch_these(&[INTERRUPT, 15])
@@ -65,6 +65,26 @@ impl Signals {
             done = work => Ok(done),
             signal = self.next() => Err(signal),
         }
+    }
+}
+
+/// SIGHUP, which no longer ends the process once this has been made.
+pub struct Hangups(#[cfg(unix)] tokio::signal::unix::Signal);
+
+impl Hangups {
+    pub fn catch() -> Result<Self> {
+        Ok(Self(
+            #[cfg(unix)]
+            tokio::signal::unix::signal(tokio::signal::unix::SignalKind::hangup())?,
+        ))
+    }
+
+    pub async fn next(&mut self) {
+        #[cfg(unix)]
+        if self.0.recv().await.is_some() {
+            return;
+        }
+        std::future::pending().await
     }
 }
 

@@ -1,0 +1,63 @@
+//! Keeping a running hub in step with its home file.
+
+use std::sync::Arc;
+
+use anyhow::{Error, Result, bail};
+use harmony_home::{Home, LinkSettings};
+use harmony_server::Engine;
+
+use crate::{
+    home_watcher::HomeWatcher,
+    hub::{Running, take_system_zone},
+    local_boards::LocalBoards,
+};
+
+/// Follows each edit, one at a time, for as long as it is polled.
+pub async fn keep_following(mut watcher: HomeWatcher, running: Running) {
+    let Running { engine, mut boards, link_settings } = running;
+    loop {
+        let followed = match watcher.next().await {
+            Ok(home) => follow(&engine, boards.as_mut(), &link_settings, home).await,
+            Err(mistake) => Err(mistake),
+        };
+        if let Err(mistake) = followed {
+            tracing::error!(
+                "the edit of the home file is not in use, and the home goes on as it was: {mistake:#}"
+            );
+            engine.report_home_mistake(format!("{mistake:#}"));
+        }
+    }
+}
+
+async fn follow(
+    engine: &Engine,
+    boards: Option<&mut LocalBoards>,
+    link_settings: &LinkSettings,
+    mut home: Home,
+) -> Result<()> {
+    let Some(boards) = boards else {
+        bail!("a hub that runs with --network keeps the home that it started with; restart it");
+    };
+    take_system_zone(&mut home);
+    let has_other_broker = home.link.broker != link_settings.broker;
+    home.link.broker.clone_from(&link_settings.broker);
+    let home = Arc::new(home);
+    let changes = boards.prepare(&home).await?;
+    let disturbed = changes.disturbed();
+    let applied =
+        engine.change_home(home.clone(), disturbed, boards.apply(changes)).await.map_err(Error::msg)?;
+    if let Err(error) = applied {
+        tracing::error!("a device of the home file is not hosted: {error:#}");
+    }
+    if has_other_broker {
+        tracing::warn!("the broker under link changes only with a restart; the rest of the edit is in use");
+    }
+    tracing::info!(
+        "the home file was read again. Boards: {}. Devices: {}. Scenes: {}. Routines: {}",
+        home.boards.len(),
+        home.devices().count(),
+        home.scenes.iter().count(),
+        home.time.routines.len()
+    );
+    Ok(())
+}
