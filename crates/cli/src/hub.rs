@@ -5,17 +5,23 @@ use std::{
     io::Read,
     path::{Path, PathBuf},
     sync::Arc,
-    time::Duration,
 };
 
 use anyhow::{Context, Error, Result};
-use harmony_drivers::host_board;
-use harmony_home::{Home, MAX_FILE_BYTES};
-use harmony_link::{Config, Link, MAX_TIMEOUT_MS, Millis, drivers::VirtualDevices};
+use harmony_home::{Home, LinkSettings, MAX_FILE_BYTES};
+use harmony_link::{Config, MAX_TIMEOUT_MS, drivers::VirtualDevices};
 use harmony_platforms::LocalNetwork;
 use harmony_server::{Engine, Settings};
 use harmony_sim::{Scenario, SimulatedHome};
 use jiff::tz::TimeZone;
+
+use crate::{
+    home_watcher::HomeWatcher,
+    local_boards::LocalBoards,
+    machines::{self, LinkedHub},
+    reload,
+    signals::Hangups,
+};
 
 #[derive(clap::Args, Default)]
 #[group(skip)]
@@ -24,7 +30,7 @@ pub struct Options {
     #[arg(long, value_name = "FILE", env = unless_blank("HARMONY_MCP_HOME"))]
     pub home: Option<PathBuf>,
     /// With a link in the home file: host this board here, and not on a node; may be repeated
-    #[arg(long, value_name = "ID")]
+    #[arg(long, value_name = "ID", conflicts_with = "network")]
     board: Vec<String>,
     /// Run the boards on a simulated network that behaves as this file says [default: no simulation]
     #[arg(long, value_name = "FILE")]
@@ -51,6 +57,11 @@ pub enum Lifetime {
     OneCommand,
 }
 
+/// For a home whose file has no `time_zone`.
+pub fn take_system_zone(home: &mut Home) {
+    home.time.zone.get_or_insert_with(system_zone);
+}
+
 fn system_zone() -> TimeZone {
     TimeZone::try_system().unwrap_or_else(|error| {
         tracing::debug!(
@@ -72,10 +83,26 @@ pub fn read_file(path: &Path) -> Result<(String, Vec<u8>)> {
 
 pub fn read_home(path: &Path) -> Result<Home> {
     let (name, bytes) = read_file(path)?;
-    let mut home = Home::parse(&name, &bytes)?;
+    parse_home(path, &name, &bytes)
+}
+
+pub fn parse_home(path: &Path, name: &str, bytes: &[u8]) -> Result<Home> {
+    let mut home = Home::parse(name, bytes)?;
     // A desktop client starts the hub in a folder of its own choosing.
     home.find_files_in(path.parent().unwrap_or(path));
     Ok(home)
+}
+
+fn demo_home() -> Home {
+    tracing::info!("this is the demo home, which controls nothing real; name yours with --home FILE");
+    Home::demo()
+}
+
+async fn decline_hangups(mut hangups: Hangups) {
+    loop {
+        hangups.next().await;
+        tracing::info!("the demo home has no file to read again");
+    }
 }
 
 fn read_scenario(path: &Path, home: &Home) -> Result<Scenario> {
@@ -83,44 +110,13 @@ fn read_scenario(path: &Path, home: &Home) -> Result<Scenario> {
     Ok(Scenario::parse(&name, &bytes, home)?)
 }
 
-/// Runs the hub and every board of the home in this process, and gives the hub.
-async fn start_locally(
-    home: &Arc<Home>,
-    devices: &VirtualDevices,
-    timeout_ms: Option<Millis>,
-    named: &[String],
-    data_dir: Option<&Path>,
-) -> Result<Link> {
-    let network = LocalNetwork::default();
-    let start = |name: &str, config: Config| {
-        let (platform, mailbox) = network.join(name);
-        Link::start(config, platform, mailbox)
-    };
-    let hub = crate::machines::start_hub(
-        Config { timeout_ms, ..Config::new(Some(home.clone()), None) },
-        home,
-        &network,
-        data_dir,
-    )?;
-    crate::machines::check_hosted(home, named)?;
-    let hosted: Vec<_> =
-        home.boards.iter().filter(|it| home.link.broker.is_none() || named.contains(&it.id)).collect();
-    hub.started().await.map_err(Error::msg)?;
-    let mut gateways = Vec::new();
-    for board in &hosted {
-        let link = start(&board.id, Config::new(None, Some(board.id.clone())));
-        gateways.push(host_board(&link, board, devices).map_err(Error::msg)?);
-    }
-    for connecting in gateways {
-        connecting.settled().await;
-    }
-    if !home.is_all_virtual() {
-        // Lets what the gateways have said reach the hub, which needs only a few turns of the runtime.
-        tokio::time::sleep(Duration::from_millis(10)).await;
-    }
-    hub.until(|hub| hub.are_ready(hosted.iter().map(|it| it.id.as_str()))).await;
-    crate::machines::wait_for_boards(&hub).await;
-    Ok(hub)
+/// A hub that has started, with what an edit of its home file needs.
+pub struct Running {
+    pub engine: Engine,
+    /// `None` where they run on a simulated network.
+    pub boards: Option<LocalBoards>,
+    /// As the hub's link was started.
+    pub link_settings: LinkSettings,
 }
 
 impl Options {
@@ -128,10 +124,28 @@ impl Options {
         self.home.is_some()
     }
 
-    /// Returns once every board has announced itself, which is when the network's faults begin.
+    /// For a hub that reads its home file only once.
     pub async fn start(self, lifetime: Lifetime) -> Result<Engine> {
-        let mut home = self.home.as_deref().map_or_else(|| Ok(Home::demo()), read_home)?;
-        home.time.zone.get_or_insert_with(system_zone);
+        let home = self.home.as_deref().map_or_else(|| Ok(demo_home()), read_home)?;
+        Ok(self.start_with(home, lifetime).await?.engine)
+    }
+
+    /// For a hub that follows its home file for as long as the runtime lasts.
+    pub async fn start_following(self) -> Result<Engine> {
+        let Some(path) = &self.home else {
+            tokio::spawn(decline_hangups(Hangups::catch()?));
+            return self.start(Lifetime::Lasting).await;
+        };
+        let (home, watcher) = HomeWatcher::start(path)?;
+        let running = self.start_with(home, Lifetime::Lasting).await?;
+        let engine = running.engine.clone();
+        tokio::spawn(reload::keep_following(watcher, running));
+        Ok(engine)
+    }
+
+    /// Returns once every board has announced itself, which is when the network's faults begin.
+    async fn start_with(self, mut home: Home, lifetime: Lifetime) -> Result<Running> {
+        take_system_zone(&mut home);
         let home = Arc::new(home);
         let scenario = self.network.as_deref().map(|path| read_scenario(path, &home)).transpose()?;
         let devices = self
@@ -149,10 +163,16 @@ impl Options {
             }
             None => None,
         };
-        let hub = match &simulated {
-            Some(boards) => boards.hub().clone(),
+        let (hub, boards) = match &simulated {
+            Some(simulated) => (simulated.hub().clone(), None),
             None => {
-                start_locally(&home, &devices, self.timeout_ms, &self.board, self.data_dir.as_deref()).await?
+                let network = LocalNetwork::default();
+                let config = Config { timeout_ms: self.timeout_ms, ..Config::new(Some(home.clone()), None) };
+                let is_hosted = machines::hosted_here(&home, self.board)?;
+                let linked = LinkedHub::start(config, &home, &network, self.data_dir.as_deref()).await?;
+                let boards = LocalBoards::start(&linked.link, &network, &devices, &home, is_hosted).await?;
+                let hub = linked.wait_for_boards().await;
+                (hub, Some(boards))
             }
         };
         let settings = Settings { data_dir: self.data_dir };
@@ -162,9 +182,9 @@ impl Options {
         };
         let engine = engine.map_err(Error::msg)?;
         match simulated.zip(scenario) {
-            Some((boards, scenario)) => boards.play(&scenario),
+            Some((simulated, scenario)) => simulated.play(&scenario),
             None => devices.start_clock(),
         }
-        Ok(engine)
+        Ok(Running { engine, boards, link_settings: home.link.clone() })
     }
 }

@@ -2,11 +2,14 @@
 
 use std::{path::Path, time::Duration};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Error, Result, ensure};
 use harmony_home::{Board, Home, quoted};
 use harmony_hub::BoardBook;
 use harmony_link::{Config, Link};
 use harmony_platforms::{Beside, BrokerSettings, LocalNetwork, Part};
+use tokio::time::timeout;
+
+use crate::local_boards::BoardFilter;
 
 /// How long a start waits for boards that have join codes. Their devices are offline until they speak.
 const BOARD_PATIENCE: Duration = Duration::from_millis(1500);
@@ -18,44 +21,64 @@ pub fn find_board<'a>(home: &'a Home, id: &str) -> Result<&'a Board> {
     })
 }
 
-/// `--board` names boards of a home that has other machines.
-pub fn check_hosted(home: &Home, named: &[String]) -> Result<()> {
-    for id in named {
+/// Without a broker, every board. With one, those that `--board` names.
+pub fn hosted_here(home: &Home, named: Vec<String>) -> Result<BoardFilter> {
+    let has_broker = home.link.broker.is_some();
+    ensure!(
+        has_broker || named.is_empty(),
+        "--board needs a home file whose link has a broker; without one, the hub hosts every board"
+    );
+    for id in &named {
         find_board(home, id)?;
-        ensure!(
-            home.link.broker.is_some(),
-            "--board needs a home file whose link has a broker; without one, the hub hosts every board"
-        );
     }
-    Ok(())
+    Ok(Box::new(move |board| !has_broker || named.contains(&board.id)))
 }
 
-/// Starts a hub on `network`, and on the home's broker if it has one.
-pub fn start_hub(
-    config: Config,
-    home: &Home,
-    network: &LocalNetwork,
-    data_dir: Option<&Path>,
-) -> Result<Link> {
-    let (local, mailbox) = network.join("hub");
-    let Some(broker) = BrokerSettings::of(&home.link, Part::Hub) else {
-        return Ok(Link::start(config, local, mailbox));
-    };
-    if data_dir.is_none() {
-        tracing::warn!("no board can join over the link without --data-dir, where their codes are kept");
-        return Ok(Link::start(config, local, mailbox));
-    }
-    let book = BoardBook::open(data_dir)?;
-    let (platform, mailbox) = Beside::open(local, mailbox, broker)?;
-    let hub = Link::start(Config { keyring: book.keyring(), ..config }, platform, mailbox);
-    book.follow(&hub)?;
-    hub.spawn(async move {
-        let _book = book;
-        std::future::pending().await
-    });
-    Ok(hub)
+pub struct LinkedHub {
+    pub link: Link,
+    /// `None` where no board can join.
+    book: Option<BoardBook>,
 }
 
-pub async fn wait_for_boards(hub: &Link) {
-    let _ = tokio::time::timeout(BOARD_PATIENCE, hub.until(|hub| !hub.awaits_sealed_boards())).await;
+impl LinkedHub {
+    /// Starts a hub on `network`, and on the home's broker if it has one.
+    pub async fn start(
+        config: Config,
+        home: &Home,
+        network: &LocalNetwork,
+        data_dir: Option<&Path>,
+    ) -> Result<Self> {
+        let (local, mailbox) = network.join("hub");
+        let hub = match (BrokerSettings::of(&home.link, Part::Hub), data_dir) {
+            (Some(broker), Some(_)) => {
+                let book = BoardBook::open(data_dir)?;
+                let (platform, mailbox) = Beside::open(local, mailbox, broker)?;
+                let link = Link::start(Config { keyring: book.keyring(), ..config }, platform, mailbox);
+                book.follow(&link)?;
+                Self { link, book: Some(book) }
+            }
+            (broker, _) => {
+                if broker.is_some() {
+                    tracing::warn!(
+                        "no board can join over the link without --data-dir, where their codes are kept"
+                    );
+                }
+                Self { link: Link::start(config, local, mailbox), book: None }
+            }
+        };
+        hub.link.started().await.map_err(Error::msg)?;
+        Ok(hub)
+    }
+
+    pub async fn wait_for_boards(self) -> Link {
+        let Self { link, book: Some(book) } = self else { return self.link };
+        let _ = timeout(BOARD_PATIENCE, link.until(|hub| !hub.awaits_sealed_boards())).await;
+        // A hub for one command may end before the book's next look.
+        book.catch_up();
+        link.spawn(async move {
+            let _followed = book;
+            std::future::pending().await
+        });
+        link
+    }
 }

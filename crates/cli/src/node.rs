@@ -3,16 +3,13 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, Error, Result, bail};
-use harmony_drivers::host_board;
+use harmony_drivers::HostedBoard;
+use harmony_home::LinkSettings;
 use harmony_hub::NodeIdentity;
 use harmony_link::{Config, JoinCode, Link, drivers::VirtualDevices};
 use harmony_platforms::{BrokerPlatform, BrokerSettings, Part};
 
-use crate::{
-    hub::{read_home, unless_blank},
-    machines::find_board,
-    signals::Signals,
-};
+use crate::{home_watcher::HomeWatcher, hub::unless_blank, machines::find_board, signals::Signals};
 
 const CODE_VARIABLE: &str = "HARMONY_MCP_JOIN";
 
@@ -46,7 +43,7 @@ fn join_code(board_id: &str) -> Result<JoinCode> {
 
 pub async fn run(options: Options) -> Result<()> {
     let signals = Signals::catch_for_hub()?;
-    let home = read_home(&options.home)?;
+    let (home, watcher) = HomeWatcher::start(&options.home)?;
     let board = find_board(&home, &options.board)?;
     let broker = BrokerSettings::of(&home.link, Part::Board).with_context(|| {
         format!("{}: a node needs link: {{ broker: \"mqtt://HOST\" }}", options.home.display())
@@ -57,9 +54,38 @@ pub async fn run(options: Options) -> Result<()> {
     let (platform, mailbox) = BrokerPlatform::open(broker, identity.network_id.clone())?;
     let link =
         Link::start(Config { join_code, ..Config::new(None, Some(board.id.clone())) }, platform, mailbox);
-    let _connecting = host_board(&link, board, &devices.unwrap_or_default())?;
+    let (hosted, _connecting) = HostedBoard::start(&link, board, &devices.unwrap_or_default())?;
+    link.spawn(keep_following(watcher, hosted, board.id.clone(), home.link.clone()));
     if signals.unless_stopped(link.stopped()).await.is_ok() {
         bail!("the link stopped");
     }
     Ok(())
+}
+
+async fn keep_following(
+    mut watcher: HomeWatcher,
+    mut hosted: HostedBoard,
+    board_id: String,
+    link: LinkSettings,
+) {
+    loop {
+        let follow = async {
+            let home = watcher.next().await?;
+            hosted.update(find_board(&home, &board_id)?).await?;
+            Ok::<_, Error>(home)
+        };
+        match follow.await {
+            Ok(home) if home.link.broker != link.broker => {
+                tracing::warn!(
+                    "the broker under link changes only with a restart; the rest of the edit is in use"
+                );
+            }
+            Ok(_) => tracing::info!("the home file was read again"),
+            Err(mistake) => {
+                tracing::error!(
+                    "the edit of the home file is not in use, and the board goes on as it was: {mistake:#}"
+                );
+            }
+        }
+    }
 }

@@ -18,6 +18,7 @@ mod keys;
 mod lookout;
 mod meter;
 mod node_identity;
+mod paused_devices;
 mod pending_approvals;
 mod plan;
 mod report;
@@ -46,6 +47,7 @@ pub use dispatcher::{
 pub use keys::{KEYS_KEPT_FOR, Key, KeyRecord};
 pub use meter::{Counted, Meter};
 pub use node_identity::NodeIdentity;
+pub use paused_devices::PausedDevices;
 pub use pending_approvals::{Approver, OpenPage, PendingApprovals};
 pub use plan::{Plan, Planner, Shape, Step};
 pub use report::{Reply, Report, StepReport};

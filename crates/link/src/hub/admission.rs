@@ -63,6 +63,16 @@ impl Hub {
         }
     }
 
+    /// For a board of this process. One that has commands in its window stays, since they are owed their outcomes.
+    pub(crate) fn forget_board(&mut self, board_id: &str, store: &mut Store) {
+        let own = self.remotes.values().filter(|remote| remote.identity == Identity::Own);
+        let gone =
+            own.filter(|it| it.inventory.board_id.as_deref() == Some(board_id) && it.window.len() == 0);
+        for install in gone.map(|remote| remote.install).collect::<Vec<_>>() {
+            self.expel(install, store);
+        }
+    }
+
     fn expel(&mut self, install: Id, store: &mut Store) {
         if let Some(remote) = self.remotes.remove(&install) {
             self.directory.forget(&remote, store);

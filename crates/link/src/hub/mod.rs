@@ -37,7 +37,7 @@ use window::Waiting;
 use crate::{
     DEFAULT_TIMEOUT_MS, Id, Keyring, LOCK_TIMEOUT_MS, Millis, Output, Row, Safeguard, Safeguards,
     roster::Roster,
-    rows::{Confirm, Hello, OrderType, Page, Stamp, Status, UnknownWord, Vocabulary},
+    rows::{Confirm, Hello, OrderType, Page, Progress, Stamp, Status, UnknownWord, Vocabulary},
     store::{Budget, Store},
 };
 
@@ -182,6 +182,11 @@ impl Hub {
     pub(crate) fn set_trouble(&mut self, trouble: Option<String>) {
         self.trouble = trouble;
         self.directory.is_stale = true;
+    }
+
+    pub(crate) fn holds(&self, boot: Id, progress: Progress) -> bool {
+        let is_heard = |remote: &Remote| remote.is_announced() && remote.inventory.holds(boot, progress);
+        !self.directory.is_stale && self.remotes.values().any(is_heard)
     }
 
     pub(crate) fn on_roster_changed(&mut self) {

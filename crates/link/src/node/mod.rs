@@ -11,7 +11,10 @@ mod running;
 mod session;
 mod talk;
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
 use devices::{Devices, Prepared};
 use error::MAX_SEALED_ANNOUNCEMENT_BYTES;
@@ -28,7 +31,7 @@ use session::{Due, Session};
 
 use crate::{
     Evidence, Id, MAX_TIMEOUT_MS, Millis, Output, Safeguard, Safeguards,
-    rows::{Ending, UnderWay, Verdict, previous_of},
+    rows::{Ending, Progress, UnderWay, Verdict, previous_of},
     seal::BoardKey,
     store::Store,
 };
@@ -102,6 +105,19 @@ impl Node {
             self.no_longer_under_way(job);
         }
         self.devices.remove(device_id)
+    }
+
+    pub fn hold_back(&mut self, device_ids: BTreeSet<String>) {
+        self.devices.held_back = device_ids;
+        self.may_start_jobs = true;
+    }
+
+    pub fn is_working_on(&self, device_ids: &BTreeSet<String>) -> bool {
+        self.running.values().any(|running| device_ids.contains(&running.device.id))
+    }
+
+    pub fn progress_once_written(&self) -> Progress {
+        self.devices.progress_once_written()
     }
 
     pub fn report(&mut self, now: Millis, device_id: &str, report: Report) -> Result<(), HostError> {
