@@ -13,6 +13,8 @@ mod caller;
 mod causes;
 mod device_book;
 mod dispatcher;
+#[cfg(feature = "time")]
+mod inspection;
 mod keys;
 mod lookout;
 mod meter;
@@ -26,6 +28,7 @@ mod service;
 mod share;
 mod shared_file;
 mod storage;
+mod tally;
 #[cfg(feature = "time")]
 pub mod time;
 mod tokens;
@@ -40,6 +43,8 @@ pub use device_book::DeviceBook;
 pub use dispatcher::{
     Call, CallId, Dispatcher, Effect, MOST_LAG, MOST_OPEN_CALLS, STORE_PATIENCE, StepId, Withdrawal, WriteId,
 };
+#[cfg(feature = "time")]
+pub use inspection::Inspection;
 pub use keys::{KEYS_KEPT_FOR, Key, KeyRecord};
 pub use meter::{Counted, Meter};
 pub use pending_approvals::{Approver, OpenPage, PendingApprovals};
@@ -50,5 +55,6 @@ pub use scene_book::SceneBook;
 pub use service::{CommandService, Source};
 pub use share::Share;
 pub use storage::StoreError;
+pub use tally::{Latencies, Tally};
 pub use tokens::{TokenError, TokenInfo, Tokens, random_hex, sha256_hex};
 pub use wall_clock::{rfc3339_millis, wall_time};

@@ -14,7 +14,7 @@ use tokio::sync::{mpsc, watch};
 
 use crate::{
     Accepted, Call, CallId, Caller, Dispatcher, Effect, KeyRecord, PendingApprovals, Plan, Planner, Progress,
-    Reply, StepId, StoreError, Tokens, WriteId,
+    Reply, StepId, StoreError, Tally, Tokens, WriteId,
     audit::{Audit, Origin},
     keys::KeyFile,
     undo::LastChanges,
@@ -40,7 +40,9 @@ struct Shared {
 struct Core {
     dispatcher: Dispatcher,
     waiting: HashMap<CallId, Waiting>,
-    tickets: BTreeMap<StepId, Ticket>,
+    /// With when each was sent.
+    tickets: BTreeMap<StepId, (Ticket, Millis)>,
+    tally: Tally,
     last_changes: LastChanges,
     #[cfg(feature = "time")]
     causes: crate::causes::Causes,
@@ -92,6 +94,7 @@ impl CommandService {
                 dispatcher,
                 waiting: HashMap::new(),
                 tickets: BTreeMap::new(),
+                tally: Tally::default(),
                 last_changes: LastChanges::default(),
                 #[cfg(feature = "time")]
                 causes: Default::default(),
@@ -119,6 +122,11 @@ impl CommandService {
 
     pub fn tokens(&self) -> &Tokens {
         &self.0.tokens
+    }
+
+    pub fn tally(&self) -> Tally {
+        let core = self.0.core.lock();
+        Tally { open_calls: core.waiting.len(), ..core.tally.clone() }
     }
 
     /// The call's commands take their places in line now, not when the result is awaited.
@@ -194,7 +202,7 @@ impl CommandService {
         match effect {
             Effect::Send(step, request) => self.send(core, now, step, request),
             Effect::Cancel(step) => {
-                if let Some(ticket) = core.tickets.get(&step) {
+                if let Some((ticket, _)) = core.tickets.get(&step) {
                     self.0.link.cancel(*ticket);
                 }
             }
@@ -211,6 +219,7 @@ impl CommandService {
                     return;
                 };
                 self.0.audit.record_reply(&caller, &origin, &reply, Duration::from_millis(now - since));
+                core.tally.count(&reply);
                 core.last_changes.note(caller.identity(), call, &source, &reply);
                 let _ = updates.send(Update::Answer(reply));
             }
@@ -226,7 +235,7 @@ impl CommandService {
         let on_outcome = move |outcome| service.change_core(|core, now| core.settle(now, step, outcome));
         match self.0.link.submit(request, on_outcome) {
             Some(ticket) => {
-                core.tickets.insert(step, ticket);
+                core.tickets.insert(step, (ticket, now));
             }
             None => {
                 let error = "No hub is running here, so nothing was sent. Call the hub.";
@@ -244,7 +253,11 @@ impl Core {
     }
 
     fn settle(&mut self, now: Millis, step: StepId, outcome: Outcome) {
-        self.tickets.remove(&step);
+        if let Some((_, sent_at)) = self.tickets.remove(&step)
+            && matches!(outcome, Outcome::Confirmed(_))
+        {
+            self.tally.latencies.add(now - sent_at);
+        }
         #[cfg(feature = "time")]
         self.causes.on_settled(now, step, &outcome);
         if self.waiting.get(&step.call).is_some_and(|waiting| waiting.has_several_steps)

@@ -91,8 +91,7 @@ pub(crate) fn make_files_private(folder: &Path) {
 #[cfg(not(unix))]
 pub(crate) fn make_files_private(_: &Path) {}
 
-#[cfg(unix)]
-fn is_own_file(name: &str) -> bool {
+pub(crate) fn is_own_file(name: &str) -> bool {
     match name.split('.').collect::<Vec<_>>()[..] {
         ["tokens" | "scenes" | "devices", "json" | "lock" | "new"] => true,
         ["keys" | "audit", "jsonl" | "lock" | "new"] => true,

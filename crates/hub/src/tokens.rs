@@ -229,6 +229,12 @@ impl Tokens {
     }
 }
 
+/// Unlike [`Tokens::new`], it leaves the folder's modes as they are.
+#[cfg(feature = "time")]
+pub(crate) fn stored_in(file: &StoredFile) -> Result<Vec<TokenInfo>, StoreError> {
+    Ok(file.parse::<Table>(file.read()?.1.as_deref())?.tokens.into_values().collect())
+}
+
 /// Spoils the token's hash where it lies, if it finds it. The next change of the file leaves the entry out.
 fn strike_out(file: &StoredFile, name: &str) -> Result<bool, StoreError> {
     // With no room even for the lock's empty file, nobody else is replacing this one.

@@ -10,6 +10,7 @@ mod http;
 mod listing;
 mod mcp;
 mod outline;
+mod overview;
 mod parked_calls;
 mod prompts;
 #[cfg(any(feature = "http", feature = "xiaozhi"))]
@@ -31,6 +32,7 @@ pub use harmony_hub::{Approver, Caller, Question, Role, Scope, TokenInfo, Tokens
 #[cfg(feature = "http")]
 pub use http::{HttpSettings, Listener};
 pub use mcp::{Connection, MAX_MESSAGE_BYTES, objection_to};
+pub use overview::Overview;
 pub use registry::{Answer, Entry, Invocation, Prompt, Registry, Resource, Tool};
 pub use rmcp;
 pub use stdio::{Lines, serve_stdio, serve_stdio_if_used};

@@ -19,6 +19,7 @@ const RECORD_STRANGERS_EVERY: Duration = Duration::from_secs(60);
 const SWEEP_EVERY: Duration = Duration::from_millis(500);
 /// Longer than a rate limit takes to fill up again, so that being forgotten gains a caller nothing.
 const FORGET_AFTER: Duration = Duration::from_secs(300);
+const HOW_TO_MAKE_A_TOKEN: &str = "`harmony-mcp token create NAME --role operator --data-dir DIR`";
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Identity {
@@ -89,7 +90,18 @@ impl Gate {
             engine.tokens().list()?;
         }
         if engine.tokens().is_empty() && !wants_oauth && !gate.admits(&Identity::Anonymous) {
-            tracing::warn!("no token exists, so every request will be refused until one is created");
+            if !settings.can_make_tokens {
+                let reason =
+                    if is_loopback { "the home has real devices" } else { "it listens beyond loopback" };
+                return Err(format!(
+                    "this hub needs a token, since {reason}, and tokens live in a data folder. \
+                     Add --data-dir DIR, and make one with {HOW_TO_MAKE_A_TOKEN}"
+                ));
+            }
+            tracing::warn!(
+                "no token exists, so every request will be refused until one is created, \
+                 as with {HOW_TO_MAKE_A_TOKEN}"
+            );
         }
         Ok(gate)
     }
@@ -116,7 +128,7 @@ impl Gate {
             let grant = self
                 .admits(&Identity::Anonymous)
                 .then(|| self.grant(Identity::Anonymous, Caller::ANONYMOUS, Role::Owner, Scope::default()));
-            let needed = "A token is needed. Make one with `harmony-mcp token create`, and send it as Authorization: Bearer TOKEN.";
+            let needed = "A token is needed. Make one in the hub's --data-dir with `harmony-mcp token create`, and send it as Authorization: Bearer TOKEN.";
             return grant.map(|grant| Pass { grant, expires: None }).ok_or_else(|| unauthorized(needed));
         };
         let hash = sha256_hex(secret);
@@ -170,6 +182,10 @@ impl Gate {
         });
         kept.last_used = Instant::now();
         kept.grant.clone()
+    }
+
+    pub fn count_sessions(&self) -> usize {
+        self.grants.lock().values().map(|kept| kept.grant.share.sessions.count()).sum()
     }
 
     /// Notes a request without a valid token, but seldom, so that a stranger cannot push the real

@@ -1,4 +1,4 @@
-//! The HTTP listener: Streamable HTTP at `/mcp`, the older `/sse` with `/messages`, and the status page.
+//! The HTTP listener: Streamable HTTP at `/mcp`, the older `/sse` with `/messages`, the status page and monitoring.
 
 mod accept;
 mod answer_form;
@@ -6,10 +6,12 @@ mod challenge;
 mod connections;
 mod conversation;
 mod delivery;
+mod exposition;
 mod gate;
 mod guard;
 mod intake;
 mod listener_share;
+mod monitoring;
 #[cfg(feature = "oauth")]
 mod oauth;
 mod outbox;
@@ -143,6 +145,7 @@ fn router(shared: &Arc<Shared>) -> Result<Router, String> {
         .route("/mcp", any(streamable::handle))
         .route("/sse", get(sse::open))
         .route("/messages", post(sse::receive))
+        .route("/metrics", get(monitoring::metrics))
         .route("/page/events", get(page::events))
         .route("/page/questions/{id}/{answer}", post(page::answer));
     #[cfg(feature = "oauth")]
@@ -155,6 +158,8 @@ fn router(shared: &Arc<Shared>) -> Result<Router, String> {
     Ok(router
         .layer(cors)
         .layer(from_fn_with_state(shared.clone(), guard::check_host_and_origin))
+        // It tells nothing, so a supervisor may ask under any name.
+        .route("/healthz", get(monitoring::health))
         .with_state(shared.clone()))
 }
 

@@ -44,7 +44,7 @@ fn route_in(path: &str, is_browser: impl FnOnce() -> bool) -> &str {
         return &trimmed[start..];
     }
     let (parent, last) = trimmed.rsplit_once('/').unwrap_or_default();
-    if matches!(last, "mcp" | "sse" | "messages") {
+    if matches!(last, "mcp" | "sse" | "messages" | "healthz" | "metrics") {
         return &trimmed[parent.len()..];
     }
     if let Some(start) = trimmed.rfind("/page/") {
@@ -63,6 +63,8 @@ mod tests {
         "/mcp",
         "/sse",
         "/messages",
+        "/healthz",
+        "/metrics",
         "/page/events",
         "/page/main.mjs",
         "/page/questions/7/approve",

@@ -112,6 +112,10 @@ impl Sessions {
         }
     }
 
+    pub fn count(&self) -> usize {
+        self.table.lock().by_id.len()
+    }
+
     pub fn is_empty(&self) -> bool {
         self.table.lock().by_id.is_empty()
     }

@@ -31,6 +31,9 @@ pub struct HttpSettings {
     pub oauth_scope_prefix: Option<String>,
     /// A PEM file with the provider's private authority, or its self-signed certificate.
     pub oauth_ca_file: Option<PathBuf>,
+    /// False for a command that has no data folder. A listener that would need a token then does not start.
+    #[serde(skip)]
+    pub can_make_tokens: bool,
 }
 
 impl Default for HttpSettings {
@@ -48,6 +51,7 @@ impl Default for HttpSettings {
             oauth_resource: None,
             oauth_scope_prefix: None,
             oauth_ca_file: None,
+            can_make_tokens: true,
         }
     }
 }
