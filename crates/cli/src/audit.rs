@@ -9,10 +9,12 @@ use std::{
 use anyhow::{Context, Result};
 use serde_json::Value;
 
+use crate::hub::unless_blank;
+
 #[derive(clap::Args)]
 pub struct Options {
     /// The hub's data folder
-    #[arg(long, value_name = "DIR")]
+    #[arg(long, value_name = "DIR", env = unless_blank("HARMONY_MCP_DATA_DIR"))]
     data_dir: PathBuf,
     /// Only the last N entries
     #[arg(long, value_name = "N")]
@@ -24,7 +26,11 @@ pub struct Options {
 
 pub fn run(options: Options) -> Result<()> {
     let mut lines = harmony_server::read_audit(&options.data_dir)
-        .with_context(|| options.data_dir.display().to_string())?;
+        .with_context(|| options.data_dir.display().to_string())?
+        .peekable();
+    if lines.peek().is_none() {
+        eprintln!("No call is recorded in {}.", options.data_dir.display());
+    }
     let mut last = VecDeque::new();
     if let Some(count) = options.last {
         for line in &mut lines {

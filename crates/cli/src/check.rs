@@ -9,13 +9,14 @@ use std::{
 use anyhow::Result;
 use harmony_home::{Driver, Home, Token, quoted};
 
-use crate::hub::{read_file, read_home};
+use crate::hub::{read_file, read_home, unless_blank};
 
 const MOST_NAMED: usize = 20;
 
 #[derive(clap::Args)]
 pub struct Options {
     /// The home file
+    #[arg(env = unless_blank("HARMONY_MCP_HOME"))]
     file: PathBuf,
 }
 

@@ -3,11 +3,17 @@
 mod audit;
 mod check;
 mod client;
+mod completions;
+mod doctor;
 mod hub;
+mod init;
+mod leftovers;
+mod listener_access;
 mod relay;
 mod serve;
 mod signals;
 mod token;
+mod trial;
 #[cfg_attr(not(feature = "xiaozhi"), path = "no_xiaozhi.rs")]
 mod xiaozhi;
 
@@ -20,6 +26,7 @@ use clap::{CommandFactory, Parser, Subcommand};
 use tracing_subscriber::{filter::Targets, prelude::*};
 
 const AFTER_HELP: &str = r#"Examples:
+  harmony-mcp init
   harmony-mcp call control_device '{"device_id": "卧室灯", "action": "on"}'
   harmony-mcp serve --home home.json5 --http 8765 --data-dir data
 
@@ -37,6 +44,8 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Write a first home file and a token, for a zigbee2mqtt or a Home Assistant
+    Init(init::Options),
     /// Run a hub, with its boards in this process
     Serve(Box<serve::Options>),
     #[command(flatten)]
@@ -49,6 +58,8 @@ enum Command {
     Audit(audit::Options),
     /// Check a home file, and report its first mistake with its place
     Check(check::Options),
+    /// Check the home file, the data folder, the clock, the gateways and the boards
+    Doctor(doctor::Options),
     /// Print the JSON Schema of the home file
     Schema,
     /// Print a completion script for a shell
@@ -80,10 +91,10 @@ async fn run(command: Command) -> anyhow::Result<ExitCode> {
         Command::Serve(options) => serve::run(*options).await?,
         Command::Client(command) => return client::run(*command).await,
         Command::Completions { shell } => {
-            let mut script = Vec::new();
-            clap_complete::generate(shell, &mut Cli::command(), "harmony-mcp", &mut script);
-            io::stdout().write_all(&script)?;
+            write!(io::stdout(), "{}", completions::script(shell, Cli::command()))?
         }
+        Command::Init(options) => return init::run(options).await,
+        Command::Doctor(options) => return doctor::run(options).await,
         Command::Relay(options) => relay::run(options).await?,
         Command::Token(options) => token::run(options)?,
         Command::Audit(options) => audit::run(options)?,

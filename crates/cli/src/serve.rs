@@ -109,9 +109,12 @@ pub async fn run(options: Options) -> Result<()> {
     let signals = Signals::catch_for_hub()?;
     let stop = signals.next().map(drop);
     let endpoint = options.xiaozhi.endpoint(options.rate_limit)?;
+    let has_data_dir = options.hub.data_dir.is_some();
     let engine = options.hub.start(hub::Lifetime::Lasting).await?;
+    tokio::spawn(crate::leftovers::warn(engine.clone()));
     let mut listener = None;
-    if let Some(settings) = options.http.settings(options.rate_limit) {
+    if let Some(mut settings) = options.http.settings(options.rate_limit) {
+        settings.can_make_tokens = has_data_dir;
         #[cfg(unix)]
         allow_many_connections();
         listener = Some(engine.listen(settings).await.map_err(Error::msg)?);

@@ -5,13 +5,15 @@ use std::{
     path::PathBuf,
 };
 
-use anyhow::{Context, Error, Result};
+use anyhow::{Context, Error, Result, ensure};
 use harmony_server::{Role, Scope, Tokens};
+
+use crate::hub::unless_blank;
 
 #[derive(clap::Args)]
 pub struct Options {
     /// The hub's data folder (required). A running hub sees each change at once
-    #[arg(long, value_name = "DIR", global = true)]
+    #[arg(long, value_name = "DIR", global = true, env = unless_blank("HARMONY_MCP_DATA_DIR"))]
     data_dir: Option<PathBuf>,
     #[command(subcommand)]
     action: Action,
@@ -40,8 +42,14 @@ enum Action {
 }
 
 pub fn run(options: Options) -> Result<()> {
-    let tokens =
-        Tokens::new(Some(&options.data_dir.context("name the hub's data folder with --data-dir DIR")?));
+    let folder = options.data_dir.context("name the hub's data folder with --data-dir DIR")?;
+    let name_of_folder = folder.display();
+    let is_new = !folder.try_exists().with_context(|| name_of_folder.to_string())?;
+    ensure!(
+        !is_new || matches!(options.action, Action::Create { .. }),
+        "there is no folder {name_of_folder}; give the --data-dir that the hub runs with"
+    );
+    let tokens = Tokens::new(Some(&folder));
     let mut stdout = io::stdout();
     match options.action {
         Action::Create { name, role, room: rooms, device: devices } => {
@@ -50,9 +58,18 @@ pub fn run(options: Options) -> Result<()> {
                 "{}",
                 tokens.create(&name, role, Scope { rooms, devices }).map_err(Error::msg)?
             )?;
+            if is_new {
+                eprintln!(
+                    "Made the folder {name_of_folder}. Only a hub with that --data-dir knows this token."
+                );
+            }
         }
         Action::List => {
-            for token in tokens.list().map_err(Error::msg)? {
+            let listed = tokens.list().map_err(Error::msg)?;
+            if listed.is_empty() {
+                eprintln!("There is no token in {name_of_folder}.");
+            }
+            for token in listed {
                 let limits = if token.scope.is_whole_home() {
                     "whole home".to_owned()
                 } else {

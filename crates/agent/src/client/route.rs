@@ -24,6 +24,11 @@ pub enum Route {
         is_sse: Option<bool>,
         tools: ToolFilter,
     },
+    /// Streamable HTTP, through a client that has its own credentials and trust.
+    Prepared {
+        url: Url,
+        http: reqwest::Client,
+    },
     InProcess(InProcess),
     /// Its entry has this mistake, which costs no other server.
     Unusable(String),
@@ -33,14 +38,14 @@ impl Route {
     pub(super) fn offers(&self, tool: &str) -> bool {
         match self {
             Self::Program { tools, .. } | Self::Http { tools, .. } => tools.lets_through(tool),
-            Self::InProcess(_) | Self::Unusable(_) => true,
+            Self::Prepared { .. } | Self::InProcess(_) | Self::Unusable(_) => true,
         }
     }
 
     /// Some servers keep their key in the URL, so an error gives only its origin.
     pub(super) fn without_secrets(&self, error: ServerError) -> ServerError {
         match (self, error) {
-            (Self::Http { url, .. }, ServerError::Transport(words)) => {
+            (Self::Http { url, .. } | Self::Prepared { url, .. }, ServerError::Transport(words)) => {
                 ServerError::Transport(words.replace(url.as_str(), &url.origin().ascii_serialization()))
             }
             (_, error) => error,

@@ -76,6 +76,7 @@ impl Session {
                 let http = http.build().map_err(|error| ServerError::transport(&error))?;
                 Self::new(over_http(&handler, http, &url, is_sse).await?)
             }
+            Route::Prepared { url, http } => Self::new(over_http(&handler, http, &url, Some(false)).await?),
             #[cfg(feature = "subprocess")]
             Route::Program { command, args, env, cwd, .. } => {
                 Self::of_program(&handler, || Program::start(&command, &args, &env, cwd.as_deref())).await?

@@ -1,19 +1,21 @@
-//! The commands that are a client: of the built-in hub, or of the servers in a file.
+//! The commands that are a client: of the built-in hub, of a running one, or of the servers in a file.
 
 mod assistant;
 mod browse;
+mod running_hub;
 mod terminal;
 
-use std::{path::PathBuf, process::ExitCode, sync::Arc, time::Duration};
+use std::{env, path::PathBuf, process::ExitCode, sync::Arc, time::Duration};
 
 use anyhow::{Result, ensure};
 use harmony_agent::{Client, Route, read_servers};
 use harmony_server::{Caller, Engine, Role, Scope};
 use terminal::Terminal;
+pub use terminal::printable;
 
 use crate::{
     hub::{self, Lifetime},
-    signals::Signals,
+    signals::{Signals, exit_code},
 };
 
 #[derive(clap::Subcommand)]
@@ -43,6 +45,13 @@ pub struct With<T: clap::Args> {
 #[derive(clap::Args)]
 #[command(next_help_heading = "Servers")]
 struct Servers {
+    /// Use the hub that runs at this address, with the token in HARMONY_MCP_TOKEN, in place of the built-in one
+    // Plain text, since clap would quote a value that its parser refused.
+    #[arg(long, value_name = "URL", conflicts_with_all = ["network", "trace", "timeout_ms"])]
+    url: Option<String>,
+    /// Also trust the authorities, or that hub's self-signed certificate, in this PEM file
+    #[arg(long, value_name = "FILE", requires = "url")]
+    ca_file: Option<PathBuf>,
     /// Use the servers of this mcpServers file. The built-in hub then runs only with --home
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
@@ -92,7 +101,11 @@ impl<T: clap::Args> With<T> {
         let timeout = Duration::from_millis(self.servers.request_timeout_ms);
         // No token's name has brackets, so none can pass for this caller.
         let caller = Arc::new(Caller::new("(command)".to_owned(), T::ROLE, Scope::default()));
-        let (routes, engine) = self.servers.routes(caller.clone(), T::LIFETIME).await?;
+        let running_hub = match signals.unless_stopped(self.servers.running_hub(timeout)).await {
+            Ok(route) => route?,
+            Err(signal) => return Ok(exit_code(signal)),
+        };
+        let (routes, engine) = self.servers.routes(running_hub, caller.clone(), T::LIFETIME).await?;
         if let Some(engine) = &engine {
             // The hub puts no form to an operator's client, so it is given the person directly.
             engine.set_approver(terminal.approver());
@@ -109,18 +122,38 @@ impl<T: clap::Args> With<T> {
 }
 
 impl Servers {
+    async fn running_hub(&self, timeout: Duration) -> Result<Option<Route>> {
+        let Some(url) = &self.url else { return Ok(None) };
+        // clap cannot tell a flag from its variable, which a shell may have set for every command.
+        for (flag, value, variable) in [
+            ("--home", &self.hub.home, "HARMONY_MCP_HOME"),
+            ("--data-dir", &self.hub.data_dir, "HARMONY_MCP_DATA_DIR"),
+        ] {
+            ensure!(
+                value.is_none() || *value == env::var_os(variable).map(PathBuf::from),
+                "{flag} cannot be used with --url: the hub that runs there has its own"
+            );
+        }
+        running_hub::route(url, self.ca_file.as_deref(), timeout).await.map(Some)
+    }
+
     async fn routes(
         self,
+        running_hub: Option<Route>,
         caller: Arc<Caller>,
         lifetime: Lifetime,
     ) -> Result<(Vec<(String, Route)>, Option<Engine>)> {
         let mut routes = Vec::new();
         if let Some((name, bytes)) = self.config.as_deref().map(hub::read_file).transpose()? {
             routes = read_servers(&name, &bytes)?;
-            if !self.hub.names_a_home() {
+            if !self.hub.names_a_home() && running_hub.is_none() {
                 ensure!(!routes.is_empty(), "{name}: it names no server that is switched on");
                 return Ok((routes, None));
             }
+        }
+        if let Some(route) = running_hub {
+            routes.insert(0, ("home".to_owned(), route));
+            return Ok((routes, None));
         }
         let engine = self.hub.start(lifetime).await?;
         let hub = engine.clone();

@@ -1,8 +1,8 @@
 //! HTTP to the hub, and what each way of failing says about a request's fate.
 
-use std::{env, io, path::Path, time::Duration};
+use std::{io, path::Path, time::Duration};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use futures::{
     StreamExt,
     stream::{self, BoxStream},
@@ -13,8 +13,7 @@ use harmony_server::rmcp::{
 };
 use reqwest::{
     Body, Method, RequestBuilder, Response, StatusCode, Url,
-    header::{ACCEPT, AUTHORIZATION, CONTENT_LENGTH, CONTENT_TYPE, HeaderMap, HeaderValue},
-    redirect, retry,
+    header::{ACCEPT, CONTENT_LENGTH, CONTENT_TYPE, HeaderMap, HeaderValue},
 };
 use serde_json::{Value, json};
 use sse_stream::SseStream;
@@ -24,8 +23,8 @@ use super::{
     client::Request,
     message::{Headers, is_response},
 };
+use crate::listener_access;
 
-const TOKEN_VARIABLE: &str = "HARMONY_MCP_TOKEN";
 /// For a message of the relay's own that nobody waits for.
 pub const BRIEF_WAIT: Duration = Duration::from_secs(2);
 
@@ -63,7 +62,6 @@ impl Failure {
 pub struct Hub {
     http: reqwest::Client,
     url: Url,
-    has_token: bool,
 }
 
 impl Hub {
@@ -71,25 +69,9 @@ impl Hub {
         ensure!(matches!(url.scheme(), "http" | "https"), "the URL must begin with http:// or https://");
         let mut headers = HeaderMap::new();
         headers.insert(ACCEPT, HeaderValue::from_static("application/json, text/event-stream"));
-        let token = env::var_os(TOKEN_VARIABLE).unwrap_or_default();
-        let token = token.to_string_lossy().trim().to_owned();
-        if !token.is_empty() {
-            let mut bearer = HeaderValue::try_from(format!("Bearer {token}"))
-                .with_context(|| format!("{TOKEN_VARIABLE} does not hold a token"))?;
-            bearer.set_sensitive(true);
-            headers.insert(AUTHORIZATION, bearer);
-        }
-        // With one fresh, direct connection for each request, a failure to connect proves that
-        // nothing was sent. A pooled one that the hub has closed would leave that in doubt.
-        let http = harmony_tls::http_client(ca_file)?
-            .pool_max_idle_per_host(0)
-            .no_proxy()
-            .redirect(redirect::Policy::none())
-            .retry(retry::never())
-            .read_timeout(silence)
-            .default_headers(headers)
-            .build()?;
-        Ok(Self { http, url, has_token: !token.is_empty() })
+        let http =
+            listener_access::client(ca_file)?.read_timeout(silence).default_headers(headers).build()?;
+        Ok(Self { http, url })
     }
 
     /// Returns with the response's head, by when the hub has taken the message.
@@ -158,7 +140,10 @@ impl Hub {
         match response.status() {
             status if status.is_success() => Ok(response),
             StatusCode::NOT_FOUND if is_in_session => Err(Failure::SessionGone),
-            StatusCode::UNAUTHORIZED => Err(self.unauthorized()),
+            StatusCode::UNAUTHORIZED => Err(Failure::refused(format!(
+                "The hub {} in this client's settings.",
+                listener_access::what_401_means()
+            ))),
             // A gateway answers so whether or not it passed the request on.
             status if status.is_server_error() => Err(Failure::Lost(format!("HTTP {status}"))),
             status => Err(match response.json::<Value>().await {
@@ -169,14 +154,6 @@ impl Hub {
                 )),
             }),
         }
-    }
-
-    fn unauthorized(&self) -> Failure {
-        let problem = if self.has_token { "did not accept the token" } else { "needs a token" };
-        Failure::refused(format!(
-            "The hub {problem} (HTTP 401). Make one with `harmony-mcp token create`, \
-             and set {TOKEN_VARIABLE} to it in this client's settings."
-        ))
     }
 }
 
