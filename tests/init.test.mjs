@@ -67,7 +67,7 @@ test('it overwrites neither a home file nor a token', async (t) => {
 test('a user and a password stay as they were typed, and are never printed', async (t) => {
   const address = await startGuardedBroker(t, PASSWORD);
   const home = `${scratch()}/home.json5`;
-  const { code, stdout, stderr } = await init(t, home, '--log', 'trace', '--broker', address, '--username', '007', '--password-file', scratchFile('password', `\ufeff${PASSWORD}\r\n`));
+  const { code, stdout, stderr } = await init(t, home, '--log', 'trace', '--broker', address, '--username', '007', '--password-file', scratchFile('password', `\ufeff${PASSWORD}\r\n  \r\n`));
   assert.equal(code, 0, stderr);
   assert.deepEqual(gatewayIn(home), { broker: `mqtt://${address}`, username: '007', password: PASSWORD });
   assert.doesNotMatch(stdout + stderr, /sword/);
@@ -95,9 +95,10 @@ test('what does not work is named, and leaves nothing behind', async (t) => {
     [['--home-assistant', nobody, '--token-file', secret], /Home Assistant.*cannot be reached/],
     [['--home-assistant', nobody, '--token-file', scratchFile('token', 'swordfish and chips')], /one word/],
     [['--broker', `mqtt://me:swordfish@${nobody}`], /cannot be reached.*refused/],
-    [['--broker', `http://me:swordfish@${nobody}`, '--no-check'], /must look like mqtt:/],
+    [['--broker', `http://me:swordfish@${nobody}`, '--no-check'], /^harmony-mcp: the broker must look like mqtt:/],
     [['--broker', guarded], /--username and --password-file/],
     [['--broker', guarded, '--username', '007', '--password-file', secret], /refused the connection/],
+    [['--broker', guarded, '--username', '007', '--password-file', scratchFile('empty', '')], /first line must be the password/],
     [['--broker', (await startBroker(t)).url], /no zigbee2mqtt has published/],
   ]) {
     const folder = scratch();

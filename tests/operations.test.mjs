@@ -117,6 +117,7 @@ test('a mistyped data folder never passes in silence', async (t) => {
   }
   assert.match((await launch(t, ['token', 'list', '--data-dir', scratch()])).stderr, /no token in/);
   assert.match((await launch(t, ['audit', '--data-dir', scratch()])).stderr, /No call is recorded/);
+  assert.match((await launch(t, ['call', 'get_routines', '--data-dir', `${scratch()}/dta`])).stderr, /dta is new/);
   const made = await launch(t, ['token', 'create', 'me', '--role', 'owner', '--data-dir', typo]);
   assert.match(made.stderr, /Made the folder .*dta/);
   assert.match(made.stdout, /^hmcp_\w+\n$/);

@@ -35,7 +35,7 @@ pub struct Inspection {
 }
 
 impl Inspection {
-    /// It waits for the disk.
+    /// It waits for the disk. Not for a process that has a hub on this folder, whose locks it would drop.
     pub fn of(folder: &Path) -> io::Result<Self> {
         let mut names = Vec::new();
         for entry in fs::read_dir(folder)? {
@@ -67,6 +67,8 @@ impl Inspection {
     }
 
     fn read_database(&mut self, path: &Path) -> Result<(), Cause> {
+        // SQLite would not say why it cannot.
+        File::open(path)?;
         let mut connection = open_without_a_trace(path)?;
         let snapshot = connection.transaction()?;
         let verdict: String = snapshot.query_row("PRAGMA quick_check(1)", [], |row| row.get(0))?;

@@ -78,6 +78,9 @@ pub(crate) enum Update {
 impl CommandService {
     /// Must be called on a Tokio runtime. Without a data folder nothing is stored.
     pub fn start(link: Link, data_dir: Option<&Path>) -> Result<Self, StoreError> {
+        if let Some(folder) = data_dir.filter(|folder| !folder.exists()) {
+            tracing::info!("the data folder {} is new, and has no token, scene or history", folder.display());
+        }
         let tokens = Tokens::for_hub(data_dir)?;
         let audit = Audit::open(data_dir)?;
         let mut dispatcher = Dispatcher::new(data_dir.is_some(), Safeguards::default());

@@ -30,7 +30,7 @@ pub fn check(home: Option<&Home>, newest_record: Option<SystemTime>, findings: &
     } else if let Some(newest) = newest_record.filter(|newest| *newest > now + MOST_BEHIND) {
         let finding = format!("it says {}, but a record is from {}", in_words(now), in_words(newest));
         let remedy = format!(
-            "{SET_IT} If it was wrong then and is right now, this passes once the hub has been used."
+            "{SET_IT} If it is right, it was wrong then, and schedules may wait an hour after a start."
         );
         findings.fault(SUBJECT, finding, remedy);
     } else {

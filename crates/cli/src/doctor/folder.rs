@@ -9,6 +9,8 @@ use tempfile::TempDir;
 use super::Findings;
 
 pub const SUBJECT: &str = "Data folder";
+const RESTORE_IT: &str = "If a newer release wrote it, run that one. Otherwise stop the hub, and restore the file \
+                          from a backup or move it away to start without what it held.";
 
 pub fn check(folder: Option<&Path>, findings: &mut Findings) -> Inspection {
     let Some(folder) = folder else {
@@ -28,9 +30,12 @@ pub fn check(folder: Option<&Path>, findings: &mut Findings) -> Inspection {
     let faults_before = findings.faults;
     #[cfg(unix)]
     super::permissions::check_folder(folder, &stored, findings);
-    for error in stored.files.iter().filter_map(|(_, error)| error.as_ref()) {
-        let remedy =
-            "Stop the hub. Restore the file from a backup, or move it away to start without what it held.";
+    for (path, error) in &stored.files {
+        let Some(error) = error else { continue };
+        let remedy = match fs::File::open(path) {
+            Ok(_) => RESTORE_IT,
+            Err(_) => "Run doctor as the hub's user, and let that user own the file.",
+        };
         findings.fault(SUBJECT, error, remedy);
     }
     if findings.faults == faults_before {

@@ -1,6 +1,6 @@
 //! What a newcomer says of their gateway, and the home file for it.
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
 use harmony_home::Home;
 use serde_json::Value;
 
@@ -50,7 +50,10 @@ impl Gateway {
     }
 
     pub fn home(&self) -> Result<Home> {
-        Ok(Home::parse("the new home file", self.home_file().as_bytes())?)
+        Home::parse("draft", self.home_file().as_bytes()).map_err(|error| {
+            // It starts with a line and a field of a file that nobody has seen.
+            anyhow!("{}", error.to_string().splitn(3, ": ").last().unwrap_or_default())
+        })
     }
 
     pub fn home_file(&self) -> String {

@@ -14,7 +14,7 @@ use std::{
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use gateway::{Gateway, Kind};
-use harmony_home::{Device, Home, Token};
+use harmony_home::{Device, Token};
 use harmony_server::{Role, Scope, Tokens};
 use next_steps::NextSteps;
 use tempfile::NamedTempFile;
@@ -46,7 +46,7 @@ pub struct Options {
     /// The broker's user
     #[arg(long, value_name = "NAME", requires = "broker")]
     username: Option<String>,
-    /// A file with that user's password
+    /// A file whose first line is that user's password
     #[arg(long, value_name = "FILE", requires = "username")]
     password_file: Option<PathBuf>,
     /// zigbee2mqtt's base topic [default: the one that is found]
@@ -141,7 +141,9 @@ impl Options {
 /// Spaces may be part of it; what an editor adds is not.
 fn read_password(file: &Path) -> Result<String> {
     let text = fs::read_to_string(file).with_context(|| file.display().to_string())?;
-    Ok(text.trim_start_matches('\u{feff}').trim_end_matches(['\r', '\n']).to_owned())
+    let line = text.trim_start_matches('\u{feff}').lines().next().unwrap_or_default();
+    ensure!(!line.is_empty(), "{}: its first line must be the password", file.display());
+    Ok(line.to_owned())
 }
 
 /// Only its owner may read it, and it is removed when it is dropped.
@@ -182,7 +184,7 @@ async fn find_devices(gateway: &mut Gateway, no_check: bool) -> Result<Option<Ve
 /// Fills in the credentials and the base topic where they turn out to be needed.
 async fn reach_zigbee2mqtt(gateway: &mut Gateway) -> Result<()> {
     loop {
-        let home: Home = gateway.home()?;
+        let home = gateway.home()?;
         let (broker, base) = home.boards[0].import.as_ref().expect("the file names a zigbee2mqtt");
         match zigbee2mqtt::examine(broker, base).await {
             Ok(_) => return Ok(()),
