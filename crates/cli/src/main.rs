@@ -4,8 +4,13 @@ mod audit;
 mod board;
 mod check;
 mod client;
+mod completions;
+mod doctor;
 mod home_watcher;
 mod hub;
+mod init;
+mod leftovers;
+mod listener_access;
 mod local_boards;
 mod machines;
 mod node;
@@ -14,6 +19,7 @@ mod reload;
 mod serve;
 mod signals;
 mod token;
+mod trial;
 #[cfg_attr(not(feature = "xiaozhi"), path = "no_xiaozhi.rs")]
 mod xiaozhi;
 
@@ -26,6 +32,7 @@ use clap::{CommandFactory, Parser, Subcommand};
 use tracing_subscriber::{filter::Targets, prelude::*};
 
 const AFTER_HELP: &str = r#"Examples:
+  harmony-mcp init
   harmony-mcp call control_device '{"device_id": "卧室灯", "action": "on"}'
   harmony-mcp serve --home home.json5 --http 8765 --data-dir data
 
@@ -43,7 +50,9 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Run a hub, with its boards in this process
+    /// Write a first home file and a token, for a zigbee2mqtt or a Home Assistant
+    Init(init::Options),
+    /// Run a hub
     Serve(Box<serve::Options>),
     /// Host one board on this machine, for a hub on another
     Node(node::Options),
@@ -59,6 +68,8 @@ enum Command {
     Audit(audit::Options),
     /// Check a home file, and report its first mistake with its place
     Check(check::Options),
+    /// Check the home file, the data folder, the clock, the gateways and the boards
+    Doctor(doctor::Options),
     /// Print the JSON Schema of the home file
     Schema,
     /// Print a completion script for a shell
@@ -90,10 +101,10 @@ async fn run(command: Command) -> anyhow::Result<ExitCode> {
         Command::Serve(options) => serve::run(*options).await?,
         Command::Client(command) => return client::run(*command).await,
         Command::Completions { shell } => {
-            let mut script = Vec::new();
-            clap_complete::generate(shell, &mut Cli::command(), "harmony-mcp", &mut script);
-            io::stdout().write_all(&script)?;
+            write!(io::stdout(), "{}", completions::script(shell, Cli::command()))?
         }
+        Command::Init(options) => return init::run(options).await,
+        Command::Doctor(options) => return doctor::run(options).await,
         Command::Relay(options) => relay::run(options).await?,
         Command::Token(options) => token::run(options)?,
         Command::Node(options) => node::run(options).await?,

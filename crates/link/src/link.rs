@@ -208,11 +208,6 @@ impl Link {
         self.0.core.lock().peer.join_status()
     }
 
-    /// See [`Peer::most_announcement_bytes`].
-    pub fn most_announcement_bytes(&self) -> usize {
-        self.0.core.lock().peer.most_announcement_bytes()
-    }
-
     /// Makes a hub drop all that it knows of a board that has stopped for good.
     pub fn forget_board(&self, board_id: &str) {
         self.change(|core, _| core.peer.forget_board(board_id));

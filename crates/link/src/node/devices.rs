@@ -43,7 +43,7 @@ pub(super) enum Turn {
 pub(super) struct Devices {
     pub log: EventLog,
     /// Of the announcement.
-    pub most_bytes: usize,
+    most_bytes: usize,
     /// The devices that are about to be hosted in another way. Only a `stop` of their motion may start.
     pub held_back: BTreeSet<String>,
     hosted: BTreeMap<String, Hosted>,

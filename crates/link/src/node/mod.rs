@@ -157,10 +157,6 @@ impl Node {
         self.devices.status(device_id).map(|status| &status.state)
     }
 
-    pub fn most_announcement_bytes(&self) -> usize {
-        self.devices.most_bytes
-    }
-
     /// Hands each device whose turn has come its next command. True if any was started.
     pub fn start_jobs(&mut self, now: Millis, store: &mut Store) -> bool {
         while let Some((job, running)) = self.running.iter().find(|(_, running)| now >= running.give_up_at) {

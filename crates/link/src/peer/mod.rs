@@ -147,11 +147,6 @@ impl Peer {
         self.node.as_ref().filter(|node| node.key.is_some()).map(|node| node.join_status)
     }
 
-    /// The bytes in which this peer's devices must be described.
-    pub fn most_announcement_bytes(&self) -> usize {
-        self.node.as_ref().map_or(0, Node::most_announcement_bytes)
-    }
-
     fn own_key(&self) -> Option<&BoardKey> {
         self.node.as_ref()?.key.as_ref()
     }
