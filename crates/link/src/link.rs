@@ -189,9 +189,16 @@ impl Link {
 
     /// Waits until this hub knows all that `board`, a node in this process, has hosted and reported so far.
     pub async fn catch_up_with(&self, board: &Self) {
-        let Some((boot, progress)) = board.0.core.lock().peer.progress_once_written() else { return };
-        while !self.0.stopped.is_cancelled() && self.read(|hub, _| hub.holds(boot, progress)) == Some(false) {
-            tokio::time::sleep(Duration::from_millis(1)).await;
+        let progress = || board.0.core.lock().peer.progress_once_written();
+        let is_held = |mark: Option<_>| {
+            mark.is_none_or(|(boot, progress)| self.read(|hub, _| hub.holds(boot, progress)) != Some(false))
+        };
+        let first = progress();
+        let mut changes = self.changes();
+        // A board that has since lost a device may never reach the first mark, and a busy one never its latest.
+        while !self.0.stopped.is_cancelled() && !is_held(first) && !is_held(progress()) {
+            let _ = tokio::time::timeout(Duration::from_millis(5), changes.recv()).await;
+            changes = changes.resubscribe();
         }
     }
 
