@@ -8,7 +8,7 @@ use std::{
 };
 
 use anyhow::{Context, Error, Result};
-use harmony_home::{Home, LinkSettings, MAX_FILE_BYTES};
+use harmony_home::{Home, MAX_FILE_BYTES};
 use harmony_link::{Config, Link, MAX_TIMEOUT_MS, Millis, drivers::VirtualDevices};
 use harmony_platforms::LocalNetwork;
 use harmony_server::{Engine, Settings};
@@ -118,8 +118,7 @@ pub struct Running {
     pub engine: Engine,
     /// `None` where they run on a simulated network.
     pub boards: Option<LocalBoards>,
-    /// As the hub's link was started.
-    pub link_settings: LinkSettings,
+    pub home: Arc<Home>,
 }
 
 impl Options {
@@ -185,6 +184,6 @@ impl Options {
             Some((simulated, scenario)) => simulated.play(&scenario),
             None => devices.start_clock(),
         }
-        Ok(Running { engine, boards, link_settings: home.link.clone() })
+        Ok(Running { engine, boards, home })
     }
 }

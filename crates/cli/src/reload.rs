@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use anyhow::{Error, Result, bail};
-use harmony_home::{Home, LinkSettings};
+use harmony_home::Home;
 use harmony_server::Engine;
 
 use crate::{
@@ -14,10 +14,10 @@ use crate::{
 
 /// Follows each edit, one at a time, for as long as it is polled.
 pub async fn keep_following(mut watcher: HomeWatcher, running: Running) {
-    let Running { engine, mut boards, link_settings } = running;
+    let Running { engine, mut boards, home: mut current } = running;
     loop {
         let followed = match watcher.next().await {
-            Ok(home) => follow(&engine, boards.as_mut(), &link_settings, home).await,
+            Ok(home) => follow(&engine, boards.as_mut(), &mut current, home).await,
             Err(mistake) => Err(mistake),
         };
         if let Err(mistake) = followed {
@@ -32,15 +32,15 @@ pub async fn keep_following(mut watcher: HomeWatcher, running: Running) {
 async fn follow(
     engine: &Engine,
     boards: Option<&mut LocalBoards>,
-    link_settings: &LinkSettings,
+    current: &mut Arc<Home>,
     mut home: Home,
 ) -> Result<()> {
     let Some(boards) = boards else {
         bail!("a hub that runs with --network keeps the home that it started with; restart it");
     };
     take_system_zone(&mut home);
-    let has_other_broker = home.link.broker != link_settings.broker;
-    home.link.broker.clone_from(&link_settings.broker);
+    let has_other_broker = home.link.broker != current.link.broker;
+    home.link.broker.clone_from(&current.link.broker);
     let home = Arc::new(home);
     let changes = boards.prepare(&home).await?;
     let disturbed = changes.disturbed();
@@ -48,6 +48,9 @@ async fn follow(
         engine.change_home(home.clone(), disturbed, boards.apply(changes)).await.map_err(Error::msg)?;
     if let Err(error) = applied {
         tracing::error!("a device of the home file is not hosted: {error:#}");
+    }
+    if current.is_all_virtual() && !home.is_all_virtual() && engine.tokens().is_empty() {
+        tracing::info!("the home has real devices now, so clients over HTTP need a token");
     }
     if has_other_broker {
         tracing::warn!("the broker under link changes only with a restart; the rest of the edit is in use");
@@ -59,5 +62,6 @@ async fn follow(
         home.scenes.iter().count(),
         home.time.routines.len()
     );
+    *current = home;
     Ok(())
 }
