@@ -128,7 +128,8 @@ describe('the command', TOGETHER, () => {
 
   test('needs no environment and no home file', async (t) => {
     const { code, stdout, stderr } = await launch(t, ['ask', '打开卧室灯'], { PATH: undefined });
-    assert.deepEqual([code, stderr], [0, '']);
+    assert.equal(code, 0);
+    assert.match(stderr, /^.* this is the demo home.*\n$/);
     assert.match(stdout, /^卧室灯已打开。\n {2}\[confirmed\] light_bedroom .*\n$/);
   });
 
