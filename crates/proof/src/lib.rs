@@ -8,6 +8,7 @@ mod bridge;
 mod checker;
 mod event_checker;
 pub mod figures;
+pub mod judge;
 mod layout;
 mod obvious;
 mod schedule;

@@ -7,7 +7,7 @@ use harmony_link::Safeguard;
 use harmony_proof::{
     Design, Detail, Schedule,
     figures::{self, COMMANDS_PER_SCHEDULE, Campaign, Footprint, LossPoint, SAFEGUARDS, Trial},
-    year,
+    judge, ms, year,
 };
 
 const SCHEDULES: u64 = 10_000;
@@ -59,6 +59,17 @@ enum Task {
         #[arg(long, default_value_t = 0)]
         first_seed: u64,
     },
+    /// Judges a run of real processes, as scripts/bench network records one
+    Judge {
+        /// What a caller asked and heard
+        calls: PathBuf,
+        /// What the devices did: each board's --trace
+        #[arg(required = true)]
+        traces: Vec<PathBuf>,
+        /// The hub's timeout, and an allowance for the way to and from its caller
+        #[arg(long)]
+        limit_ms: u64,
+    },
     /// Prints every table of docs/guarantees.md and draws its plot
     Figures {
         #[arg(long, default_value_t = SCHEDULES)]
@@ -102,6 +113,7 @@ fn main() -> Result<ExitCode, Box<dyn Error>> {
         Task::Loss { commands } => are_sound(&loss(commands)),
         Task::Bounds { commands } => bounds(commands),
         Task::Year { seeds, first_seed } => years(first_seed, seeds),
+        Task::Judge { calls, traces, limit_ms } => judge_files(calls, &traces, limit_ms)?,
         Task::Figures { schedules, plot } => {
             let points = loss(COMMANDS_PER_POINT);
             let svg = figures::loss_plot(&points[..Trial::curve().count()])?;
@@ -126,6 +138,19 @@ fn campaign(design: Design, first_seed: u64, schedules: u64) -> bool {
     }
     println!("{}", figures::campaign_table(&campaign));
     campaign.failing_seeds.is_empty()
+}
+
+fn judge_files(calls: PathBuf, traces: &[PathBuf], limit_ms: u64) -> Result<bool, Box<dyn Error>> {
+    let read = |path: &PathBuf| {
+        std::fs::read_to_string(path).map_err(|error| format!("{}: {error}", path.display()))
+    };
+    let traces: String = traces.iter().map(read).collect::<Result<_, _>>()?;
+    let checker = judge::judge(&read(&calls)?, &traces, ms(limit_ms))?;
+    for violation in &checker.violations {
+        println!("{:?} at uptime_us {}: {}", violation.promise, violation.at.as_micros(), violation.what);
+    }
+    println!("{}", judge::verdict_tables(&checker));
+    Ok(checker.violations.is_empty())
 }
 
 /// True if the checker caught the loss of every safeguard.

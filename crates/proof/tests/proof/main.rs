@@ -6,6 +6,7 @@ mod curtains;
 mod events;
 mod guarantees;
 mod isolation;
+mod judge;
 mod presence;
 mod strangers;
 mod year;
