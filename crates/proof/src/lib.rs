@@ -9,6 +9,7 @@ mod checker;
 mod event_checker;
 pub mod figures;
 mod impostor;
+pub mod judge;
 mod layout;
 mod obvious;
 mod schedule;

@@ -7,6 +7,7 @@ mod events;
 mod guarantees;
 mod idle;
 mod isolation;
+mod judge;
 mod presence;
 mod strangers;
 mod year;
