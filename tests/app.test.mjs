@@ -74,6 +74,28 @@ test('two boards are set up and paired, and the hub commands the node and passes
   await hub.shows(/FAIL a row reaches back.*unknown/);
 });
 
+test('a paired node is shown as not sealed, is refused with a wrong code, joins with its own, and is removed', async (t) => {
+  const add = boards(t);
+  const [hub, node] = [await setUp(t, add('hall'), 'Hub'), await setUp(t, add('back'), 'Node', HOUSEHOLD)];
+  await hub.tap('Boards');
+  await hub.shows(/back\nNot sealed/);
+  await hub.type('back', 'Name of a board');
+  await hub.tap('Make a join code');
+  const code = await until(() => hub.text().match(/hmcj_\w+/)?.[0]);
+  for (const [typed, status] of [[`hmcj_${'0'.repeat(64)}`, /refuses the join code/], [code, /Joined/]]) {
+    await node.tap('Settings');
+    await node.tap('Set up this board');
+    await node.type(typed, 'Join code, if the hub has made one');
+    await node.tap('Start');
+    await node.tap('Boards');
+    await node.shows(status);
+  }
+  await hub.shows(/back\nOnline[^]*back\nSealed/);
+  await hub.tap('Remove');
+  await hub.shows(/back\nRemoved/);
+  await node.shows(/refuses the join code/);
+});
+
 test('each device shows its own controls, and a lock waits for the person, in Chinese', async (t) => {
   const board = boards(t)('front');
   await setUp(t, board, 'Hub', HOUSEHOLD).then(async (first) => (await first.shows(/吊灯/), first.quit()));

@@ -77,6 +77,7 @@ class Screen {
     const root = (this.#parent = { attributes: {}, children: [] });
     this.#stillMounted = new Map();
     this.#mount(0, this.page);
+    for (const [place, component] of this.#mounted) if (!this.#stillMounted.has(place)) component.aboutToDisappear?.();
     this.#mounted = this.#stillMounted;
     const top = id ? flatten(root).find((node) => node.attributes.id === id) : root;
     return top ? flatten(top) : [];

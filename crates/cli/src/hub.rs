@@ -8,8 +8,8 @@ use std::{
 };
 
 use anyhow::{Context, Error, Result};
-use harmony_home::{Home, LinkSettings, MAX_FILE_BYTES};
-use harmony_link::{Config, Link, MAX_TIMEOUT_MS, Millis, drivers::VirtualDevices};
+use harmony_home::{Home, MAX_FILE_BYTES};
+use harmony_link::{Config, MAX_TIMEOUT_MS, drivers::VirtualDevices};
 use harmony_platforms::LocalNetwork;
 use harmony_server::{Engine, Settings};
 use harmony_sim::{Scenario, SimulatedHome};

@@ -41,25 +41,25 @@ impl BoardChange {
         &self.disturbed
     }
 
-    /// For a board that does not run yet. Apply it to [`HostedBoard::empty`].
+    /// For an unsealed board that does not run yet. Apply it to [`HostedBoard::empty`].
     pub async fn first(board: &Board) -> Result<Self, BoardError> {
-        Self::between(Arc::new(Board::empty(&board.id)), board).await
+        Self::between(Arc::new(Board::empty(&board.id)), board, MAX_ANNOUNCEMENT_BYTES).await
     }
 
-    async fn between(former: Arc<Board>, board: &Board) -> Result<Self, BoardError> {
+    async fn between(former: Arc<Board>, board: &Board, room: usize) -> Result<Self, BoardError> {
         let board = Arc::new(board.clone());
         let check = move || {
-            check_size(&board)?;
+            check_size(&board, room)?;
             let disturbed = changed_entries(&former, &board);
-            Ok(Self { disturbed, ..Self::check(board)? })
+            Ok(Self { disturbed, ..Self::check(board, room)? })
         };
         spawn_blocking(check).await.expect("a check neither panics nor is cancelled")
     }
 
     /// It reads files, and grows with the board.
-    fn check(board: Arc<Board>) -> Result<Self, BoardError> {
+    fn check(board: Arc<Board>, room: usize) -> Result<Self, BoardError> {
         home_assistant::check(&board)?;
-        Ok(Self { brokers: zigbee::Plans::of(&board)?, board, disturbed: BTreeSet::new() })
+        Ok(Self { brokers: zigbee::Plans::of(&board, room)?, board, disturbed: BTreeSet::new() })
     }
 }
 
@@ -70,7 +70,7 @@ impl HostedBoard {
         board: &Board,
         virtual_devices: &VirtualDevices,
     ) -> Result<(Self, Connecting), BoardError> {
-        let change = BoardChange::check(Arc::new(board.clone()))?;
+        let change = BoardChange::check(Arc::new(board.clone()), link.announcement_room())?;
         let mut hosted = Self::empty(link, &board.id, virtual_devices);
         let connecting = hosted.replace(change)?;
         Ok((hosted, connecting))
@@ -99,7 +99,8 @@ impl HostedBoard {
 
     /// Finds what could go wrong and which devices are concerned, and changes none of them.
     pub async fn prepare(&self, board: &Board) -> Result<BoardChange, BoardError> {
-        let mut change = BoardChange::between(self.board.clone(), board).await?;
+        let mut change =
+            BoardChange::between(self.board.clone(), board, self.link.announcement_room()).await?;
         change.disturbed.extend(self.brokers.disturbed_by(&mut change.brokers).await);
         change.disturbed.extend(self.home_assistant.disturbed_by(&change.board));
         Ok(change)
@@ -215,14 +216,10 @@ fn changed_entries(former: &Board, board: &Board) -> BTreeSet<String> {
 }
 
 /// The link would say so only when half of the devices had been hosted.
-fn check_size(board: &Board) -> Result<(), HostError> {
+fn check_size(board: &Board, room: usize) -> Result<(), HostError> {
     let mut bytes = 0;
     for hosted in &board.devices {
         bytes += serde_json::to_vec(&hosted.device).map_or(0, |text| text.len() + 1);
     }
-    if bytes > MAX_ANNOUNCEMENT_BYTES {
-        Err(HostError::AnnouncementTooLarge { most_bytes: MAX_ANNOUNCEMENT_BYTES })
-    } else {
-        Ok(())
-    }
+    if bytes > room { Err(HostError::AnnouncementTooLarge { most_bytes: room }) } else { Ok(()) }
 }

@@ -66,6 +66,7 @@ pub struct Link(Arc<Shared>);
 
 struct Shared {
     clock: Clock,
+    announcement_room: usize,
     core: Mutex<Core>,
     wake: Notify,
     changes: broadcast::Sender<Change>,
@@ -88,6 +89,7 @@ struct Core {
 impl Link {
     /// Spawns the peer on the current runtime.
     pub fn start(config: Config, platform: impl Platform, Mailbox(inbox, inputs): Mailbox) -> Self {
+        let announcement_room = crate::node::announcement_room(config.join_code.is_some());
         let core = Core {
             peer: Peer::new(config, platform.terms()),
             waiters: HashMap::new(),
@@ -96,6 +98,7 @@ impl Link {
         };
         let link = Self(Arc::new(Shared {
             clock: platform.clock(),
+            announcement_room,
             core: Mutex::new(core),
             wake: Notify::new(),
             changes: broadcast::Sender::new(CHANGE_BACKLOG),
@@ -261,6 +264,11 @@ impl Link {
             core.drivers.insert(id, driver);
             Ok(())
         })
+    }
+
+    /// How many bytes this board's descriptions may have together.
+    pub fn announcement_room(&self) -> usize {
+        self.0.announcement_room
     }
 
     pub fn hosts(&self, device_id: &str) -> bool {

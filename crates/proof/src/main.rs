@@ -5,8 +5,8 @@ use std::{error::Error, path::PathBuf, process::ExitCode};
 use clap::{Args, Parser};
 use harmony_link::Safeguard;
 use harmony_proof::{
-    Design, Detail, Schedule,
-    figures::{self, COMMANDS_PER_SCHEDULE, Campaign, Footprint, LossPoint, SAFEGUARDS, Trial},
+    Design, Detail,
+    figures::{self, Campaign, Footprint, LossPoint, SAFEGUARDS, Trial},
     judge, ms, year,
 };
 

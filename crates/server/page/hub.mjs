@@ -18,7 +18,7 @@
  * @property {boolean} has_every_device
  * @property {Device[]} devices
  * @property {Array<{ name: string, alias: string | null, description: string | null }>} scenes
- * @property {Array<{ name: string, online: boolean, devices: number, conflicts: string[], trouble: string | null }>} boards
+ * @property {Array<{ name: string, online: boolean, devices: number, sealed: boolean | null, conflicts: string[], trouble: string | null }>} boards
  * @property {Array<Result & { time: string, caller: string, tool: string, arguments?: Record<string, unknown>, device_id?: string, outcome: string, duration_ms: number, words: Words }>} commands
  * @property {Record<string, Question>} questions
  * @property {Array<{ time: string, text: string, name?: string }>} notifications

@@ -78,10 +78,11 @@ function notificationLine({ text, time, name }) {
 }
 
 /** @param {Update['boards'][number]} board */
-function boardLine({ name, online, devices, conflicts, trouble }) {
+function boardLine({ name, online, devices, sealed, conflicts, trouble }) {
   const presence = element('b', {}, say(online ? 'online' : 'offline'));
   presence.dataset.outcome = online ? 'confirmed' : 'offline';
-  return element('li', {}, element('span', {}, name), presence, element('small', {}, [`${say('devices')} ${devices}`, ...conflicts, trouble].filter(Boolean).join(' · ')));
+  const sealing = sealed === null ? '' : say(sealed ? 'sealed' : 'unsealed');
+  return element('li', {}, element('span', {}, name), presence, element('small', {}, [`${say('devices')} ${devices}`, sealing, ...conflicts, trouble].filter(Boolean).join(' · ')));
 }
 
 /** @param {Update['questions']} questions */

@@ -5,6 +5,7 @@ const WORDS = {
   home: ['Home', '我的家'], scenes: ['Scenes', '场景'], boards: ['Boards', '开发板'], commands: ['Recent commands', '最近的指令'],
   notifications: ['Notifications', '通知'], routine: ['Routine', '自动化'], undo: ['Undo', '撤销'],
   later_hint: ['The scene waits, and its rest has not run yet.', '场景正在等待，后续步骤尚未执行。'],
+  sealed: ['Sealed', '已加密'], unsealed: ['Not sealed', '未加密'],
   no_room: ['Elsewhere', '其他'], no_commands: ['None yet', '暂无'], no_devices: ['No board has announced a device yet.', '还没有开发板上报设备。'],
   token: ['Token', '访问令牌'], token_hint: ['Make one in the app, or with', '请在应用中创建，或运行'], bad_token: ['That token is not valid', '令牌无效'],
   sign_in: ['Open', '进入'], sign_out: ['Sign out', '退出'], live: ['Live', '实时'], reconnecting: ['Hub unreachable. Trying again…', '连不上中枢，正在重试…'],

@@ -25,7 +25,8 @@ pub fn check(seen: &Overview, findings: &mut Findings) -> bool {
             let remedy = "Check its gateway. Pair devices in zigbee2mqtt, or expose entities to Assist in Home Assistant.";
             findings.note(&subject, "it has no device", remedy);
         } else {
-            findings.ok(&subject, format!("online. Devices: {}", board.devices.len()));
+            let sealed = if board.sealed == Some(true) { " and sealed" } else { "" };
+            findings.ok(&subject, format!("online{sealed}. Devices: {}", board.devices.len()));
         }
         for conflict in &board.conflicts {
             findings.fault(&subject, conflict, "Give one of the two another id.");

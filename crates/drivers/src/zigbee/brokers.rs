@@ -1,7 +1,7 @@
 //! One connection to each broker that a board names, kept in step with the home file.
 
 use harmony_home::{Board, Broker, Driver as Setting};
-use harmony_link::{Link, MAX_ANNOUNCEMENT_BYTES};
+use harmony_link::Link;
 use harmony_mqtt::Connector;
 use tokio::sync::mpsc;
 
@@ -28,12 +28,16 @@ struct Wanted {
 
 impl Plans {
     /// It reads each broker's `ca_file`.
-    pub fn of(board: &Board) -> Result<Self, BoardError> {
+    pub fn of(board: &Board, whole_room: usize) -> Result<Self, BoardError> {
         let mut plans: Vec<(&Broker, Plan)> = Vec::new();
         if let Some((broker, base)) = &board.import {
             plans.push((
                 broker,
-                Plan { import: Some(base.clone()), room: room_for(broker, board), ..Plan::default() },
+                Plan {
+                    import: Some(base.clone()),
+                    room: room_for(broker, board, whole_room),
+                    ..Plan::default()
+                },
             ));
         }
         for hosted in &board.devices {
@@ -69,8 +73,8 @@ impl Plans {
 }
 
 /// The bytes of the board's announcement that this broker's devices may fill.
-fn room_for(imported: &Broker, board: &Board) -> usize {
-    let mut room = MAX_ANNOUNCEMENT_BYTES - SPARE_BYTES;
+fn room_for(imported: &Broker, board: &Board, whole_room: usize) -> usize {
+    let mut room = whole_room - SPARE_BYTES;
     for hosted in &board.devices {
         if !matches!(&hosted.driver, Setting::Zigbee2Mqtt { broker, .. } if **broker == *imported) {
             room = room.saturating_sub(bytes_to_announce(&hosted.device));

@@ -6,8 +6,11 @@ use harmony_home::quoted;
 
 /// The store takes a value of just under 4 MiB.
 pub const MAX_ANNOUNCEMENT_BYTES: usize = 4_000_000;
+
 /// Sealing makes a row a third larger.
-pub(super) const MAX_SEALED_ANNOUNCEMENT_BYTES: usize = 3_000_000;
+pub(crate) const fn announcement_room(is_sealed: bool) -> usize {
+    if is_sealed { MAX_ANNOUNCEMENT_BYTES / 4 * 3 } else { MAX_ANNOUNCEMENT_BYTES }
+}
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum HostError {

@@ -17,7 +17,7 @@ use std::{
 };
 
 use devices::{Devices, Prepared};
-use error::MAX_SEALED_ANNOUNCEMENT_BYTES;
+pub(crate) use error::announcement_room;
 pub use error::{HostError, MAX_ANNOUNCEMENT_BYTES};
 use event_log::EventLog;
 use harmony_home::{Device, Layout, State};
@@ -70,7 +70,7 @@ impl Node {
         most_events: usize,
         safeguards: Safeguards,
     ) -> Self {
-        let room = if key.is_some() { MAX_SEALED_ANNOUNCEMENT_BYTES } else { MAX_ANNOUNCEMENT_BYTES };
+        let room = announcement_room(key.is_some());
         Self {
             boot,
             board_id,

@@ -185,6 +185,7 @@ fn board_line(board: BoardView) -> Value {
         "name": board.board_id.or(board.device_name),
         "online": board.online,
         "devices": board.devices.len(),
+        "sealed": board.sealed,
         "conflicts": board.conflicts,
         "trouble": board.trouble,
     })

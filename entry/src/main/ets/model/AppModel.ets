@@ -8,6 +8,7 @@ import { ChatModel } from './ChatModel';
 import { ConnectModel } from './ConnectModel';
 import { EndpointsModel } from './EndpointsModel';
 import { HomeModel } from './HomeModel';
+import { JoiningModel } from './JoiningModel';
 import { Model } from './Model';
 import { NotificationsModel } from './NotificationsModel';
 import { SelfTestModel } from './SelfTestModel';
@@ -44,6 +45,7 @@ export class AppModel extends Model<AppView> {
   readonly chat: ChatModel;
   readonly activity: ActivityModel;
   readonly boards: BoardsModel;
+  readonly joining: JoiningModel;
   readonly connect: ConnectModel;
   readonly endpoints: EndpointsModel;
   readonly xiaozhi: XiaozhiModel;
@@ -61,6 +63,7 @@ export class AppModel extends Model<AppView> {
     this.chat = new ChatModel(this.session);
     this.activity = new ActivityModel(this.session);
     this.boards = new BoardsModel(this.session);
+    this.joining = new JoiningModel(this.session);
     this.connect = new ConnectModel(this.session);
     this.endpoints = new EndpointsModel(this.session);
     this.xiaozhi = new XiaozhiModel(this.session);
@@ -103,6 +106,7 @@ export class AppModel extends Model<AppView> {
     this.stops++;
     clearTimeout(this.retry);
     this.boards.endSearch();
+    this.joining.stopWatching();
     this.chat.cancel();
     await this.session.bridge.close();
   }
@@ -138,7 +142,7 @@ export class AppModel extends Model<AppView> {
       return { dataDir };
     }
     const home = await this.session.settings.home() ?? EMPTY_HOME;
-    return { role: stored.part, boardId: stored.boardId, home, homeName: HOME_NAME, dataDir };
+    return { role: stored.part, boardId: stored.boardId, joinCode: stored.joinCode, home, homeName: HOME_NAME, dataDir };
   }
 
   private async run(bridge: MCPBridge): Promise<void> {

@@ -15,6 +15,8 @@ export class Stored {
   /** Unset until the first start is over. */
   part?: Part = undefined;
   boardId: string = '';
+  /** A node's, from its hub. */
+  joinCode?: string = undefined;
   reach: Reach = 'off';
   port: number = 8765;
   assistant?: AssistantOptions = undefined;

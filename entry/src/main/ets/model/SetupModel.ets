@@ -7,6 +7,7 @@ import { HOME_NAME, Part } from './Settings';
 export interface SetupView {
   part: Part;
   boardId: string;
+  joinCode: string;
   /** Empty while there is no home file. */
   homeName: string;
   boardsInHome: string[];
@@ -22,6 +23,7 @@ export class SetupModel extends Model<SetupView> {
   private readonly onFinish: () => Promise<void>;
   private part: Part = 'hub';
   private boardId: string = '';
+  private joinCode: string = '';
   private home?: PickedFile = undefined;
   private boardsInHome: string[] = [];
 
@@ -36,6 +38,7 @@ export class SetupModel extends Model<SetupView> {
     return {
       part: this.part,
       boardId: this.boardId,
+      joinCode: this.joinCode,
       homeName: this.home?.name ?? '',
       boardsInHome: this.boardsInHome,
       isStranger: name !== '' && this.boardsInHome.length > 0 && !this.boardsInHome.includes(name),
@@ -47,6 +50,7 @@ export class SetupModel extends Model<SetupView> {
   open(): Promise<void> {
     this.part = this.session.settings.current.part ?? 'hub';
     this.boardId = this.session.settings.current.boardId;
+    this.joinCode = this.session.settings.current.joinCode ?? '';
     return this.attempt(async () => {
       const content = await this.session.settings.home();
       await this.take(content ? { name: HOME_NAME, content } : undefined);
@@ -63,6 +67,10 @@ export class SetupModel extends Model<SetupView> {
     this.publish();
   }
 
+  join(code: string): void {
+    this.joinCode = code;
+  }
+
   pickHome(): Promise<void> {
     return this.attempt(async () => this.take(await pickFile(this.session.context)));
   }
@@ -75,6 +83,7 @@ export class SetupModel extends Model<SetupView> {
       await this.session.settings.change((stored) => {
         stored.part = this.part;
         stored.boardId = this.boardId.trim();
+        stored.joinCode = this.part === 'node' && this.joinCode.trim() !== '' ? this.joinCode : undefined;
       });
       await this.onFinish();
     });

@@ -6,6 +6,7 @@ import { ChatPane } from '../panes/ChatPane';
 import { ConnectPane } from '../panes/ConnectPane';
 import { EndpointsPane } from '../panes/EndpointsPane';
 import { HomePane } from '../panes/HomePane';
+import { JoiningPane } from '../panes/JoiningPane';
 import { NotificationsPane } from '../panes/NotificationsPane';
 import { Choice, GAP, Problem, app } from '../panes/Parts';
 import { SelfTestPane } from '../panes/SelfTestPane';
@@ -69,6 +70,7 @@ struct Index {
       ActivityPane()
     } else if (this.tab() === 'boards') {
       BoardsPane()
+      JoiningPane()
     } else if (this.tab() === 'connect') {
       ConnectPane()
     } else {

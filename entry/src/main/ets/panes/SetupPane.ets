@@ -31,6 +31,11 @@ export struct SetupPane {
           Text($r('app.string.stranger')).fontColor($r('app.color.doubt'))
         }
       }
+      if (this.view.part === 'node') {
+        TextInput({ placeholder: $r('app.string.join_code'), text: this.view.joinCode })
+          .type(InputType.Password)
+          .onChange((text: string) => app().setup.join(text))
+      }
       Problem({ text: this.view.problem })
       Button($r('app.string.finish')).enabled(this.view.mayFinish).onClick(() => app().setup.finish())
     }

@@ -174,6 +174,10 @@ export type Request =
   | RevokeTokenRequest
   | ConnectXiaozhiRequest
   | DisconnectXiaozhiRequest
+  | AddBoardRequest
+  | RemoveBoardRequest
+  | KnownBoardsRequest
+  | JoinStatusRequest
   | ConfigureAssistantRequest
   | AskRequest
   | CancelAskRequest
@@ -338,6 +342,24 @@ export interface ConnectXiaozhiRequest {
 
 export interface DisconnectXiaozhiRequest {
   kind: 'disconnectXiaozhi'
+}
+
+export interface AddBoardRequest {
+  kind: 'addBoard'
+  boardId: string
+}
+
+export interface RemoveBoardRequest {
+  kind: 'removeBoard'
+  boardId: string
+}
+
+export interface KnownBoardsRequest {
+  kind: 'knownBoards'
+}
+
+export interface JoinStatusRequest {
+  kind: 'joinStatus'
 }
 
 export interface ConfigureAssistantRequest {
