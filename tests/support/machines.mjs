@@ -25,7 +25,7 @@ export async function startMachines(t, { brokerSettings } = {}) {
   async function serve(...flags) {
     const hub = startHub(t, [COMMAND, 'serve'], ['--home', homeFile, '--data-dir', dataDir, ...flags]);
     await hub.initialize();
-    hub.boards = async () => JSON.parse((await hub.request('resources/read', { uri: 'harmony://boards' })).result.contents[0].text);
+    hub.boards = async () => JSON.parse((await hub.request('resources/read', { uri: 'harmony://boards' })).result.contents[0].text).boards;
     hub.board = async (id) => (await hub.boards()).find((it) => it.board_id === id);
     hub.sees = (id, online = true) => until(async () => (await hub.board(id))?.online === online && (!online || (await hub.board(id)).ready), `${id} online: ${online}`);
     return hub;
@@ -67,7 +67,7 @@ export function pairedBoards(t) {
     const bridge = new (loadLibrary(app).MCPBridge)(app.context, { home: JSON.stringify(home), ...options });
     bridges.push(bridge);
     await bridge.init();
-    const boards = async () => JSON.parse(await bridge.readResource('harmony://boards'));
+    const boards = async () => JSON.parse(await bridge.readResource('harmony://boards')).boards;
     const seen = async (id) => (await boards()).find((it) => it.board_id === id);
     const sees = (id) => until(async () => (await seen(id))?.online && (await seen(id)).ready, `${id} online`);
     return { bridge, board, seen, sees, dim: (device, value) => bridge.handleMCPCall('control_device', dim(device, value)) };

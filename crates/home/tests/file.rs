@@ -15,10 +15,11 @@ fn with_device(device: &str) -> String {
 
 #[test]
 fn reads_the_same_however_notepad_saved_it() {
+    let clean = Home::parse("home", DEMO.as_bytes()).unwrap();
     let windows = format!("\u{feff}{}", DEMO.replace('\n', "\r\n"));
     let wide = |bytes: fn(u16) -> [u8; 2]| windows.encode_utf16().flat_map(bytes).collect::<Vec<u8>>();
     for bytes in [windows.clone().into_bytes(), wide(u16::to_le_bytes), wide(u16::to_be_bytes)] {
-        assert_eq!(format!("{:?}", Home::parse("home", &bytes).unwrap()), format!("{:?}", Home::demo()));
+        assert_eq!(format!("{:?}", Home::parse("home", &bytes).unwrap()), format!("{clean:?}"));
     }
     let legacy = encoding_rs::GBK.encode(DEMO).0;
     assert_eq!(

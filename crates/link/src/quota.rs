@@ -17,6 +17,8 @@ pub struct Claim<'a> {
     pub is_urgent: bool,
     /// The push carries a verdict that this peer has not been sent before.
     pub has_verdict: bool,
+    /// The push only asks whether the peer is there, or lets it rest.
+    pub can_wait: bool,
     /// It has said no hello since it was listed.
     pub is_unheard: bool,
 }

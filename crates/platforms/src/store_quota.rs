@@ -50,6 +50,9 @@ fn is_silent(claim: &Claim, now: Millis) -> bool {
 }
 
 fn may_push(claim: &Claim, now: Millis, Load { held, recent, is_silent_turn }: Load) -> bool {
+    if claim.can_wait && held >= SILENT_CEILING {
+        return false;
+    }
     let own = claim.unanswered;
     // The more a peer holds the sooner it is stopped, which leaves room for the next one.
     let has_share =

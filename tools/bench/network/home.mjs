@@ -66,7 +66,8 @@ export class Home {
     if (host === BROKER) return this.broker.start();
     if (host === HUB) return this.hub.start();
     const command = [...this.#setup.nodes[host], ...this.#flagsOf(host), '--board', host, '--trace', this.#traceOf(host)];
-    this.#nodes.set(host, new Program(this.#placed(host, command), { HARMONY_MCP_JOIN: this.#joinCodes.get(host) ?? '' }));
+    const variables = { HARMONY_MCP_JOIN: this.#joinCodes.get(host) ?? '', HARMONY_MCP_TRACE_UPTIME: '1' };
+    this.#nodes.set(host, new Program(this.#placed(host, command), variables));
   }
 
   /** @param {string} host */

@@ -19,6 +19,8 @@ struct Hardware {
     devices: HashMap<String, (State, Option<f64>)>,
     faults: HashMap<String, Fault>,
     trace: Option<File>,
+    /// Lets the traces of several processes be put in order.
+    traces_uptime: bool,
     started: Instant,
 }
 
@@ -34,6 +36,7 @@ impl Default for VirtualDevices {
             devices: HashMap::new(),
             faults: HashMap::new(),
             trace: None,
+            traces_uptime: std::env::var_os("HARMONY_MCP_TRACE_UPTIME").is_some(),
             started: Instant::now(),
         };
         Self(Arc::new(Mutex::new(hardware)))
@@ -125,8 +128,11 @@ impl Hardware {
         if let Some(trace) = self.trace.as_mut().filter(|_| !command.is_query()) {
             let at_ms = self.started.elapsed().as_millis() as u64;
             let mut line = json!({
-                "at_ms": at_ms, "uptime_us": monotonic_micros(), "board": board_id, "device_id": device.id, "action": command.action, "value": command.value.map(number),
+                "at_ms": at_ms, "board": board_id, "device_id": device.id, "action": command.action, "value": command.value.map(number),
             });
+            if self.traces_uptime {
+                line["uptime_us"] = monotonic_micros().into();
+            }
             if let Some(mode) = &command.mode {
                 line["mode"] = mode.as_str().into();
             }

@@ -46,10 +46,11 @@ impl Pulse {
     pub fn next_row(&self, heard_at: Millis, written_at: Millis, is_online: bool) -> Option<Millis> {
         let at = if self.grant.is_some() {
             0
+        } else if !is_online {
+            // It may be resting for another hub, and know nothing of this one.
+            written_at + HEARTBEAT
         } else if !self.may_rest {
             return None;
-        } else if !is_online {
-            written_at + HEARTBEAT
         } else if self.must_wake {
             written_at + ASK_EVERY
         } else {

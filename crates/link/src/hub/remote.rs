@@ -359,6 +359,9 @@ impl Remote {
             // The last attempt has not left yet.
             self.written_at = now;
             self.pulse.take_grant();
+            if self.has_business() {
+                budget.set_can_wait(&self.network_id, false);
+            }
             return None;
         }
         self.written_rev = stamp.rev;
@@ -366,6 +369,7 @@ impl Remote {
         self.is_acknowledged = false;
         if roster.lists(&self.network_id) {
             budget.want(&self.network_id, stamp.rev, false);
+            budget.set_can_wait(&self.network_id, !self.window.has_news && !self.has_business());
         }
         let boot = self.boot;
         let (commands, cancelled) =
@@ -393,11 +397,15 @@ impl Remote {
         }
         let least = if self.is_acknowledged { POLL_EVERY } else { LEAST_RETRY };
         let retry_at = self.written_at + (self.round_trip * 11 / 10 + 5).max(least);
-        if self.probe.is_some() || self.window.wants_retries() || self.feed.wants_row() {
+        if self.has_business() {
             return Some(retry_at);
         }
         let heard_at = self.heard_at.filter(|_| self.is_reachable)?;
         self.pulse.next_row(heard_at, self.written_at, self.is_online())
+    }
+
+    fn has_business(&self) -> bool {
+        self.probe.is_some() || self.window.wants_retries() || self.feed.wants_row()
     }
 
     fn silent_at(&self) -> Millis {

@@ -38,7 +38,7 @@ impl Hubs {
     /// True if it is new or has moved. An old row names an old network id, so a hub moves only to one that is listed now.
     pub fn meet(&mut self, stamp: &Stamp, is_doubted: bool, roster: &Roster) -> bool {
         match self.by_install.get_mut(&stamp.install) {
-            Some(known) if known.network_id == stamp.network_id || !roster.lists(&stamp.network_id) => {
+            Some(known) if known.network_id == stamp.network_id || !roster.reaches(&stamp.network_id) => {
                 return false;
             }
             // Anyone can write a greeting, so one does not call a hub away from where it has answered.

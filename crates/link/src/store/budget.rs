@@ -20,6 +20,7 @@ struct Account {
     wanted: Option<u64>,
     is_urgent: bool,
     has_verdict: bool,
+    can_wait: bool,
     unanswered: VecDeque<Unanswered>,
     /// When it was first pushed to since it last answered.
     awaited_since: Option<Millis>,
@@ -61,6 +62,7 @@ impl Budget {
         if let Some(account) = self.peers.get_mut(network_id) {
             account.wanted = Some(rev);
             account.is_urgent |= is_urgent;
+            account.can_wait = false;
         }
         self.consider_at = Some(0);
     }
@@ -69,6 +71,13 @@ impl Budget {
     pub fn add_verdict(&mut self, network_id: &str) {
         if let Some(account) = self.peers.get_mut(network_id) {
             account.has_verdict = true;
+        }
+    }
+
+    /// Says whether the push that this peer is waiting for should give way to all others.
+    pub fn set_can_wait(&mut self, network_id: &str, can_wait: bool) {
+        if let Some(account) = self.peers.get_mut(network_id) {
+            account.can_wait = can_wait;
         }
     }
 
@@ -90,6 +99,7 @@ impl Budget {
                 last_pushed_at: account.last_pushed_at,
                 is_urgent: account.is_urgent,
                 has_verdict: account.has_verdict,
+                can_wait: account.can_wait,
                 is_unheard: roster.has_not_heard(network_id),
             });
         }

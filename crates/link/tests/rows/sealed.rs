@@ -24,6 +24,11 @@ fn code() -> JoinCode {
 
 fn meet(hub: ByHand, node: ByHand) -> Pair {
     let mut pair = Pair { hub, node, now: 0, written: Vec::new() };
+    // A hub that has not started takes no rows, and here there is no store to find them in later.
+    let greeting = pair.hub_turn(&[]);
+    pair.talk();
+    let answer = pair.node_turn(&greeting);
+    pair.hub_turn(&answer);
     pair.talk();
     pair
 }
@@ -208,10 +213,4 @@ proptest! {
         pair.node_turn(&[whole]);
         prop_assert_eq!(pair.node.ran.len(), 1);
     }
-}
-
-#[test]
-fn dump() {
-    let text: String = conversation().iter().map(|row| format!("{} {}\n", row.key, row.value)).collect();
-    std::fs::write("/tmp/rows-sealed.txt", text).unwrap();
 }

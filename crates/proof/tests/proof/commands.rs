@@ -75,9 +75,10 @@ fn a_cancelled_command_is_not_retried() {
     world.cancel(HUB, serial);
     world.run_for(ms(500));
     world.network.conditions.loss = 0.0;
-    assert_eq!(fate(&mut world, serial), (Some("unknown"), 0));
+    world.run_for(ms(3000));
     // The one push is the cancellation itself.
     assert_eq!(world.network.traffic(HUB).syncs, retried + 1);
+    assert_eq!(fate(&mut world, serial), (Some("unknown"), 0));
 }
 
 #[test]
