@@ -9,7 +9,7 @@ use crate::BoardError;
 pub(crate) struct Plans;
 
 impl Plans {
-    pub fn of(board: &Board) -> Result<Self, BoardError> {
+    pub fn of(board: &Board, _room: usize) -> Result<Self, BoardError> {
         let has_entries = board.devices.iter().any(|it| matches!(it.driver, Driver::Zigbee2Mqtt { .. }));
         if board.import.is_some() || has_entries { Err(BoardError::NoMqtt) } else { Ok(Self) }
     }

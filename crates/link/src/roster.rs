@@ -82,6 +82,11 @@ impl Roster {
         self.seek(now, self.listed.keys().cloned().collect());
     }
 
+    /// Goes on seeking these, although a hello has come in their name.
+    pub fn doubt(&mut self, network_ids: Vec<String>) {
+        self.unheard.extend(network_ids);
+    }
+
     fn seek(&mut self, now: Millis, network_ids: Vec<String>) {
         if !network_ids.is_empty() {
             self.unheard.extend(network_ids.iter().cloned());

@@ -10,6 +10,7 @@ use super::{
 };
 use crate::{
     Id, Keyring, Millis, Safeguard,
+    roster::Roster,
     rows::{Announcement, Stamp},
     seal::BoardKey,
     store::Store,
@@ -110,6 +111,18 @@ impl Hub {
                 if self.trust.is_removed(board_id) { Objection::Removed } else { Objection::WrongCode };
             self.refusals.add(now, stamp.install, board_id, &stamp.network_id, objection);
         }
+    }
+
+    /// Where a missing board with a join code could be. A forged greeting may have ended the search for it.
+    pub(crate) fn hiding_places(&self, roster: &Roster) -> Vec<String> {
+        let online = || self.remotes.values().filter(|remote| remote.is_online());
+        let is_missing = |board_id: &str| online().all(|it| it.identity.sealed_as() != Some(board_id));
+        let mut invited = self.trust.keyring.boards.iter().filter(|(_, member)| member.code.is_some());
+        if !invited.any(|(board_id, _)| is_missing(board_id)) {
+            return Vec::new();
+        }
+        let listed = roster.neighbours().keys();
+        listed.filter(|id| online().all(|remote| remote.network_id != **id)).cloned().collect()
     }
 
     /// The installs that the hub's hello refuses.

@@ -204,16 +204,17 @@ impl Hub {
         remote
     }
 
-    pub(crate) fn on_hello(&mut self, now: Millis, own: Id, stamp: &Stamp, hello: &Hello, store: &mut Store) {
-        if let Some(progress) = hello.progress {
-            self.hear(now, stamp, true, store).take_hello(
-                now,
-                own,
-                stamp,
-                progress,
-                hello.idle.as_deref(),
-                store,
-            );
+    pub(crate) fn on_hello(
+        &mut self,
+        now: Millis,
+        own: Id,
+        stamp: &Stamp,
+        hello: &Hello,
+        seeks_us: bool,
+        store: &mut Store,
+    ) {
+        if hello.progress.is_some() {
+            self.hear(now, stamp, true, store).take_hello(now, own, stamp, hello, seeks_us, store);
         }
     }
 

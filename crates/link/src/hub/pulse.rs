@@ -9,13 +9,13 @@ use crate::{
 const SILENCE: Millis = 3 * HEARTBEAT + HEARTBEAT / 2;
 /// A board that may be resting is asked for this long before it counts as silent.
 const ASK_FOR: Millis = 12_000;
+/// A board that misses a heartbeat may be resting for another hub, and know nothing of this one.
+const MISSED_HEARTBEAT: Millis = HEARTBEAT + 2000;
 const ASK_EVERY: Millis = 4000;
 const RESTING_SILENCE: Millis = RESTING_HEARTBEAT + 3000 + ASK_FOR;
 
 #[derive(Debug, Default)]
 pub(super) struct Pulse {
-    /// The board has spoken of rest, so it may be a long time before it speaks unasked.
-    may_rest: bool,
     /// By its last hello it is resting, or about to, and the hub has all that it holds.
     is_resting: bool,
     /// By its last hello it is resting, and the hub lacks something.
@@ -25,13 +25,13 @@ pub(super) struct Pulse {
 }
 
 impl Pulse {
-    pub fn on_hello(&mut self, own: Id, rev: u64, idle: Option<&[Id]>, holds_all: bool) {
+    /// `is_level`: the hub has all that the board holds, and the board is not still seeking the hub.
+    pub fn on_hello(&mut self, own: Id, rev: u64, idle: Option<&[Id]>, is_level: bool) {
         let asks_us = idle.is_some_and(|hubs| hubs.contains(&own));
         let rests = idle.is_some_and(<[Id]>::is_empty);
-        self.is_resting = holds_all && (asks_us || rests);
-        self.must_wake = !holds_all && idle.is_some() && !asks_us;
-        self.may_rest |= self.is_resting || self.must_wake;
-        self.grant = (holds_all && asks_us).then_some(rev);
+        self.is_resting = is_level && (asks_us || rests);
+        self.must_wake = !is_level && idle.is_some() && !asks_us;
+        self.grant = (is_level && asks_us).then_some(rev);
     }
 
     pub fn take_grant(&mut self) -> Option<u64> {
@@ -43,19 +43,16 @@ impl Pulse {
     }
 
     /// When the board should get a row although there is no command for it. Any but a grant wakes it.
-    pub fn next_row(&self, heard_at: Millis, written_at: Millis, is_online: bool) -> Option<Millis> {
-        let at = if self.grant.is_some() {
+    pub fn next_row(&self, heard_at: Millis, written_at: Millis, is_online: bool) -> Millis {
+        let patience = if self.is_resting { RESTING_SILENCE - ASK_FOR } else { MISSED_HEARTBEAT };
+        if self.grant.is_some() {
             0
         } else if !is_online {
-            // It may be resting for another hub, and know nothing of this one.
             written_at + HEARTBEAT
-        } else if !self.may_rest {
-            return None;
         } else if self.must_wake {
             written_at + ASK_EVERY
         } else {
-            (self.silent_at(heard_at) - ASK_FOR).max(written_at + ASK_EVERY)
-        };
-        Some(at)
+            (heard_at + patience).max(written_at + ASK_EVERY)
+        }
     }
 }

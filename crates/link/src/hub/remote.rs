@@ -13,7 +13,7 @@ use super::{
 use crate::{
     Call, Id, Millis, Row,
     roster::{INTRODUCTION, Roster},
-    rows::{Commands, Confirm, Key, Progress, Stamp, Status, UnknownWord, Verdict, Vocabulary, Wish},
+    rows::{Commands, Confirm, Hello, Key, Stamp, Status, UnknownWord, Verdict, Vocabulary, Wish},
     store::{Budget, Store},
 };
 
@@ -218,17 +218,15 @@ impl Remote {
         now: Millis,
         own: Id,
         stamp: &Stamp,
-        progress: Progress,
-        idle: Option<&[Id]>,
+        hello: &Hello,
+        seeks_us: bool,
         store: &mut Store,
     ) {
-        if !self.believes(stamp.boot) {
-            return;
-        }
+        let Some(progress) = hello.progress.filter(|_| self.believes(stamp.boot)) else { return };
         self.inventory.expect(now, stamp, progress, store);
         self.feed.expect(now, progress.events.unwrap_or(0));
         let holds_all = self.inventory.holds(stamp.boot, progress) && self.feed.holds_all();
-        self.pulse.on_hello(own, stamp.rev, idle, holds_all);
+        self.pulse.on_hello(own, stamp.rev, hello.idle.as_deref(), holds_all && !seeks_us);
     }
 
     /// Ends the commands of a board that is no longer believed. It may have them all the same.
@@ -401,7 +399,7 @@ impl Remote {
             return Some(retry_at);
         }
         let heard_at = self.heard_at.filter(|_| self.is_reachable)?;
-        self.pulse.next_row(heard_at, self.written_at, self.is_online())
+        Some(self.pulse.next_row(heard_at, self.written_at, self.is_online()))
     }
 
     fn has_business(&self) -> bool {

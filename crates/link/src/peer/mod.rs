@@ -300,8 +300,10 @@ impl Peer {
                 }
                 let has_changed = self.roster.update(now, own_network_id, neighbours);
                 self.store.keep_only(|network_id| self.roster.lists(network_id));
-                if has_changed && let Some(hub) = &mut self.hub {
-                    hub.on_roster_changed();
+                match &mut self.hub {
+                    Some(hub) if has_changed => hub.on_roster_changed(),
+                    Some(hub) => self.roster.doubt(hub.hiding_places(&self.roster)),
+                    None => {}
                 }
                 if has_changed && let Some(node) = &mut self.node {
                     node.wake(now);

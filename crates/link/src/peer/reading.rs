@@ -110,7 +110,7 @@ impl Peer {
             }
         }
         if is_live && let Some(hub) = &mut self.hub {
-            hub.on_hello(now, own, stamp, hello, &mut self.store);
+            hub.on_hello(now, own, stamp, hello, seeks_us, &mut self.store);
             if let Some(board_id) = hello.joins.as_ref().filter(|_| stamp.install != own) {
                 hub.on_joining(now, stamp, board_id);
             }
