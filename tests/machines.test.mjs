@@ -135,6 +135,95 @@ describe('over a broker', { concurrency: 3 }, () => {
     assert.deepEqual([liar.ran(), (await hub.board('porch')).conflicts.length], [['porch_lamp'.length], 2]);
   });
 
+  test('a board that was shut out for a moment takes its next command, and an old answer confirms none', async (t) => {
+    const { hub, garage, dataDir, listen } = await joined(t);
+    const { client, heard } = await listen();
+    assert.equal(await outcome(hub, 'garage_lamp', 1), 'confirmed');
+    const answer = await until(() => heard.findLast(({ text }) => text.includes('confirm_')));
+    fs.renameSync(`${dataDir}/boards.json`, `${dataDir}/aside`);
+    await hub.sees('garage', false);
+    fs.renameSync(`${dataDir}/aside`, `${dataDir}/boards.json`);
+    await hub.sees('garage');
+    garage.child.kill('SIGSTOP');
+    const second = outcome(hub, 'garage_lamp', 2);
+    await sleep(100);
+    await client.publishAsync(answer.topic, answer.text);
+    assert.equal(await second, 'unknown');
+    garage.child.kill('SIGCONT');
+    await hub.sees('garage');
+    assert.deepEqual([await outcome(hub, 'garage_lamp', 3), garage.ran()], ['confirmed', [1, 3]]);
+  });
+
+  test('a board that has gone is not brought back by a greeting, nor by a wrong code, but by its own', async (t) => {
+    const { hub, garage, node, code, listen } = await joined(t, ['--timeout-ms', '1000']);
+    const { network_id: networkId } = await hub.board('garage');
+    garage.child.kill('SIGKILL');
+    await hub.sees('garage', false);
+    await (await listen()).client.publishAsync('harmony-mcp/hubs', `1 here ${networkId} forged`, { qos: 1 });
+    assert.deepEqual([await outcome(hub, 'garage_lamp', 1), (await hub.board('garage')).online], ['offline', false]);
+
+    const wrong = node('garage', `hmcj_${'0'.repeat(64)}`, garage);
+    await until(async () => /join code is wrong/.test((await hub.board('garage')).trouble));
+    assert.match((await hub.call('control_device', dim('garage_lamp', 2))).error, /join code is wrong/);
+    wrong.child.kill('SIGKILL');
+    await wrong.exited;
+    const right = node('garage', code, garage);
+    await hub.sees('garage');
+    assert.equal(await outcome(hub, 'garage_lamp', 3), 'confirmed');
+    right.child.kill('SIGSTOP');
+    await outcome(hub, 'garage_lamp', 4);
+    assert.deepEqual([(await hub.board('garage')).trouble, garage.ran()], [undefined, [3]]);
+  });
+
+  test("a copy of a node's folder runs no command a second time, and is shown as a conflict", async (t) => {
+    const { hub, garage, node, code } = await joined(t);
+    const folder = scratch();
+    fs.cpSync(garage.folder, folder, { recursive: true });
+    const twin = node('garage', code, { folder });
+    let value = 0;
+    await until(async () => (await outcome(hub, 'garage_lamp', ++value % 100)) && /two machines/.test((await hub.board('garage')).conflicts));
+    for (let n = 0; n < 10; n++) await outcome(hub, 'garage_lamp', ++value % 100);
+    assert.ok(garage.ran().length + twin.ran().length <= value);
+    if (value < 100) assert.deepEqual(twin.ran().filter((it) => garage.ran().includes(it)), []);
+  });
+
+  test("a node's file cannot take the approval from a lock of the hub's", async (t) => {
+    const { serve, node, board, home, homeFile } = await startMachines(t);
+    const withDoor = (door) => ({ ...home, boards: [{ id: 'garage', devices: [{ id: 'door', kind: 'lock', ...door }] }] });
+    fs.writeFileSync(homeFile, JSON.stringify(withDoor({})));
+    const garage = node('garage', board('add', 'garage'), { file: scratchFile('own.json5', withDoor({ approval: false })) });
+    const hub = await serve();
+    await hub.sees('garage');
+    assert.deepEqual([(await hub.call('control_device', { device_id: 'door', action: 'unlock' })).code, garage.ran()], ['approval_required', []]);
+  });
+
+  test('a hub hosts no board that an edit brings with the first broker, and names those that a restart leaves out', async (t) => {
+    const { serve, home, homeFile } = await startMachines(t);
+    fs.writeFileSync(homeFile, JSON.stringify({ boards: BOARDS.slice(1) }));
+    const hub = await serve();
+    fs.writeFileSync(homeFile, JSON.stringify(home));
+    await until(() => hub.stderr.includes('was read again'));
+    assert.deepEqual([await outcome(hub, 'garage_lamp', 1), await outcome(hub, 'hall_lamp', 1)], ['offline', 'confirmed']);
+    await hub.end();
+    const next = await serve('--board', 'porch');
+    await until(() => /"hall": this hub does not host/.test(next.stderr));
+    assert.doesNotMatch(next.stderr, /"porch"/);
+  });
+
+  test('doctor passes a sound hub and its node, and names a board that is away', async (t) => {
+    const { garage, homeFile, dataDir, board } = await joined(t, ['--board', 'hall']);
+    const doctor = (folder, ...flags) => spawnSync(COMMAND, ['doctor', '--home', homeFile, '--data-dir', folder, ...flags], { encoding: 'utf8' });
+    for (const [{ status, stdout }, finding] of [
+      [doctor(dataDir), /--board hall[^]*"garage": online and sealed/],
+      [doctor(garage.folder, '--board', 'garage'), /a node's data folder[^]*"garage": online/],
+    ]) {
+      assert.equal(status, 0, stdout);
+      assert.match(stdout, finding);
+    }
+    board('add', 'porch');
+    assert.match(doctor(dataDir).stdout, /FAULT +Board "porch": it does not answer/);
+  });
+
   test('each mistake in starting a node or naming a board has its cause', async (t) => {
     const { garage, node, code, board, dataDir } = await joined(t);
     const mistakes = [

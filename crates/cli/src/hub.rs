@@ -31,7 +31,7 @@ pub struct Options {
     pub home: Option<PathBuf>,
     /// With a link in the home file: host this board here, and not on a node; may be repeated
     #[arg(long, value_name = "ID", conflicts_with = "network")]
-    board: Vec<String>,
+    pub board: Vec<String>,
     /// Run the boards on a simulated network that behaves as this file says [default: no simulation]
     #[arg(long, value_name = "FILE")]
     network: Option<PathBuf>,
@@ -171,6 +171,9 @@ impl Options {
                 let linked = LinkedHub::start(config, &home, &network, self.data_dir.as_deref()).await?;
                 let boards = LocalBoards::start(&linked.link, &network, &devices, &home, is_hosted).await?;
                 let hub = linked.wait_for_boards().await;
+                if matches!(lifetime, Lifetime::Lasting) {
+                    machines::warn_of_boards_left_out(&hub);
+                }
                 (hub, Some(boards))
             }
         };

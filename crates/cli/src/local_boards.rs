@@ -72,8 +72,10 @@ impl LocalBoards {
     }
 
     /// Changes nothing, so an edit that one board cannot follow is followed by none.
-    pub async fn prepare(&self, home: &Home) -> Result<BoardChanges> {
-        let wanted: Vec<&Board> = home.boards.iter().filter(|board| (self.is_hosted)(board)).collect();
+    pub async fn prepare(&self, home: &Home, takes_new: bool) -> Result<BoardChanges> {
+        let is_wanted =
+            |board: &&Board| (self.is_hosted)(board) && (takes_new || self.boards.contains_key(&board.id));
+        let wanted: Vec<&Board> = home.boards.iter().filter(is_wanted).collect();
         let mut changes = Vec::new();
         let mut leaving = Vec::new();
         for (id, hosted) in &self.boards {

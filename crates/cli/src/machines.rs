@@ -34,6 +34,16 @@ pub fn hosted_here(home: &Home, named: Vec<String>) -> Result<BoardFilter> {
     Ok(Box::new(move |board| !has_broker || named.contains(&board.id)))
 }
 
+pub fn warn_of_boards_left_out(hub: &Link) {
+    for board in hub.read(|hub, now| hub.boards(now)).unwrap_or_default() {
+        if let (None, None, Some(id), Some(trouble)) =
+            (board.install_id, board.sealed, board.board_id, board.trouble)
+        {
+            tracing::warn!("the board {}: {trouble}", quoted(&id));
+        }
+    }
+}
+
 pub struct LinkedHub {
     pub link: Link,
     /// `None` where no board can join.

@@ -40,9 +40,11 @@ async fn follow(
     };
     take_system_zone(&mut home);
     let has_other_broker = home.link.broker != current.link.broker;
+    // A board that comes with the first broker is meant for another machine.
+    let takes_new_boards = current.link.broker.is_some() || !has_other_broker;
     home.link.broker.clone_from(&current.link.broker);
     let home = Arc::new(home);
-    let changes = boards.prepare(&home).await?;
+    let changes = boards.prepare(&home, takes_new_boards).await?;
     let disturbed = changes.disturbed();
     let applied =
         engine.change_home(home.clone(), disturbed, boards.apply(changes)).await.map_err(Error::msg)?;
@@ -53,7 +55,10 @@ async fn follow(
         tracing::info!("the home has real devices now, so clients over HTTP need a token");
     }
     if has_other_broker {
-        tracing::warn!("the broker under link changes only with a restart; the rest of the edit is in use");
+        tracing::warn!(
+            "the broker under link changes only with a restart; the rest of the edit is in use. \
+             With a broker, the hub hosts only the boards that --board names"
+        );
     }
     tracing::info!(
         "the home file was read again. Boards: {}. Devices: {}. Scenes: {}. Routines: {}",

@@ -96,7 +96,9 @@ impl Device {
         device.name = written.name.clone().or(device.name);
         device.room = written.room.clone().or(device.room);
         device.aliases.extend(written.aliases.iter().filter(|alias| !self.aliases.contains(alias)).cloned());
-        device.approval = written.approval.max(device.approval);
+        // Only the file can take away a guard that the file's kind has.
+        let announced = device.approval.filter(|asks| *asks || !written.kind.is_guarded());
+        device.approval = written.approval.max(announced);
         device.in_groups = written.in_groups.or(device.in_groups);
         device.is_behind_gateway |= written.is_behind_gateway;
         // The file may know that a plain switch works a valve.

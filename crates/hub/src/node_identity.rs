@@ -14,6 +14,8 @@ use crate::{
     storage::{self, StoredFile},
 };
 
+const FILE_NAME: &str = "node.json";
+
 #[derive(Default, Serialize, Deserialize)]
 struct Stored {
     network_id: Option<Id>,
@@ -26,9 +28,13 @@ pub struct NodeIdentity {
 }
 
 impl NodeIdentity {
+    pub fn is_in(data_dir: &Path) -> bool {
+        data_dir.join(FILE_NAME).exists()
+    }
+
     /// Reads `node.json`, or writes a first one.
     pub fn claim(data_dir: &Path) -> Result<Self, StoreError> {
-        let file = StoredFile::new(data_dir, "node.json");
+        let file = StoredFile::new(data_dir, FILE_NAME);
         let lock = lock_alone(data_dir).map_err(StoreError::at(data_dir))?;
         let stored: Stored = file.parse(file.read()?.1.as_deref())?;
         let network_id = stored.network_id.unwrap_or_else(Id::random);

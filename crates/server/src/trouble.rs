@@ -20,7 +20,7 @@ pub(crate) fn mention(engine: &Engine, caller: &Caller, tool: &str, answer: &mut
     }
     let mut troubles = Vec::new();
     if caller.scope.is_whole_home()
-        && let Some(trouble) = engine.hub(|hub, _| hub.troubles().min().map(str::to_owned))
+        && let Some(trouble) = engine.hub(|hub, _| hub.troubles().into_iter().min())
     {
         troubles.push(format!("Some devices are missing or offline: {trouble}."));
     }

@@ -15,11 +15,14 @@ pub fn check(seen: &Overview, findings: &mut Findings) -> bool {
         let name = board.board_id.as_ref().or(board.device_name.as_ref());
         let subject = format!("Board {}", quoted(name.map_or("", String::as_str)));
         if let Some(trouble) = &board.trouble {
-            let remedy =
-                "Check its settings in the home file. The log, below or on its own machine, says more.";
+            let remedy = if board.online {
+                "Check its settings in the home file. The log, below or on its own machine, says more."
+            } else {
+                "Check the link, and its join code: `board remove` and then `board add` make a new one."
+            };
             findings.fault(&subject, trouble, remedy);
         } else if !board.online {
-            let remedy = "Check that its machine is on, runs its node or app, and reaches the link's broker.";
+            let remedy = "Check that its machine is on, runs its node or app, and has this link's broker and base_topic.";
             findings.fault(&subject, "it does not answer", remedy);
         } else if board.devices.is_empty() {
             let remedy = "Check its gateway. Pair devices in zigbee2mqtt, or expose entities to Assist in Home Assistant.";
@@ -29,7 +32,7 @@ pub fn check(seen: &Overview, findings: &mut Findings) -> bool {
             findings.ok(&subject, format!("online{sealed}. Devices: {}", board.devices.len()));
         }
         for conflict in &board.conflicts {
-            findings.fault(&subject, conflict, "Give one of the two another id.");
+            findings.fault(&subject, conflict, "Stop one of the two, or give it another id.");
         }
     }
     findings.faults == faults_before

@@ -8,12 +8,14 @@ mod gateways;
 mod home_file;
 #[cfg(unix)]
 mod permissions;
+mod placement;
 mod saved;
 
 use std::process::ExitCode;
 
 use anyhow::Result;
 use findings::Findings;
+use placement::Placement;
 
 use crate::{hub, signals::Signals, trial};
 
@@ -51,13 +53,21 @@ async fn examine(mut options: hub::Options, findings: &mut Findings) -> Result<(
 
     let copy = folder::copy_for_trial(&stored)?;
     options.data_dir = Some(copy.path().to_owned());
-    let trial = match trial::run(options).await {
+    let placement = placement::check(&home, copy.path(), options.board, findings);
+    let (Placement::Hub(hosted) | Placement::Node(hosted)) = &placement;
+    options.board = hosted.clone();
+    let mut trial = match trial::run(options).await {
         Ok(trial) => trial,
         Err(error) => {
             findings.fault("Hub", format!("it cannot start: {error:#}"), "Mend that, and run doctor again.");
             return Ok(());
         }
     };
+    if let Placement::Node(own) = &placement {
+        trial.home.boards.retain(|board| board.board_id.as_ref().is_some_and(|id| own.contains(id)));
+        let is_own = |id: &String| trial.home.boards.iter().any(|board| board.devices.contains(id));
+        trial.home.offline_devices.retain(|device| is_own(&device.id));
+    }
     let are_boards_sound = boards::check(&trial.home, findings);
     // Otherwise every device behind the fault would seem to have gone.
     if are_gateways_sound && are_boards_sound {

@@ -6,7 +6,10 @@ use harmony_home::Home;
 
 use super::{
     Hub,
+    feed::Feed,
+    remote::Remote,
     trust::{Identity, Objection},
+    window::Window,
 };
 use crate::{
     Id, Keyring, Millis, Safeguard,
@@ -15,6 +18,25 @@ use crate::{
     seal::BoardKey,
     store::Store,
 };
+
+/// A board that was shut out may be let in again under the same install, and then remembers what its hub has forgotten.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Expulsion {
+    at: Millis,
+    /// The highest that any such board has been sent.
+    last_seq: u64,
+}
+
+impl Expulsion {
+    /// Keeps a new record from using a command's number, or passing on an event, a second time.
+    pub fn continued_by(self, mut remote: Remote) -> Remote {
+        if remote.identity != Identity::Own {
+            remote.window = Window::after(self.last_seq);
+            remote.feed = Feed::after_expulsion(self.at);
+        }
+        remote
+    }
+}
 
 impl Hub {
     /// The keyring that it was given, with what it has seen since, and a count that rises with each addition.
@@ -60,7 +82,7 @@ impl Hub {
             }
         }
         for install in unwelcome {
-            self.expel(install, store);
+            self.expel(now, install, store);
         }
     }
 
@@ -70,11 +92,20 @@ impl Hub {
         let gone =
             own.filter(|it| it.inventory.board_id.as_deref() == Some(board_id) && it.window.len() == 0);
         for install in gone.map(|remote| remote.install).collect::<Vec<_>>() {
-            self.expel(install, store);
+            self.forget(install, store);
         }
     }
 
-    fn expel(&mut self, install: Id, store: &mut Store) {
+    fn expel(&mut self, now: Millis, install: Id, store: &mut Store) {
+        if let Some(remote) = self.remotes.get(&install) {
+            let earlier = self.last_expulsion.map_or(0, |it| it.last_seq);
+            self.last_expulsion =
+                Some(Expulsion { at: now, last_seq: remote.window.last_seq().max(earlier) });
+        }
+        self.forget(install, store);
+    }
+
+    fn forget(&mut self, install: Id, store: &mut Store) {
         if let Some(remote) = self.remotes.remove(&install) {
             self.directory.forget(&remote, store);
             remote.abandon(store);
@@ -147,7 +178,7 @@ impl Hub {
                 self.trust.learn_of_unsealed(&row.board_id);
                 if let Some(objection) = self.trust.objection_to_unsealed(Some(&row.board_id)) {
                     self.refusals.add(now, stamp.install, &row.board_id, &stamp.network_id, objection);
-                    return self.expel(stamp.install, store);
+                    return self.expel(now, stamp.install, store);
                 }
                 self.refusals.remove(stamp.install);
             }

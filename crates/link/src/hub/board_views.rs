@@ -1,10 +1,19 @@
 //! What the hub knows of its boards, and why any is away.
 
-use harmony_home::Board;
+use harmony_home::{Board, quoted};
 use serde::Serialize;
 
-use super::{Hub, directory::Owner, refusals::Refusal, remote::Remote, trust::Identity};
+use super::{
+    Hub,
+    directory::Owner,
+    refusals::Refusal,
+    remote::{Remote, TWINS},
+    trust::Identity,
+};
 use crate::Millis;
+
+const NEITHER_HOSTED_NOR_INVITED: &str = "this hub does not host the board, and has no join code for it; \
+    use --board to host it, `harmony-mcp board add` for another machine, or --url for a hub that is running";
 
 /// An announced board, a board of the home file that has not spoken, or a paired device that has not.
 #[derive(Debug, Default, Serialize)]
@@ -111,24 +120,47 @@ impl Hub {
         refusals.find(|it| it.board_id == board_id && self.directory.neighbours.contains_key(&it.network_id))
     }
 
+    pub(super) fn why_refused(&self, board_id: &str) -> Option<String> {
+        self.refusal_of(board_id).map(|refusal| format!("the board is refused, because {}", refusal.reason()))
+    }
+
     /// What is known of why a board is not there.
-    pub(super) fn why_absent(&self, board_id: &str) -> Option<String> {
+    fn why_absent(&self, board_id: &str) -> Option<String> {
         let can_only_join = self.directory.home.link.broker.is_some() && !self.trust.admits_strangers;
-        match self.refusal_of(board_id) {
-            Some(refusal) => Some(format!("the board is refused, because {}", refusal.reason())),
+        match self.why_refused(board_id) {
+            Some(refusal) => Some(refusal),
             None if self.has_code(board_id) => self.trouble.clone(),
-            None if can_only_join => Some(
-                "the board has no join code; make one with `harmony-mcp board add`, or host it with `serve --board`"
-                    .to_owned(),
-            ),
-            None => None,
+            None => can_only_join.then(|| NEITHER_HOSTED_NOR_INVITED.to_owned()),
         }
     }
 
-    /// What the platform and the boards that are online say is amiss, such as a gateway that refuses them.
-    pub fn troubles(&self) -> impl Iterator<Item = &str> {
+    /// Why this board has not announced a device that is its own.
+    pub(super) fn why_unannounced(&self, board_id: &str) -> Option<String> {
+        if self.is_online(board_id) {
+            return Some(format!("the board {} is online, and does not host it", quoted(board_id)));
+        }
+        self.why_absent(board_id)
+    }
+
+    fn is_online(&self, board_id: &str) -> bool {
+        self.current().any(|it| it.is_online() && it.inventory.board_id.as_deref() == Some(board_id))
+    }
+
+    /// Why devices may be missing: what the platform and the boards that are online say is amiss, such as a
+    /// gateway that refuses them, and boards whose devices the hub has yet to learn.
+    pub fn troubles(&self) -> Vec<String> {
         let online = self.current().filter(|remote| remote.is_online());
-        online.filter_map(|it| it.inventory.trouble.as_deref()).chain(self.trouble.as_deref())
+        let mut troubles: Vec<String> =
+            online.filter_map(|it| it.inventory.trouble.clone()).chain(self.trouble.clone()).collect();
+        let has_spoken = |id: &str| self.current().any(|it| it.inventory.board_id.as_deref() == Some(id));
+        let importers = self.written_boards().filter(|board| board.imports_devices()).map(|board| &board.id);
+        let joined =
+            self.trust.keyring.boards.iter().filter(|(_, it)| !it.devices.is_empty()).map(|(id, _)| id);
+        for id in importers.chain(joined).filter(|id| !has_spoken(id)) {
+            let cause = self.why_absent(id).unwrap_or_else(|| "it does not answer".to_owned());
+            troubles.push(format!("the board {} is away: {cause}", quoted(id)));
+        }
+        troubles
     }
 
     fn board(&self, now: Millis, remote: &Remote) -> BoardView {
@@ -146,6 +178,7 @@ impl Hub {
         .chain(foreign.iter().map(|id| {
             format!("it announces the device {id}, which is another board's; the hub's home file can move it")
         }))
+        .chain(remote.has_twin(now).then(|| TWINS.to_owned()))
         .collect();
         let why_absent = || self.why_absent(remote.identity.sealed_as()?);
         BoardView {

@@ -149,7 +149,7 @@ impl Directory {
                 self.has_shared_ids = true;
                 if self.standings[&remote.install].is_present {
                     tracing::warn!(
-                        "two boards announce the device {:?}; it takes no commands until one is renamed",
+                        "two boards announce the device {:?}; it takes no commands until one is stopped or renamed",
                         device.id
                     );
                     *owner = Owner::Disputed;
@@ -205,8 +205,8 @@ fn judge(own: Id, roster: &Roster, remotes: &mut BTreeMap<Id, Remote>) -> BTreeM
     }
     let occupants: BTreeSet<Id> = occupants.into_values().map(|(.., install)| install).collect();
     for remote in remotes.values_mut() {
-        remote.is_reachable = remote.install == own
-            || (occupants.contains(&remote.install) && roster.lists(&remote.network_id));
+        let is_listed = occupants.contains(&remote.install) && roster.lists(&remote.network_id);
+        remote.set_reachable(remote.install == own || is_listed);
     }
     let rank = |remote: &Remote| (remote.is_reachable && !remote.is_silent, remote.heard_at, remote.install);
     let standing = |remote: &Remote| {

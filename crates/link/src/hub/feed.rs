@@ -23,6 +23,8 @@ pub(super) struct Feed {
     /// Every event up to this has been passed on, or is inside a gap. `None` until the board has said
     /// where this boot of the hub starts, so that no stored or replayed row counts as news.
     heard: Option<u64>,
+    /// Events from before this may have been passed on already.
+    not_before: Millis,
     /// The newest that the board is known to have had.
     last: u64,
     ask_until: Option<Millis>,
@@ -45,6 +47,11 @@ pub(super) struct Arrival<'a> {
 impl Feed {
     pub fn after_restart() -> Self {
         Self { follows_restart: true, ..Self::default() }
+    }
+
+    /// For a board that may have been shut out at this time, and have had a feed before.
+    pub fn after_expulsion(at: Millis) -> Self {
+        Self { not_before: at, ..Self::after_restart() }
     }
 
     /// The board says that it has had this many.
@@ -109,7 +116,10 @@ impl Feed {
             return;
         }
         let age = arrival.board_clock.saturating_sub(board_time);
-        happenings.add(arrival.now.saturating_sub(age), what);
+        let at = arrival.now.saturating_sub(age);
+        if at >= self.not_before {
+            happenings.add(at, what);
+        }
     }
 
     pub fn gap(&self, lost: Option<u64>) -> What {

@@ -21,6 +21,7 @@ use std::{
     sync::Arc,
 };
 
+use admission::Expulsion;
 pub use board_views::BoardView;
 use directory::{Directory, Owner};
 use feed::Arrival;
@@ -95,6 +96,7 @@ pub struct Hub {
     directory: Directory,
     trust: Trust,
     refusals: Refusals,
+    last_expulsion: Option<Expulsion>,
     /// Why the platform cannot reach some boards.
     trouble: Option<String>,
     happenings: Happenings,
@@ -127,6 +129,7 @@ impl Hub {
             trust: Trust::new(&home, keyring, admits_strangers, safeguards),
             directory: Directory::new(home),
             refusals: Refusals::default(),
+            last_expulsion: None,
             trouble: None,
             happenings: Happenings::default(),
             remembered: HashMap::new(),
@@ -195,10 +198,13 @@ impl Hub {
 
     /// Notes who wrote a row, and gives their record.
     fn hear(&mut self, now: Millis, stamp: &Stamp, is_live: bool, store: &mut Store) -> &mut Remote {
-        let remote = self
-            .remotes
-            .entry(stamp.install)
-            .or_insert_with(|| Remote::new(stamp, self.trust.identity(stamp.install)));
+        let remote = self.remotes.entry(stamp.install).or_insert_with(|| {
+            let remote = Remote::new(stamp, self.trust.identity(stamp.install), self.last_rev);
+            match self.last_expulsion {
+                Some(expulsion) => expulsion.continued_by(remote),
+                None => remote,
+            }
+        });
         self.directory.is_stale |=
             remote.hear(now, stamp, is_live, self.last_rev, now + self.timeout_ms, store);
         remote
@@ -248,7 +254,13 @@ impl Hub {
         let remote = self.hear(now, stamp, is_live, store);
         if is_ours {
             let events = confirm.events.take();
-            self.directory.is_stale |= remote.take_confirm(now, stamp, confirm, last_rev, timeout_ms, store);
+            let was_unproven = remote.is_unproven();
+            let is_change = remote.take_confirm(now, stamp, confirm, last_rev, timeout_ms, store);
+            let is_proven_now = was_unproven && !remote.is_unproven();
+            self.directory.is_stale |= is_change;
+            if is_proven_now {
+                self.refusals.forget_at(&stamp.network_id);
+            }
             if let Some(page) = &events {
                 self.take_page(now, stamp, page, true);
             }
@@ -373,7 +385,10 @@ impl Hub {
     /// What every command to this device is told now, if none can go and none should wait.
     fn obstacle(&self, now: Millis, device_id: &str, roster: &Roster) -> Option<Outcome> {
         if let Some(remote) = self.reachable_owner(device_id) {
-            return remote.offline_cause(device_id).map(|cause| Outcome::offline(device_id, cause));
+            let refused = remote.identity.sealed_as().filter(|_| remote.is_unproven());
+            let refusal = refused.and_then(|board_id| self.why_refused(board_id));
+            let cause = refusal.as_deref().or(remote.offline_cause(device_id));
+            return cause.map(|cause| Outcome::offline(device_id, cause));
         }
         if self.directory.owner(device_id) == Owner::Disputed {
             return Some(Outcome::disputed(device_id));
@@ -384,7 +399,7 @@ impl Hub {
         }
         let may_turn_up =
             roster.expects_newcomer(now) || self.remotes.values().any(|remote| remote.is_introducing(now));
-        let cause = self.trust.holder(device_id).and_then(|board_id| self.why_absent(board_id));
+        let cause = self.trust.holder(device_id).and_then(|board_id| self.why_unannounced(board_id));
         (!may_turn_up).then(|| {
             Outcome::offline(device_id, cause.as_deref().unwrap_or("its board is not on the network"))
         })

@@ -74,7 +74,7 @@ impl Outcome {
 
     pub(crate) fn disputed(device_id: &str) -> Self {
         let error = format!(
-            "Two boards announce {device_id}, so neither was commanded. Give one another id; harmony://boards shows them."
+            "Two boards announce {device_id}, so neither was commanded. Stop one, or give one another id; harmony://boards shows them."
         );
         Self::Refused(Failure::new(Code::AmbiguousDevice, error).with_candidates(vec![device_id.to_owned()]))
     }

@@ -69,6 +69,11 @@ impl Refusals {
         self.by_install.remove(&install);
     }
 
+    /// The machine there has joined, so what it was refused for is mended.
+    pub fn forget_at(&mut self, network_id: &str) {
+        self.by_install.retain(|_, refusal| refusal.network_id != network_id);
+    }
+
     pub fn clear(&mut self) {
         self.by_install.clear();
     }

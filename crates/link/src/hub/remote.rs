@@ -1,5 +1,7 @@
 //! The hub's conversation with one install of one board.
 
+use harmony_home::quoted;
+
 use super::{
     Outcome, Request,
     boot::{Boot, doubt},
@@ -12,11 +14,13 @@ use super::{
 };
 use crate::{
     Call, Id, Millis, Row,
-    roster::{INTRODUCTION, Roster},
+    roster::{INTRODUCTION, RESTING_HEARTBEAT, Roster},
     rows::{Commands, Confirm, Hello, Key, Stamp, Status, UnknownWord, Verdict, Vocabulary, Wish},
     store::{Budget, Store},
 };
 
+pub(super) const TWINS: &str =
+    "two machines run as one board, with copies of one data folder; stop one of them";
 const POLL_EVERY: Millis = 100;
 const FIRST_ROUND_TRIP: Millis = 100;
 const LEAST_RETRY: Millis = 20;
@@ -35,8 +39,12 @@ pub(super) struct Remote {
     pub is_silent: bool,
     /// A command went unanswered and nothing has been heard since.
     pub has_missed: bool,
-    /// A sealed board has yet to answer this boot of the hub, so all of its rows may be replays.
-    is_unproven: bool,
+    /// Until a sealed board answers a row after this `rev`, all of its rows may be replays.
+    unproven_after: Option<u64>,
+    /// The boot that the running one took over from.
+    former_boot: Option<Id>,
+    /// When that boot last came back, which a dead one cannot.
+    twin_seen_at: Option<Millis>,
     pulse: Pulse,
     boot: Option<Boot>,
     moving: Moving,
@@ -65,7 +73,7 @@ pub(super) enum Admission<'a> {
 }
 
 impl Remote {
-    pub fn new(stamp: &Stamp, identity: Identity) -> Self {
+    pub fn new(stamp: &Stamp, identity: Identity, own_rev: u64) -> Self {
         Self {
             install: stamp.install,
             network_id: stamp.network_id.to_string(),
@@ -76,7 +84,9 @@ impl Remote {
             is_reachable: false,
             is_silent: false,
             has_missed: false,
-            is_unproven: matches!(identity, Identity::Sealed(_)),
+            unproven_after: identity.sealed_as().map(|_| own_rev),
+            former_boot: None,
+            twin_seen_at: None,
             identity,
             pulse: Pulse::default(),
             boot: None,
@@ -119,12 +129,29 @@ impl Remote {
             && self.heard_at.is_some()
             && !self.is_silent
             && !self.has_missed
-            && !self.is_unproven
+            && !self.is_unproven()
+    }
+
+    pub fn is_unproven(&self) -> bool {
+        self.unproven_after.is_some()
+    }
+
+    /// Anyone can get a network id listed, so a sealed board that has been away must answer again.
+    pub fn set_reachable(&mut self, is_reachable: bool) {
+        if self.is_reachable && !is_reachable {
+            self.unproven_after = self.identity.sealed_as().map(|_| self.written_rev);
+        }
+        self.is_reachable = is_reachable;
+    }
+
+    /// Whether two machines run under this install, as after a copy of a node's folder.
+    pub fn has_twin(&self, now: Millis) -> bool {
+        self.twin_seen_at.is_some_and(|at| now < at + 2 * RESTING_HEARTBEAT)
     }
 
     /// Whether the running boot has announced its devices and given the state of each.
     pub fn is_ready(&self) -> bool {
-        !self.is_unproven && self.boot.is_some_and(|boot| self.inventory.is_complete_for(boot.id))
+        !self.is_unproven() && self.boot.is_some_and(|boot| self.inventory.is_complete_for(boot.id))
     }
 
     pub fn is_introducing(&self, now: Millis) -> bool {
@@ -141,7 +168,7 @@ impl Remote {
 
     /// If no boot is known, the board is asked until `deadline`.
     pub fn admission<'a>(&mut self, request: &'a Request, deadline: Millis) -> Admission<'a> {
-        let Some(boot) = self.boot else {
+        let Some(boot) = self.boot.filter(|_| !self.is_unproven()) else {
             self.start_probe(deadline);
             return Admission::Later;
         };
@@ -180,7 +207,7 @@ impl Remote {
             self.boot = Some(Boot::new(now, stamp, own_rev));
             self.probe = None;
         }
-        if self.is_unproven && is_live {
+        if self.is_unproven() && is_live {
             self.start_probe(until);
         }
         match &mut self.boot {
@@ -261,7 +288,7 @@ impl Remote {
             self.hear(now, stamp, true, own_rev, now, store);
             is_change = true;
         }
-        is_change |= std::mem::take(&mut self.is_unproven);
+        is_change |= self.unproven_after.take_if(|rev| confirm.ack > *rev).is_some();
         if is_change && matches!(self.identity, Identity::Sealed(_)) && !self.is_ready() {
             // A broker keeps no rows to scan for.
             self.inventory.wishes_list = true;
@@ -292,10 +319,18 @@ impl Remote {
     /// `stamp`'s boot has read a row written after the known boot began, so it is the later one
     /// and the known boot is dead.
     fn adopt(&mut self, now: Millis, stamp: &Stamp, own_rev: u64, store: &mut Store) {
+        if std::mem::replace(&mut self.former_boot, self.boot.map(|it| it.id)) == Some(stamp.boot) {
+            if !self.has_twin(now) {
+                tracing::warn!("{TWINS}: {}", quoted(self.inventory.board_id.as_deref().unwrap_or_default()));
+            }
+            self.twin_seen_at = Some(now);
+        }
+        // A sealed board's identity is a file, which can be copied. Then the known boot is not dead.
+        let may_be_twin = self.identity.sealed_as().is_some();
         let doubtful = self.window.remove_where(|waiting| {
             // If the new boot was already up at the first write, the old one never saw the command.
             let since_write = waiting.written_at.map(|at| now.saturating_sub(at));
-            since_write.is_some_and(|elapsed| stamp.clock < elapsed + doubt(elapsed))
+            since_write.is_some_and(|elapsed| may_be_twin || stamp.clock < elapsed + doubt(elapsed))
         });
         for waiting in doubtful {
             let outcome = self.unanswered(&waiting.request, "its board restarted");

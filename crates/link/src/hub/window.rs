@@ -47,6 +47,15 @@ pub(super) struct Window {
 }
 
 impl Window {
+    /// Its first command has the next number.
+    pub fn after(last_seq: u64) -> Self {
+        Self { last_seq, ..Self::default() }
+    }
+
+    pub fn last_seq(&self) -> u64 {
+        self.last_seq
+    }
+
     pub fn len(&self) -> usize {
         self.by_seq.len()
     }

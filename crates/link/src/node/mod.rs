@@ -50,7 +50,7 @@ pub(crate) struct Node {
     devices: Devices,
     /// With one, it takes only sealed commands, and seals what it writes.
     pub key: Option<BoardKey>,
-    pub join_status: JoinStatus,
+    pub join_status: Option<JoinStatus>,
     hubs: Hubs,
     sessions: BTreeMap<SessionId, Session>,
     running: BTreeMap<JobId, Running>,
@@ -77,7 +77,7 @@ impl Node {
             safeguards,
             devices: Devices::new(EventLog::new(most_events, safeguards), room),
             key,
-            join_status: JoinStatus::Waiting,
+            join_status: None,
             hubs: Hubs::default(),
             sessions: BTreeMap::new(),
             running: BTreeMap::new(),

@@ -60,7 +60,7 @@ impl Node {
     pub fn review_joining(&mut self, roster: &Roster) {
         let Some(key) = &self.key else { return };
         let status = self.hubs.status(roster);
-        if std::mem::replace(&mut self.join_status, status) == status {
+        if self.join_status.replace(status) == Some(status) {
             return;
         }
         let board = quoted(&key.board_id);

@@ -144,7 +144,7 @@ impl Peer {
 
     /// `None` unless this peer has a join code.
     pub fn join_status(&self) -> Option<JoinStatus> {
-        self.node.as_ref().filter(|node| node.key.is_some()).map(|node| node.join_status)
+        self.node.as_ref().filter(|node| node.key.is_some()).map(|node| node.join_status.unwrap_or_default())
     }
 
     fn own_key(&self) -> Option<&BoardKey> {
