@@ -400,9 +400,10 @@ impl Remote {
         self.written_rev = stamp.rev;
         self.written_at = now;
         self.is_acknowledged = false;
+        let is_pulse = !self.window.has_news && !self.has_business();
         if roster.lists(&self.network_id) {
             budget.want(&self.network_id, stamp.rev, false);
-            budget.set_can_wait(&self.network_id, !self.window.has_news && !self.has_business());
+            budget.set_can_wait(&self.network_id, is_pulse);
         }
         let boot = self.boot;
         let (commands, cancelled) =
@@ -413,7 +414,9 @@ impl Remote {
             r#type: self.inventory.take_wish_for_list().then_some(Wish::List),
             commands,
             cancelled,
-            events: Some(self.feed.write()).filter(|_| self.inventory.sends_events),
+            // A pulse may sit in a cut, and a late request for a starting place skips events.
+            events: Some(self.feed.write())
+                .filter(|cursor| self.inventory.sends_events && (cursor.after.is_some() || !is_pulse)),
             rest: self.pulse.take_grant(),
         };
         Some(stamp.encode(Key::Commands { to: self.install, from: stamp.install }, &row))
