@@ -195,7 +195,8 @@ fn written_layout(home: &Home) -> Layout {
 fn judge(own: Id, roster: &Roster, remotes: &mut BTreeMap<Id, Remote>) -> BTreeMap<Id, Standing> {
     // A reinstall keeps the network id, so of those that share one the last to speak is there.
     // A board can write any network id, so it takes the place only of one with its own key, or with none.
-    let mut occupants: BTreeMap<(&str, Option<&str>), (bool, Option<Millis>, Id)> = BTreeMap::new();
+    type Rank = (bool, Option<Millis>, Id);
+    let mut occupants: BTreeMap<(&str, Option<&str>), Rank> = BTreeMap::new();
     for remote in remotes.values() {
         let rank = (remote.install == own, remote.heard_at, remote.install);
         occupants
