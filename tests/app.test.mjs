@@ -32,7 +32,7 @@ test('two boards are set up and paired, and the hub commands the node and passes
   const add = boards(t);
   const [hubBoard, nodeBoard] = [add('hall', { paired: false }), add('back', { paired: false, userConsents: true })];
   const [hub, node] = [await setUp(t, hubBoard, 'Hub'), await setUp(t, nodeBoard, 'Node', HOUSEHOLD)];
-  await hub.shows(/No board has announced/);
+  await hub.shows(/There is no device yet/);
   await node.shows(/^Boards\nSettings\n/);
   assert.ok(hub.keepsOn && node.keepsOn);
 
@@ -53,9 +53,9 @@ test('two boards are set up and paired, and the hub commands the node and passes
 
   await hub.tap('Home');
   (await hub.find('Slider', undefined, 'fan')).onChange(30.000002, 'End');
-  await hub.shows(/On\nSpeed\n30 %[^]*Confirmed/, 'fan');
+  await hub.shows(/On\n›\nSpeed\n30 %[^]*Confirmed/, 'fan');
   await hub.tap('Activity');
-  await hub.shows(/卧室落地扇 Speed 30\nConfirmed .*\(app\)/);
+  await hub.shows(/卧室落地扇 · Speed 30\nConfirmed \n.*The app/);
 
   await hub.tap('Settings');
   await hub.tap('Run the self-test');
@@ -69,7 +69,7 @@ test('two boards are set up and paired, and the hub commands the node and passes
   await hub.tap('Home');
   await hub.tap('Turn off', 'fan');
   await hub.shows(/Waiting/, 'fan');
-  await hub.shows(/30 %[^]*Unknown: it may have been done/, 'fan');
+  await hub.shows(/30 %[^]*Unknown .*may have been done/, 'fan');
   await hub.tap('Settings');
   await hub.shows(/FAIL a row reaches back.*unknown/);
 });
@@ -105,10 +105,10 @@ test('each device shows its own controls, and a lock waits for the person, in Ch
   await screen.shows(/离线/, 'fan');
   await screen.tap('制冷', 'ac');
   await screen.tap('拉开', 'curtain');
-  await screen.shows(/已拉开\n开合度\n100 %/, 'curtain');
+  await screen.shows(/已拉开\n›\n开合度\n100 %/, 'curtain');
   assert.equal(screen.model.home.view().cards.find((card) => card.id === 'ac').mode, 'cool');
 
-  await screen.tap('welcome · 欢迎模式');
+  await screen.tap('欢迎模式');
   await screen.shows(/\(app\) 请求批准\n客厅 · 大门 · 开锁/);
   await screen.tap('拒绝');
   await screen.shows(/部分完成/);
@@ -195,7 +195,7 @@ test('a later tap supersedes what waits for the person, and keeps its own outcom
   await screen.tap('Turn off', 'lamp');
   await screen.shows(/Confirmed/, 'lamp');
   await screen.tap('Lock', 'hall_door');
-  await screen.shows(/^welcome\nNot done: a later command took its place/m);
+  await screen.shows(/^welcome\nNot done .*A later command took its place/m);
   assert.deepEqual(questionsOn(screen), []);
   assert.match(screen.text('lamp'), /Off\n[^]*Confirmed/);
   await screen.shows(/Locked[^]*Confirmed/, 'hall_door');
@@ -212,7 +212,7 @@ test('a swipe over a slider does not move it, and Off just after a slider leaves
   off.onClick();
   await screen.shows(/Off\n[^]*Confirmed/, 'lamp');
   await screen.tap('Activity');
-  await screen.shows(/lamp Turn off \nConfirmed.*\nlamp Brightness 80\nConfirmed/);
+  await screen.shows(/lamp · Turn off\nConfirmed.*\n.*\nlamp · Brightness 80\nConfirmed/);
 });
 
 test("a card and a scene say when a command may still run, or has only a gateway's word", async (t) => {
@@ -222,14 +222,14 @@ test("a card and a scene say when a command may still run, or has only a gateway
   const confirmed = { outcome: 'confirmed' };
   const byGateway = { outcome: 'confirmed', evidence: 'gateway' };
   const held = { outcome: 'unknown', may_still_run: true };
-  for (const [result, shown] of [[byGateway, /says its gateway/], [held, /or may still happen/], [{ outcome: 'unknown' }, /may have been done $/]]) {
-    call.mock.mockImplementation(async () => result);
+  for (const [result, shown] of [[byGateway, /Confirmed On its gateway/], [held, /may still be done later/], [{ outcome: 'unknown' }, /may have been done\.$/]]) {
+    call.mock.mockImplementation(async () => ({ ...result, device_id: 'lamp' }));
     await screen.model.home.command('lamp', 'on');
     assert.match(screen.text('lamp'), shown);
   }
   const scenes = [
-    [[confirmed, byGateway], /^welcome\nDone, says its gateway/m],
-    [[confirmed, held], /^welcome\n.*may still happen/m],
+    [[confirmed, byGateway], /^welcome\nConfirmed On its gateway/m],
+    [[confirmed, held], /^welcome\nPartly done .*may still be done later/m],
     [[confirmed, { outcome: 'offline' }], /^welcome\nPartly done/m],
     [[{ outcome: 'refused' }, { outcome: 'offline' }], /^welcome\nNot done/m],
   ];
@@ -240,14 +240,62 @@ test("a card and a scene say when a command may still run, or has only a gateway
   }
 });
 
-test('the activity shows neither a repeat nor the good part of a mixed scene as confirmed', async (t) => {
+test('the activity shows a repeat as one, and undoes the last command', async (t) => {
   const screen = await twoDoors(t);
   await screen.find('Button', 'welcome');
-  const line = { time: '2030-01-01T00:00:00Z', caller: 'tv', tool: 'activate_scene', arguments: { scene_name: 'welcome' } };
-  const entries = [{ ...line, outcome: 'confirmed', repeat: true }, { ...line, outcome: 'mixed', details: [{ outcome: 'confirmed' }] }];
-  t.mock.method(screen.model.session.bridge, 'handleMCPCall', async () => ({ entries }));
+  for (let call = 0; call < 2; call++) await screen.model.session.bridge.handleMCPCall('control_device', { device_id: 'lamp', action: 'on', idempotency_key: 'k' });
   await screen.tap('Activity');
-  await screen.shows(/A repeat: nothing ran again[^]*Partly done/);
+  await screen.shows(/A repeat: nothing ran again[^]*Confirmed/);
+  await screen.tap('Undo my last command');
+  await screen.shows(/Undo\nConfirmed/);
+  await screen.tap('Home');
+  await screen.shows(/Off/, 'lamp');
+});
+
+test('devices are found, renamed and plotted, a scene is saved, and an outcome goes when it is out of date', async (t) => {
+  const screen = await twoDoors(t);
+  await screen.find('Button', 'welcome');
+  const { bridge } = screen.model.session;
+  const shown = (...ids) => until(() => `${screen.model.home.view().cards.map(({ id }) => id)}` === `${ids}`);
+  await screen.tap('Turn on', 'lamp');
+  await screen.shows(/Confirmed/, 'lamp');
+  await screen.tap('On now 1');
+  await shown('lamp');
+  await bridge.handleMCPCall('control_device', { device_id: 'lamp', action: 'set_brightness', value: 20 });
+  await screen.shows(/20 %\nTurn on\nTurn off$/, 'lamp');
+  await screen.tap('On now 1');
+  await screen.type('door', 'Search devices');
+  await shown('hall_door', 'yard_door');
+  await screen.tap('Yard');
+  await shown('yard_door');
+  await screen.tap('Yard');
+  await screen.type('', 'Search devices');
+
+  await screen.type('Evening', 'Name of the scene');
+  await screen.tap('Save as a scene');
+  await screen.find('Button', 'Evening');
+  await screen.tap('›', 'lamp');
+  await screen.shows(/Brightness: lowest \d+ %, highest 80 %[^]*lamp · Brightness 20/);
+  assert.ok((await screen.find('Polyline')).points.length > 1);
+  await screen.type('Lantern', 'Name');
+  await screen.type('Yard', 'Room');
+  await screen.tap('Save');
+  await screen.shows(/Done/);
+  await screen.tap('Close');
+  await screen.shows(/Yard\nDoor[^]*Lantern/);
+});
+
+test('a routine shows its next run, and is paused and deleted', async (t) => {
+  const screen = await twoDoors(t);
+  await screen.find('Button', 'welcome');
+  await screen.model.session.bridge.handleMCPCall('save_routine', { name: 'Wake', at: '07:00', days: ['daily'], actions: [{ device_id: 'lamp', action: 'on' }] });
+  await screen.tap('Routines');
+  await screen.shows(/Wake\n.*\nNext: \w+ 07:00\nMade by: The app/);
+  await screen.tap('Pause');
+  await screen.shows(/Paused[^]*Resume/);
+  await screen.tap('Delete');
+  await screen.tap('Really?');
+  await screen.shows(/There is no routine yet/);
 });
 
 test('a touch that does not move a slider sends nothing, and a bridge that a bug stops is started again', async (t) => {
@@ -312,7 +360,7 @@ test('the listener, its tokens and the settings for a client survive a restart',
   await screen.tap('Viewer');
   await screen.tap('Create');
   await screen.tap('Home network');
-  const pasted = async () => JSON.parse((await screen.shows(/{ "mcpServers[^]*http:[^]*} }/))[0]).mcpServers.home;
+  const pasted = async () => JSON.parse((await screen.shows(/{\n {2}"mcpServers[^]*http:[^]*\n}/))[0]).mcpServers.home;
   const token = (await screen.shows(/hmcp_\w+/))[0];
   assert.equal((await pasted()).headers.Authorization, `Bearer ${token}`);
   assert.equal((await (await session((await pasted()).url, { token })).call('control_device', { device_id: '卧室灯', action: 'on' })).code, 'forbidden');
@@ -376,7 +424,7 @@ test('the assistant is set up, then typed to and spoken to', async (t) => {
 test('stored settings open, and damaged or newer ones are reported and left alone', async (t) => {
   const add = boards(t);
   const sample = fs.readFileSync(`${ROOT}/tests/stored/v1/settings.json`, 'utf8');
-  for (const [content, shown] of [[sample, /No board has announced/], [sample.replace('sk-', '"sk-'), /settings.json: it is damaged$/m], ['{"version":2}', /version 2/]]) {
+  for (const [content, shown] of [[sample, /There is no device yet/], [sample.replace('sk-', '"sk-'), /settings.json: it is damaged$/m], ['{"version":2}', /version 2/]]) {
     const board = add('hall', { paired: false });
     fs.writeFileSync(`${board.filesDir}/settings.json`, content);
     const screen = await launchApp(t, board);
@@ -439,7 +487,7 @@ test('Stop reaches a curtain that is moving, and one that is on its way is not s
   await screen.tap('Close', 'blind');
   await screen.shows(/10 %[^]*On its way/, 'blind');
   await screen.tap('Activity');
-  await screen.shows(/blind Close \nOn its way/);
+  await screen.shows(/blind · Close\nOn its way/);
 });
 
 test("a routine's notifications are shown newest first, until each is dismissed", async (t) => {

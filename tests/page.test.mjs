@@ -1,48 +1,11 @@
-// The status page in real Chromium. SCREENSHOTS=DIR keeps pictures of it.
+// The page's commands and questions, in real Chromium.
 import assert from 'node:assert/strict';
-import { after, before, test } from 'node:test';
-import { chromium } from 'playwright-core';
+import { test } from 'node:test';
+import { LAN_NAME, PHONE, SERVE, answerQuestion, browser, questionAbout, visit } from './support/browser.mjs';
 import { command as runCommand, open, send, session, startListening } from './support/http.mjs';
 import { EVERY_KIND, HOUSEHOLD, HUBS, scratch, scratchFile, until } from './support/hubs.mjs';
 import { loneBoard } from './support/lone-board.mjs';
 import { proxyAt } from './support/proxy.mjs';
-
-const SERVE = HUBS['harmony-mcp serve'];
-const PHONE = { viewport: { width: 390, height: 844 }, hasTouch: true, isMobile: true };
-/** A name for loopback that, like an address on a LAN, is not a secure context. */
-const LAN_NAME = 'hub.test';
-let browser;
-before(async () => (browser = await chromium.launch({ executablePath: '/usr/bin/chromium', chromiumSandbox: false, args: [`--host-resolver-rules=MAP ${LAN_NAME} 127.0.0.1`] })));
-after(() => browser.close());
-
-async function visit(t, hub, { token, context, origin = new URL(hub.url).origin, ...options } = {}) {
-  const page = await (context?.newPage() ?? browser.newPage({ viewport: { width: 1240, height: 760 }, locale: 'en-GB', ...options }));
-  const faults = [];
-  page.on('request', (request) => request.url().startsWith(origin) || faults.push(request.url())).on('pageerror', (error) => faults.push(error));
-  t.after(async () => {
-    await page.close();
-    assert.deepEqual(faults, []);
-  });
-  await page.goto(origin);
-  if (token) {
-    await page.getByLabel(/Token|令牌/).fill(token);
-    await page.keyboard.press('Enter');
-  }
-  const card = (name) => page.locator('article', { has: page.getByRole('heading', { name, exact: true }) });
-  const picture = (name) => process.env.SCREENSHOTS && page.screenshot({ path: `${process.env.SCREENSHOTS}/${name}.png`, fullPage: true });
-  return { page, card, picture };
-}
-
-/** Presses until the question goes: a browser that stalls on a loaded machine rightly makes it dead again. */
-async function answerQuestion(question, name, press = 'click') {
-  await question.waitFor();
-  await until(async () => {
-    await question.getByRole('button', { name })[press]({ timeout: 5000 }).catch(() => {});
-    return question.waitFor({ state: 'detached', timeout: 1000 }).then(() => true, () => false);
-  }, `an answer to ${question}`);
-}
-
-const questionAbout = (page, words) => page.locator('.question', { hasText: words });
 
 for (const [name, command] of Object.entries(HUBS)) {
   test(`${name}: it follows other clients, and is worked by keyboard alone`, async (t) => {
@@ -101,16 +64,17 @@ test("an owner approves another client's command, and sees each outcome", async 
 
 test('an unconfirmed command is shown as unknown, and its control goes back', async (t) => {
   const network = scratchFile('network.json5', { latency_ms: 14, events: [{ board: 'bedroom', do: 'mute' }] });
-  const { page, card, picture } = await visit(t, await startListening(t, SERVE, ['--network', network, '--timeout-ms', '600']), { viewport: { width: 1240, height: 700 } });
+  const { page, card, picture, tab } = await visit(t, await startListening(t, SERVE, ['--network', network, '--timeout-ms', '600']), { viewport: { width: 1240, height: 700 } });
   await page.getByRole('button', { name: 'work' }).click();
   await card('客厅窗帘').getByText('100 %').waitFor();
   await card('客厅空调').getByRole('combobox').selectOption('cool');
   await card('客厅空调').getByText('Confirmed').waitFor();
   await card('卧室灯').getByRole('slider').fill('60');
   await card('卧室灯').getByText('Unknown').waitFor();
-  await page.locator('#commands').getByText('Unknown').waitFor();
   assert.equal(await card('卧室灯').getByRole('slider').inputValue(), '0');
-  await picture('status-page');
+  await picture('status-page', false);
+  await tab('Activity');
+  await page.locator('#timeline').getByText('Unknown').waitFor();
 });
 
 test('tokens, roles and limits hold, and names are only text', async (t) => {
@@ -123,7 +87,7 @@ test('tokens, roles and limits hold, and names are only text', async (t) => {
 
   const { page, card } = await visit(t, hub, { token });
   assert.ok(await card(NAME).getByRole('button', { name: 'Turn on' }).isDisabled());
-  assert.deepEqual([await page.locator('#home :is(script, img, i)').count(), /Secret|me ·/.test(await page.textContent('body'))], [0, false]);
+  assert.deepEqual([await page.locator('main :is(script, img, i)').count(), /Secret|me ·/.test(await page.textContent('body'))], [0, false]);
   runCommand('token', 'revoke', 'guest', '--data-dir', hub.dataDir);
   await page.getByText('not valid').waitFor();
 });
@@ -159,8 +123,11 @@ test('a swipe that starts on a slider only scrolls, and a drag along it commands
     await page.waitForTimeout(500);
   }
   const before = await slider.inputValue();
+  await slider.evaluate((it) => it.scrollIntoView({ block: 'center' }));
+  await page.waitForTimeout(200);
+  const top = await page.evaluate(() => scrollY);
   await swipe({ x: 50, y: (await centreOf(slider)).y }, 6, -120);
-  assert.ok((await page.evaluate(() => scrollY)) > 50);
+  assert.ok((await page.evaluate(() => scrollY)) > top + 50);
   assert.deepEqual([await slider.inputValue(), await card('美的空调').getByRole('status').textContent()], [before, '']);
   await swipe(await centreOf(slider), -170, 4);
   await card('美的空调').getByText('Confirmed').waitFor();
@@ -282,28 +249,12 @@ test("a caller's odd arguments are shown as text", async (t) => {
   await other.call('control_device', { device_id: '卧室灯', action: 'on', value: odd });
   await other.call('control_devices', { room: odd, kind: [[odd]], device_ids: [odd], action: odd, mode: odd });
   await other.call('activate_scene', { scene_name: odd });
-  const { page } = await visit(t, hub);
+  const { page, tab } = await visit(t, hub);
+  await tab('Activity');
   await page.getByText('卧室灯 · Turn on {"toString":1}').waitFor();
-  assert.equal(await page.locator('#commands li', { hasText: '{"toString":1}' }).count(), 3);
+  assert.equal(await page.locator('#timeline li', { hasText: '{"toString":1}' }).count(), 3);
   assert.match(await page.textContent('#link'), /Live/);
 });
-
-for (const [locale, expected] of [['en-GB', [/may still be done later/, /gateway’s word/, /later command/]], ['zh-CN', [/稍后才执行/, /网关的说法/, /已被取代/]]]) {
-  test(`it tells what may still run, a gateway's word and a superseded command, in ${locale}`, async (t) => {
-    const { page, card } = await visit(t, await startListening(t, SERVE), { locale });
-    await card('卧室灯').waitFor();
-    const results = [{ outcome: 'unknown', may_still_run: true }, { success: true, evidence: 'gateway' }, { outcome: 'refused', code: 'superseded' }];
-    const lines = await page.evaluate(async (all) => {
-      const { showOutcome } = await import(`${location.origin}/page/text.mjs`);
-      return all.map((result) => {
-        const line = document.createElement('p');
-        showOutcome(line, result);
-        return line.textContent;
-      });
-    }, [...results, { success: false, details: results }]);
-    for (const [index, words] of expected.entries()) assert.deepEqual(lines.map((line) => words.test(line)), [index === 0, index === 1, index === 2, true]);
-  });
-}
 
 test('it works under a prefix that a proxy strips or keeps, with or without a slash', async (t) => {
   const hub = await startListening(t, SERVE);
@@ -331,7 +282,7 @@ test('every kind is drawn in Chinese, and fits a phone', async (t) => {
   await card('空调').getByText('已确认').waitFor();
   await card('彩灯').getByLabel('颜色').fill('#12ab34');
   await card('彩灯').getByText('#12ab34').waitFor();
-  assert.deepEqual(await card('百叶帘').getByRole('button').allTextContents(), ['拉开', '停止', '合上']);
+  assert.deepEqual(await card('百叶帘').locator('fieldset button').allTextContents(), ['拉开', '停止', '合上']);
   const presets = await page.locator('#rooms section', { hasNotText: '工作间' }).allTextContents();
   assert.deepEqual(presets.join('').replace(/#\w{6}|kWh|HDMI/g, '').match(/[a-z_]{2,}/gi), null);
   assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), 390);
@@ -418,11 +369,13 @@ test('Stop does not wait behind a position that has no answer yet', async (t) =>
 });
 
 test('a curtain that is on its way is not shown as confirmed', async (t) => {
-  const { page, card } = await slowCurtain(t, 1500);
+  const { page, card, tab } = await slowCurtain(t, 1500);
   await card('blind').getByRole('button', { name: 'Open' }).click();
   await card('blind').getByText('On its way').waitFor();
-  await page.locator('#commands').getByText('On its way').waitFor();
-  assert.deepEqual([await card('blind').getByRole('slider').inputValue(), await page.getByText('Confirmed').count()], ['10', 0]);
+  await until(async () => (await card('blind').getByRole('slider').inputValue()) === '10');
+  await tab('Activity');
+  await page.locator('#timeline').getByText('On its way').waitFor();
+  assert.equal(await page.getByText('Confirmed').count(), 0);
 });
 
 test("a routine's notification is shown as it comes, as text and never as HTML", async (t) => {

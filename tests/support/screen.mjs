@@ -5,7 +5,7 @@ import fs from 'node:fs';
 import { loadWithArkUi } from '../host/load.mjs';
 import { ROOT, until } from './hubs.mjs';
 
-const COMPONENTS = ['Button', 'Column', 'Divider', 'Flex', 'Row', 'Scroll', 'Slider', 'Span', 'Text', 'TextInput'];
+const COMPONENTS = ['Button', 'Column', 'Divider', 'Flex', 'Polyline', 'Rect', 'Row', 'Scroll', 'Shape', 'Slider', 'Span', 'Text', 'TextInput'];
 const ENUMS = ['Alignment', 'CopyOptions', 'FlexWrap', 'FontWeight', 'HorizontalAlign', 'InputType', 'SliderChangeMode', 'SliderInteraction', 'TouchType'];
 /** The system's language under which each folder of resources is used. */
 const LOCALES = { base: 'en-Latn-US', zh_CN: 'zh-Hans-CN' };

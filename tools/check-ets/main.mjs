@@ -6,6 +6,7 @@ import path from 'node:path';
 import ts from 'ohos-typescript';
 import { componentFiles, options, sdk } from './options.mjs';
 import { findEtsFiles, resolveLocalDependency } from './project.mjs';
+import { unhandledThrows } from './throwing.mjs';
 
 // Only a warning upstream, but it leaves every call into that library unchecked.
 const UNTYPED_NATIVE_IMPORT = 28014;
@@ -23,7 +24,10 @@ function diagnose(files) {
   const rootNames = [...files, ...componentFiles, path.join(sdk, 'global.d.ts')];
   const program = ts.createIncrementalProgramForArkTs({ rootNames, options, host });
   const lint = ts.ArkTSLinter_1_1.runArkTSLinter(program, undefined, undefined, 'ArkTS_1_1');
+  const checker = program.getProgram().getTypeChecker();
+  const own = program.getSourceFiles().filter(({ fileName }) => files.includes(fileName));
   return [
+    ...own.flatMap((file) => unhandledThrows(file, checker)),
     ...program.getOptionsDiagnostics(),
     ...program.getGlobalDiagnostics(),
     ...program.getSyntacticDiagnostics(),

@@ -126,6 +126,7 @@ impl Board {
             Request::ReportUnread { bytes } => self.report_unread(bytes),
             Request::ReadResource { uri } => return self.read(&uri).await,
             Request::ReadCards { language } => return self.cards(&language).await,
+            Request::ReadView { view_json, language } => return self.view(&view_json, &language).await,
             Request::DescribeCommands { commands_json, language } => {
                 return self.describe(&commands_json, &language);
             }
@@ -259,6 +260,12 @@ impl Board {
 
     async fn cards(&self, language: &str) -> Result<String, Error> {
         self.engine()?.cards(self.caller.clone(), Language::of(language)).await.ok_or_else(Error::closed)
+    }
+
+    async fn view(&self, view_json: &str, language: &str) -> Result<String, Error> {
+        let view = serde_json::from_str(view_json)?;
+        let viewed = self.engine()?.view(self.caller.clone(), view, Language::of(language)).await;
+        viewed.ok_or_else(Error::closed)?.map_err(Error::bad_request)
     }
 
     fn describe(&self, commands_json: &str, language: &str) -> Result<String, Error> {

@@ -30,6 +30,7 @@ shared_with_napi! {
         ReportUnread { bytes: f64 },
         ReadResource { uri: String },
         ReadCards { language: String },
+        ReadView { view_json: String, language: String },
         DescribeCommands { commands_json: String, language: String },
         WatchChanges,
         WatchHappenings,

@@ -9,15 +9,16 @@ use std::sync::LazyLock;
 use by_hand::{ByHand, read_rows};
 use harmony_drivers::zigbee;
 use harmony_home::{Catalog, Home, State};
-use harmony_link::Keyring;
+use harmony_link::{JoinCode, Keyring};
 use serde_json::Value;
 
 pub type Target = fn(&[u8]);
 
 /// By the name of their folder in `seeds/`.
-pub const TARGETS: [(&str, Target); 6] = [
+pub const TARGETS: [(&str, Target); 7] = [
     ("message", message),
     ("rows", rows),
+    ("broker", broker),
     ("words", words),
     ("home_file", home_file),
     ("zigbee", zigbee),
@@ -45,6 +46,21 @@ fn rows(bytes: &[u8]) {
         .expect("it is a keyring");
     let node = ByHand::node_as("porch", keyring.boards["porch"].code.clone());
     feed_rows(ByHand::hub_of("{ boards: [] }", keyring), node, bytes);
+}
+
+/// Whatever a broker sends, only sealed rows and greetings come of it. A join code that is read can be written again.
+fn broker(bytes: &[u8]) {
+    let mut text = String::new();
+    for row in harmony_platforms::rows_in_message(bytes) {
+        assert!(
+            row.is_sealed() || (row.key.starts_with("hello_") && row.for_strangers().as_ref() == Some(&row))
+        );
+        text += &format!("{} {}\n", row.key, row.value);
+    }
+    rows(text.as_bytes());
+    if let Ok(code) = String::from_utf8_lossy(bytes).parse::<JoinCode>() {
+        assert_eq!(code.expose().parse().ok(), Some(code));
+    }
 }
 
 fn feed_rows(mut hub: ByHand, mut node: ByHand, bytes: &[u8]) {

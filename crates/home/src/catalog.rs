@@ -1,7 +1,7 @@
 //! Finding the device or kind that a name means.
 
 use std::{
-    collections::{BTreeMap, HashMap},
+    collections::{BTreeMap, HashMap, HashSet},
     sync::{Arc, OnceLock},
 };
 
@@ -55,6 +55,22 @@ impl Catalog {
         }
         let listed = all.partition_point(|device| !device.is_setting);
         Self { all, listed, by_former_id, rooms: rooms.into(), ..Self::default() }
+    }
+
+    /// Whether the home file or a gateway lists this room, and so gives it a place in their order.
+    pub fn is_listed_room(&self, name: &str) -> bool {
+        self.rooms.iter().any(|room| room.name == name)
+    }
+
+    /// Their ids, and the former ones that still lead to them.
+    pub fn every_id_of<'a>(&self, devices: impl IntoIterator<Item = &'a Device>) -> HashSet<String> {
+        let mut ids = HashSet::new();
+        for device in devices {
+            let is_still_its = |id: &&String| self.get(id).is_some_and(|it| it.id == device.id);
+            ids.insert(device.id.clone());
+            ids.extend(device.former_ids.iter().filter(is_still_its).cloned());
+        }
+        ids
     }
 
     pub fn with_zones(self, zones: &[Zone]) -> Self {

@@ -4,7 +4,7 @@
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::{Access, Device, Language, Property, Range, State, Values, action::Effect};
+use crate::{Access, Device, Language, Property, Range, State, Values, action::Effect, on_one_line};
 
 /// A finger cannot pick one of more steps than this, so such a number is typed.
 const MOST_SLIDER_STEPS: f64 = 10_000.0;
@@ -80,7 +80,37 @@ pub struct Button {
     pub label: String,
 }
 
+impl Field<'_> {
+    pub fn value_in_words(&self, value: &Value) -> String {
+        if let Some(option) = self.options.iter().find(|option| option.value == *value) {
+            return option.label.to_owned();
+        }
+        let text = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+        on_one_line(format!("{text} {}", self.unit).trim_end())
+    }
+}
+
+impl<'a> Panel<'a> {
+    /// Those of its controls, and then its readings.
+    pub fn fields(&self) -> impl Iterator<Item = &Field<'a>> {
+        self.controls.iter().map(|control| &control.field).chain(&self.readings)
+    }
+}
+
 impl Device {
+    /// Such as "On, Brightness 35 %". Measurements are left out, since they change all day; `None` if nothing else has.
+    pub fn change_in_words(&self, changed: &State, language: Language) -> Option<String> {
+        let panel = self.panel(changed, language);
+        let mut parts = Vec::from_iter(panel.status.map(on_one_line));
+        for field in panel.fields() {
+            let Some(value) = changed.get(field.property).filter(|value| !value.is_null()) else { continue };
+            if !(value.is_number() && panel.readings.contains(field)) {
+                parts.push(format!("{} {}", on_one_line(field.label), field.value_in_words(value)));
+            }
+        }
+        (!parts.is_empty()).then(|| parts.join(language.pick(", ", "，")))
+    }
+
     pub fn panel<'a>(&'a self, state: &'a State, language: Language) -> Panel<'a> {
         let resting = self.resting_status();
         let is_status = |name: &str| resting.is_some() && name == "status";

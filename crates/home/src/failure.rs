@@ -28,6 +28,28 @@ pub enum Code {
     NoLastingHub,
 }
 
+impl Code {
+    /// Why something was refused, in English and in Chinese.
+    pub fn cause(self) -> [&'static str; 2] {
+        match self {
+            Self::ApprovalRequired => {
+                ["it needs a person's approval, and got none", "需要有人批准，但没有得到批准"]
+            }
+            Self::Forbidden => ["you may not do that", "没有权限"],
+            Self::Superseded => ["it has been changed since", "之后又有了新的改动"],
+            Self::Busy | Self::RateLimited => ["the hub is busy", "中枢正忙"],
+            Self::DeviceError => ["it reported an error", "设备报告了错误"],
+            Self::UnknownDevice | Self::UnknownRoom | Self::UnknownScene => ["it was not found", "没有找到"],
+            Self::AmbiguousDevice => ["two boards have such a device", "两块板上都有这个设备"],
+            Self::BadValue | Self::UnsupportedAction => ["it cannot take that", "它不接受这个操作"],
+            Self::NoLastingHub => ["no lasting hub is running to keep a timer", "没有常驻的中枢来执行定时"],
+            Self::Offline => ["it is offline", "它不在线"],
+            Self::Timeout => ["it ran out of time", "已超时"],
+            _ => ["the request was withdrawn or refused", "请求已撤回或被拒绝"],
+        }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Failure {
     pub code: Code,

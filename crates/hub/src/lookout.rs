@@ -33,7 +33,9 @@ impl Lookout {
             for () in woken {
                 let begun = State { waiting: Vec::new(), looking_since: Some(Instant::now()) };
                 let waiting = std::mem::replace(&mut *own_state.lock(), begun).waiting;
-                look();
+                if !waiting.is_empty() {
+                    look();
+                }
                 own_state.lock().looking_since = None;
                 for waiter in waiting {
                     let _ = waiter.send(());
@@ -51,7 +53,11 @@ impl Lookout {
         }
         let (done, mut looked) = oneshot::channel();
         self.state.lock().waiting.push(done);
-        let _ = self.wake.try_send(());
+        // Requests that have come together then share one look, and one waking of its thread.
+        tokio::task::yield_now().await;
+        if !self.state.lock().waiting.is_empty() {
+            let _ = self.wake.try_send(());
+        }
         while let Some(time_left) = self.time_left(patience) {
             if let Ok(told) = timeout(time_left, &mut looked).await {
                 return told.is_ok();

@@ -11,9 +11,12 @@ use std::{
 use futures::future::BoxFuture;
 use harmony_home::Catalog;
 use parking_lot::Mutex;
-use tokio::sync::{oneshot, watch};
+use tokio::{
+    sync::{oneshot, watch},
+    time::Instant,
+};
 
-use crate::{Caller, Decision, Question, Role, random_hex};
+use crate::{APPROVAL_PATIENCE, Caller, Decision, Question, Role, random_hex};
 
 /// Puts a question to a person in the app. The future is dropped when the question is over.
 pub type Approver = Arc<dyn Fn(Question) -> BoxFuture<'static, bool> + Send + Sync>;
@@ -25,6 +28,7 @@ pub struct OpenPage {
 
 struct Pending {
     question: Question,
+    asked_at: Instant,
     answer: oneshot::Sender<bool>,
 }
 
@@ -86,7 +90,7 @@ impl PendingApprovals {
         let count = self.asked.fetch_add(1, Ordering::Relaxed);
         let shown = Shown { approvals: self, id: format!("q{count:016x}{}", random_hex(16)) };
         let (answer, answered) = oneshot::channel();
-        self.on_pages.lock().insert(shown.id.clone(), Pending { question, answer });
+        self.on_pages.lock().insert(shown.id.clone(), Pending { question, asked_at: Instant::now(), answer });
         self.changed.send_replace(());
         answered.await.ok()
     }
@@ -103,11 +107,14 @@ impl PendingApprovals {
         self.changed.subscribe()
     }
 
-    /// The questions that this caller may answer, by id.
-    pub fn questions(&self, caller: &Caller, catalog: &Catalog) -> BTreeMap<String, Question> {
+    /// The questions that this caller may answer, by id, each with its milliseconds left.
+    pub fn questions(&self, caller: &Caller, catalog: &Catalog) -> BTreeMap<String, (Question, u64)> {
         let on_pages = self.on_pages.lock();
         let theirs = on_pages.iter().filter(|(_, pending)| may_answer(caller, catalog, &pending.question));
-        theirs.map(|(id, pending)| (id.clone(), pending.question.clone())).collect()
+        let left = |pending: &Pending| {
+            APPROVAL_PATIENCE.saturating_sub(pending.asked_at.elapsed().as_millis() as u64)
+        };
+        theirs.map(|(id, pending)| (id.clone(), (pending.question.clone(), left(pending)))).collect()
     }
 
     /// False if there is no such question for this caller.

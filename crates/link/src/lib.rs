@@ -19,8 +19,8 @@ mod store;
 
 pub use clock::{Clock, system_uptime};
 pub use hub::{
-    BoardView, Change, Confirmation, DeviceView, Evidence, Happening, Hub, MAX_IN_FLIGHT, MOST_HAPPENINGS,
-    Outcome, Remembered, Request, Ticket, What,
+    Absence, BoardView, Change, Confirmation, DeviceView, Evidence, Happening, Hub, MAX_IN_FLIGHT,
+    MOST_HAPPENINGS, Outcome, Remembered, Request, Ticket, What,
 };
 pub use link::{Inbox, Link, Mailbox};
 pub use node::{HostError, Interrupters, Job, JobEnd, JobId, JoinStatus, MAX_ANNOUNCEMENT_BYTES, Report};

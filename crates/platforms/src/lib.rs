@@ -6,6 +6,6 @@ mod local;
 mod store_quota;
 
 #[cfg(feature = "broker")]
-pub use broker::{Beside, BrokerPlatform, BrokerSettings, Part};
+pub use broker::{Beside, BrokerPlatform, BrokerSettings, Part, rows_in_message};
 pub use local::{LocalNetwork, LocalPlatform};
 pub use store_quota::StoreQuota;

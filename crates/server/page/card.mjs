@@ -1,15 +1,22 @@
 // One device's card. The hub says what is on it, and what each control sends.
 import { controlDevice } from './commands.mjs';
+import { openDetails } from './details.mjs';
 import { INPUTS } from './inputs.mjs';
-import { element, say, sayValue, showOutcome } from './text.mjs';
+import { draw, element, ownOutcome, say, sayValue, showOutcome } from './text.mjs';
+import { complain } from './toast.mjs';
 
-/** @import { Control, Device, Field } from './hub.mjs' */
+/** @import { Control, Device, Field, Told } from './hub.mjs' */
+
+/** Good news needs no longer than this to be read. */
+const CONFIRMED_MS = 10_000;
 
 export class Card {
   #inputs;
   #state = element('span', { className: 'state' });
   #readings = element('dl', {});
   #outcome = element('p', { className: 'outcome', role: 'status' });
+  /** @type {Told | undefined} */
+  #told;
   #commands = 0;
   #onGrown;
 
@@ -26,8 +33,9 @@ export class Card {
     const rows = panel.buttons.map((row) =>
       element('div', { className: 'switch' }, ...row.map(({ action, label }) => element('button', { onclick: () => this.#send({ action }) }, label))));
     const tags = device.virtual ? [element('span', { className: 'tag' }, say('virtual'))] : [];
+    const more = element('button', { className: 'more', ariaLabel: say('details'), onclick: () => openDetails(device.device_id).catch(complain) });
     this.element = element('article', { className: 'card device' },
-      element('header', {}, element('h3', {}, name), ...tags, this.#state),
+      element('header', {}, element('h3', {}, name), ...tags, this.#state, more),
       element('fieldset', { disabled: !mayControl, ariaLabel: name },
         ...this.#inputs.map(({ input }) => input.element), this.#readings, element('div', { className: 'actions' }, ...rows)),
       this.#outcome);
@@ -41,8 +49,20 @@ export class Card {
     this.#state.textContent = online ? panel.status ?? panel.kind : say('offline');
     this.element.dataset.state = online ? (panel.is_active ? 'active' : 'resting') : 'offline';
     for (const { control, input } of this.#inputs) input.show(this.#valueOf(control));
-    this.#readings.replaceChildren(...panel.readings.map((field) =>
-      element('div', {}, element('dt', {}, field.label), element('dd', {}, sayValue(field, this.#valueOf(field))))));
+    const readings = panel.readings.map((field) => [field.label, sayValue(field, this.#valueOf(field))]);
+    draw(this.#readings, readings, () => readings.map(([label, value]) => element('div', {}, element('dt', {}, label), element('dd', {}, value))));
+    if (this.#told && online && device.at > this.#told.at && device.mark !== this.#told.mark) this.#tell();
+  }
+
+  /** Has the outcome go with the hub's next news of the device, which may come from another run of the hub. */
+  outdateOutcome() {
+    if (this.#told && this.#told.outcome !== 'waiting') this.#told = { ...this.#told, at: -1, mark: 0 };
+  }
+
+  /** @param {Told} [told] */
+  #tell(told) {
+    this.#told = told;
+    showOutcome(this.#outcome, told);
   }
 
   /**
@@ -63,10 +83,11 @@ export class Card {
     const pending = controlDevice(this.device.device_id, command, madeAt);
     // Counted after that call, which first sends a slider's earlier command.
     const turn = ++this.#commands;
-    showOutcome(this.#outcome);
+    this.#tell(ownOutcome('waiting'));
     const result = await pending;
     if (turn !== this.#commands) return;
-    showOutcome(this.#outcome, result);
+    this.#tell(result.told);
+    if (result.success) setTimeout(() => turn === this.#commands && this.#tell(), CONFIRMED_MS);
     // A control never rests on a wish: it goes back to what the device last said.
     this.show({ ...this.device, state: { ...this.device.state, ...result.state } });
   }

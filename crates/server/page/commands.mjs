@@ -3,16 +3,17 @@
 // They go over HTTP+SSE. There the hub acknowledges a call as soon as it has taken it, so the next can follow
 // without waiting for a person, and all the answers share one of the browser's six connections.
 import { SEND_WITHIN_MS, events, request } from './hub.mjs';
+import { language, ownOutcome, say } from './text.mjs';
 
-/** @import { Result } from './hub.mjs' */
+/** @import { Result, Told } from './hub.mjs' */
 
-const META = { 'io.modelcontextprotocol/protocolVersion': '2026-07-28', 'io.modelcontextprotocol/clientCapabilities': {} };
+const META = { 'io.modelcontextprotocol/protocolVersion': '2026-07-28', 'io.modelcontextprotocol/clientCapabilities': {}, 'harmony-mcp/language': language };
 /** A run of arrow keys becomes one command. */
 const SETTLE_MS = 300;
 /** @type {Result} */
-const NOT_SENT = { success: false, outcome: 'refused', code: 'not_sent' };
+const NOT_SENT = { told: ownOutcome('refused', say('not_sent_hint')) };
 /** @type {Result} */
-const LOST = { success: false, outcome: 'unknown', may_still_run: true };
+const LOST = { told: ownOutcome('unknown', say('may_still_run_hint')) };
 
 /** One stream of answers, open while a call is. */
 class Channel {
@@ -42,10 +43,11 @@ class Channel {
     for (const id of this.#waiting.keys()) this.#settle(id, LOST);
   }
 
-  /** @param {{ id: number, result?: { structuredContent?: Result }, error?: { message: string } }} message */
+  /** @param {{ id: number, result?: { structuredContent?: object, _meta?: Record<string, Told> }, error?: object }} message */
   #receive({ id, result, error }) {
-    if (result) this.#settle(id, result.structuredContent ?? LOST);
-    if (error) this.#settle(id, { success: false, outcome: 'refused', error: error.message });
+    const told = result?._meta?.['harmony-mcp/told'];
+    if (result) this.#settle(id, told ? { ...result.structuredContent, told } : LOST);
+    if (error) this.#settle(id, { told: ownOutcome('refused') });
   }
 
   /** @type {(id: number, result: Result) => void} */
@@ -85,7 +87,7 @@ let channel;
 /** Resolves when every command so far has been handed over. */
 let handedOver = Promise.resolve();
 /**
- * The unanswered calls that nothing later has touched, by device. A scene, which may touch any device, is under null.
+ * The unanswered calls that nothing later has touched, by device. Any other call, which may touch any device, is under null.
  * @type {Map<string | null, { text: string, result: Promise<Result> }>}
  */
 const latest = new Map();
@@ -141,5 +143,5 @@ function command(deviceId, call, madeAt) {
 export const controlDevice = (deviceId, args, madeAt = Date.now()) =>
   command(deviceId, { name: 'control_device', arguments: { device_id: deviceId, ...args } }, madeAt);
 
-/** @param {string} name */
-export const activateScene = (name) => command(null, { name: 'activate_scene', arguments: { scene_name: name } }, Date.now());
+/** @type {(name: string, args: object) => Promise<Result>} */
+export const callTool = (name, args) => command(null, { name, arguments: args }, Date.now());

@@ -92,12 +92,12 @@ export class Feed {
 
   /** @param {News} news */
   #take(news) {
-    if (news.kind !== 'update' || news.update.has_every_device) {
+    if (news.kind !== 'update' || news.update.outline) {
       this.#whole = news;
     } else if (this.#whole?.kind === 'update') {
       const changed = new Map(news.update.devices.map((device) => [device.device_id, device]));
       const devices = this.#whole.update.devices.map((device) => changed.get(device.device_id) ?? device);
-      this.#whole = { kind: 'update', update: { ...news.update, has_every_device: true, devices } };
+      this.#whole = { kind: 'update', update: { ...news.update, outline: this.#whole.update.outline, devices } };
     }
     if (news.kind === 'refused') this.#end();
     try {

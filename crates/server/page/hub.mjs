@@ -1,8 +1,9 @@
 // Requests to the hub.
+import { language, say } from './text.mjs';
 
 /**
- * @typedef {{ success?: boolean, outcome?: string, code?: string, error?: string, may_still_run?: boolean, evidence?: string,
- *   in_progress?: boolean, state?: object, later?: object, details?: Result[] }} Result
+ * @typedef {{ outcome: string, word: string, sentence: string, at: number, mark: number }} Told
+ * @typedef {{ success?: boolean, success_count?: number, state?: object, told: Told }} Result
  * @typedef {{ min: number, max: number, step: number }} Range
  * @typedef {{ property: string, label: string, unit: string, options: Array<{ value: unknown, label: string }> }} Field
  * @typedef {Field & { type: 'slider' | 'number' | 'choice' | 'boolean' | 'text' | 'color', action: string, argument: string,
@@ -10,16 +11,17 @@
  * @typedef {{ kind: string, status?: string, is_active: boolean, controls: Control[],
  *   buttons: Array<Array<{ action: string, label: string }>>, readings: Field[] }} Panel
  * @typedef {{ device_id: string, device_name: string, room: string | null, online: boolean, virtual: boolean,
- *   state: Record<string, unknown>, panel: Panel }} Device
+ *   state: Record<string, unknown>, panel: Panel, glances: string[], mark: number, at: number }} Device
  * @typedef {{ action: string, values: string }} Words
- * @typedef {{ device_name: string, room?: string, caller: string, words: Words }} Question
+ * @typedef {{ device_name: string, room?: string, who: string, words: Words, ends_at: number }} Question
+ * @typedef {{ may_control: boolean, may_edit: boolean, may_manage_tokens: boolean, has_sentences: boolean, has_time: boolean, why_empty: string,
+ *   glances: Array<{ name: string, label: string }>, places: Array<{ name: string, is_zone: boolean, rooms: string[] }> }} Outline
  * @typedef {object} Update
  * @property {{ name: string, role: string }} caller
- * @property {boolean} has_every_device
+ * @property {Outline} [outline]  comes with every device
  * @property {Device[]} devices
- * @property {Array<{ name: string, alias: string | null, description: string | null }>} scenes
- * @property {Array<{ name: string, online: boolean, devices: number, sealed: boolean | null, conflicts: string[], trouble: string | null }>} boards
- * @property {Array<Result & { time: string, caller: string, tool: string, arguments?: Record<string, unknown>, device_id?: string, outcome: string, duration_ms: number, words: Words }>} commands
+ * @property {Array<{ name: string, label: string, description: string | null }>} scenes
+ * @property {Array<{ name: string, online: boolean, facts: string, reason: string, conflicts: string[], trouble: string | null }>} boards
  * @property {Record<string, Question>} questions
  * @property {Array<{ time: string, text: string, name?: string }>} notifications
  */
@@ -28,6 +30,7 @@
 export const SEND_WITHIN_MS = 3000;
 /** The hub sends a keep-alive every 15 s. */
 const SILENCE_MS = 35_000;
+const VIEW_PATIENCE_MS = 20_000;
 
 export class TokenRefused extends Error {}
 
@@ -75,8 +78,9 @@ export async function* events(path, stop) {
  * @type {(data: string) => Update}
  */
 export function readUpdate(data) {
-  const { panels, ...update } = JSON.parse(data);
-  for (const device of update.devices) device.panel = panels[device.panel];
+  const { panels, at, ...update } = JSON.parse(data);
+  for (const device of update.devices) Object.assign(device, { panel: panels[device.panel], at });
+  for (const question of Object.values(update.questions)) question.ends_at = Date.now() + question.ms_left;
   return update;
 }
 
@@ -89,3 +93,20 @@ export async function answerQuestion(id, answer) {
   const options = { method: 'POST', signal: AbortSignal.timeout(SEND_WITHIN_MS) };
   return request(`page/questions/${id}/${answer}`, options).then((response) => response.ok, () => false);
 }
+
+/**
+ * It rejects with a sentence for the person.
+ * @type {(path: string, body: object) => Promise<any>}
+ */
+async function post(path, body) {
+  const options = { method: 'POST', body: JSON.stringify(body), signal: AbortSignal.timeout(VIEW_PATIENCE_MS) };
+  const response = await request(`${path}?language=${language}`, options).catch(() => undefined);
+  if (response?.ok) return response.json();
+  throw new Error(response?.status === 422 ? (await response.json()).error.message : say('unreachable'));
+}
+
+/** @param {object} view */
+export const readView = (view) => post('page/view', view);
+
+/** @param {object} wish */
+export const manageTokens = (wish) => post('page/tokens', wish);

@@ -1,56 +1,45 @@
 // One class for each type of control. Each shows what the device last said, except while the person is choosing.
-import { afterSettling } from './commands.mjs';
 import { Slider } from './slider.mjs';
 import { element, say, sayValue, textOf } from './text.mjs';
+import { Wish } from './wish.mjs';
 
 /** @import { Control } from './hub.mjs' */
 /**
- * @typedef {(value: unknown, madeAt?: number) => void} Send
+ * @import { Send } from './wish.mjs'
  * @typedef {{ element: HTMLElement, show: (value: unknown) => void }} Input
  */
 
-/** A list or a colour picker changes at each arrow key or drag, so its choice is sent once it has settled. */
-class Picker {
-  /** While the person's choice is shown in place of the device's value. */
-  isHeld = false;
-
-  /** @type {(value: unknown, send: Send) => void} */
-  choose(value, send) {
-    const madeAt = Date.now();
-    this.isHeld = true;
-    afterSettling(this, () => {
-      this.isHeld = false;
-      send(value, madeAt);
-    });
-  }
-}
-
-class Choice extends Picker {
+class Choice {
   #options;
   #select;
+  #wish;
+  /** @type {unknown} */
+  #value;
 
   /**
    * @param {Control} control
    * @param {Send} send
    */
   constructor({ label, options }, send) {
-    super();
     this.#options = options;
-    this.#select = element('select', { onchange: () => this.choose(options[this.#select.selectedIndex].value, send) },
+    this.#wish = new Wish(send, () => this.show(this.#value));
+    this.#select = element('select', { onchange: () => this.#wish.choose(options[this.#select.selectedIndex].value) },
       ...options.map((option) => element('option', { value: textOf(option.value) }, option.label)));
     this.element = element('label', {}, label, this.#select);
   }
 
   /** @param {unknown} value */
   show(value) {
-    if (!this.isHeld) this.#select.selectedIndex = this.#options.findIndex((option) => option.value === value);
+    this.#value = value;
+    if (!this.#wish.isHeld) this.#select.selectedIndex = this.#options.findIndex((option) => option.value === value);
   }
 }
 
-class Color extends Picker {
+class Color {
   #control;
   #input = element('input', { type: 'color' });
   #reading = element('span', { className: 'reading' });
+  #wish;
   /** @type {unknown} */
   #value;
 
@@ -59,15 +48,11 @@ class Color extends Picker {
    * @param {Send} send
    */
   constructor(control, send) {
-    super();
     this.#control = control;
-    this.#input.oninput = () => (this.isHeld = true);
-    this.#input.onchange = () => this.choose(this.#input.value, send);
-    // A picker that is dismissed says nothing.
-    this.#input.onblur = () => {
-      this.isHeld = false;
-      this.show(this.#value);
-    };
+    this.#wish = new Wish(send, () => this.show(this.#value));
+    this.#input.oninput = () => (this.#wish.isChoosing = true);
+    this.#input.onchange = () => this.#wish.choose(this.#input.value);
+    this.#input.onblur = () => this.#wish.letGo();
     this.element = element('label', {}, control.label, element('span', { className: 'picked' }, this.#reading, this.#input));
   }
 
@@ -75,7 +60,7 @@ class Color extends Picker {
   show(value) {
     this.#value = value;
     this.#reading.textContent = sayValue(this.#control, value);
-    if (!this.isHeld) this.#input.value = textOf(value ?? '#000000');
+    if (!this.#wish.isHeld) this.#input.value = textOf(value ?? '#000000');
   }
 }
 

@@ -1,6 +1,6 @@
 // A slider that a finger can scroll past.
-import { afterSettling } from './commands.mjs';
 import { element, sayValue, textOf } from './text.mjs';
+import { Wish } from './wish.mjs';
 
 /** @import { Control, Range } from './hub.mjs' */
 
@@ -14,23 +14,21 @@ export class Slider {
   #reading = element('span', { className: 'reading' });
   #control;
   #range;
-  #send;
+  #wish;
   /** @type {unknown} What the device last said. */
   #value;
-  /** While the person's choice is shown in its place. */
-  #isHeld = false;
   /** @type {{ x: number, y: number, isScroll: boolean } | undefined} */
   #touch;
 
   /**
    * @param {Control} control
-   * @param {(value: number, madeAt: number) => void} send
+   * @param {import('./wish.mjs').Send} send
    */
   constructor(control, send) {
     const range = /** @type {Range} */ (control.range);
     this.#control = control;
     this.#range = range;
-    this.#send = send;
+    this.#wish = new Wish(send, () => this.show(this.#value));
     this.#input = element('input', { type: 'range', min: `${range.min}`, max: `${range.max}`, step: `${range.step}` });
     this.#input.onpointerdown = (event) => this.#press(event);
     this.#input.onpointercancel = () => this.#scroll();
@@ -38,7 +36,7 @@ export class Slider {
     this.#input.oninput = () => this.#move();
     this.#input.onchange = () => this.#choose();
     // The browser's last change comes with the end of the touch, after the pointer's events.
-    for (const name of ['touchend', 'touchcancel', 'mouseup']) this.#input.addEventListener(name, () => setTimeout(() => (this.#touch = undefined)));
+    for (const name of ['touchend', 'touchcancel', 'mouseup', 'blur']) this.#input.addEventListener(name, () => setTimeout(() => this.#letGo()));
     this.#input.onkeydown = () => (this.#touch = undefined);
     this.element = element('label', {}, control.label, this.#reading, this.#input);
   }
@@ -46,9 +44,13 @@ export class Slider {
   /** @param {unknown} value */
   show(value) {
     this.#value = value;
-    if (this.#isHeld) return;
-    this.#input.value = textOf(value ?? this.#range.min);
-    this.#reading.textContent = sayValue(this.#control, value);
+    if (!this.#wish.isHeld) this.#input.value = textOf(value ?? this.#range.min);
+    if (!this.#wish.isChoosing) this.#reading.textContent = sayValue(this.#control, value);
+  }
+
+  #letGo() {
+    this.#touch = undefined;
+    this.#wish.letGo();
   }
 
   /** @param {PointerEvent} event */
@@ -66,23 +68,17 @@ export class Slider {
 
   #scroll() {
     if (this.#touch) this.#touch.isScroll = true;
-    this.#isHeld = false;
-    this.show(this.#value);
+    this.#wish.letGo();
   }
 
   #move() {
     if (this.#touch?.isScroll) return this.#scroll();
-    this.#isHeld = true;
+    this.#wish.isChoosing = true;
     this.#reading.textContent = sayValue(this.#control, this.#input.valueAsNumber);
   }
 
   #choose() {
     if (this.#touch?.isScroll) return this.#scroll();
-    const value = this.#input.valueAsNumber;
-    const madeAt = Date.now();
-    afterSettling(this, () => {
-      this.#isHeld = false;
-      this.#send(value, madeAt);
-    });
+    this.#wish.choose(this.#input.valueAsNumber);
   }
 }

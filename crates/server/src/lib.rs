@@ -2,10 +2,10 @@
 
 mod approval;
 mod arrival;
-mod cards;
 mod engine;
 mod events;
 mod home_change;
+mod household;
 #[cfg(feature = "http")]
 mod http;
 mod listing;
@@ -30,6 +30,7 @@ pub mod xiaozhi;
 
 pub use engine::{Engine, Settings};
 pub use harmony_hub::{Approver, Caller, Question, Role, Scope, TokenInfo, Tokens, audit::read_audit};
+pub use household::View;
 #[cfg(feature = "http")]
 pub use http::{HttpSettings, Listener};
 pub use mcp::{Connection, MAX_MESSAGE_BYTES, objection_to};

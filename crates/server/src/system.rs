@@ -98,19 +98,6 @@ fn read_audit(call: &Invocation) -> Result<Answer, Failure> {
     Ok(result.into())
 }
 
-/// What the status page shows.
-#[cfg(feature = "http")]
-pub(crate) fn recent_commands(call: &Invocation) -> Vec<Value> {
-    const COMMANDS_SHOWN: usize = 12;
-    const COMMAND_TOOLS: [&str; 5] =
-        ["control_device", "control_devices", "activate_scene", "undo", "routine"];
-    let caller = &call.caller;
-    // As with read_audit, other people's commands are for an owner of the whole home.
-    let sees_all = caller.role == Role::Owner && caller.scope.is_whole_home();
-    let whose = (!sees_all).then_some(&**caller);
-    call.engine.service().audit().recent_commands(COMMANDS_SHOWN, &COMMAND_TOOLS, whose)
-}
-
 #[cfg(test)]
 mod tests {
     #[test]

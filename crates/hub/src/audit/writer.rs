@@ -22,6 +22,8 @@ const WAITING_COMMAND_BYTES: usize = 8 << 20;
 const WAITING_OTHER_BYTES: usize = 2 << 20;
 /// A part can rotate between two batches, so it outgrows its size by one at most.
 const BATCH_BYTES: usize = 256 << 10;
+/// While lines come faster than they are written. To wake this thread for each costs a command a tenth of its time.
+const GATHER_FOR: Duration = Duration::from_millis(2);
 const FLUSH_PATIENCE: Duration = Duration::from_secs(10);
 
 struct Backlog {
@@ -54,7 +56,9 @@ impl Writer {
             Appender { folder: folder.to_owned(), backlog: backlog.clone(), may_be_torn: true };
         let work = move || {
             for () in woken {
-                appender.write_backlog();
+                if appender.write_backlog() > 1 {
+                    std::thread::sleep(GATHER_FOR);
+                }
             }
         };
         storage::spawn_thread("harmony-audit", work).map_err(StoreError::at(folder))?;
@@ -90,7 +94,8 @@ struct Appender {
 }
 
 impl Appender {
-    fn write_backlog(&mut self) {
+    /// Gives how many lines its last batch had.
+    fn write_backlog(&mut self) -> usize {
         let mut backlog = self.backlog.lock();
         let commands = backlog.commands.take();
         let others = backlog.others.take();
@@ -108,6 +113,7 @@ impl Appender {
         if count > 0 || !flushes.is_empty() {
             self.write_batch(text, count, !flushes.is_empty());
         }
+        count
     }
 
     fn write_batch(&mut self, mut text: String, count: usize, must_last: bool) {

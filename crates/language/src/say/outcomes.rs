@@ -60,7 +60,7 @@ impl<'a> Reply<'a> {
         if failure.code == Code::NothingToUndo {
             return self.say("There is nothing that I can undo", "没有可以撤销的操作");
         }
-        let [english, chinese] = cause(failure.code);
+        let [english, chinese] = failure.code.cause();
         self.say(format!("Nothing was done: {english}"), format!("没有执行：{chinese}"));
     }
 
@@ -122,7 +122,7 @@ impl<'a> Reply<'a> {
                 ["", "没有确认，不确定是否已执行"],
             ),
             Outcome::Refused(failure) => {
-                let [english, chinese] = cause(failure.code);
+                let [english, chinese] = failure.code.cause();
                 self.framed(
                     ["Nothing was done to ", &format!(": {english}")],
                     ["", &format!("没有执行：{chinese}")],
@@ -200,25 +200,5 @@ impl<'a> Reply<'a> {
                 self.framed([&format!("Ran \"{word}\" on "), ""], ["", &format!("已执行“{word}”")])
             }
         }
-    }
-}
-
-/// Why something was refused, in English and in Chinese.
-pub(super) fn cause(code: Code) -> [&'static str; 2] {
-    match code {
-        Code::ApprovalRequired => {
-            ["it needs a person's approval, and got none", "需要有人批准，但没有得到批准"]
-        }
-        Code::Forbidden => ["you may not do that", "没有权限"],
-        Code::Superseded => ["it has been changed since", "之后又有了新的改动"],
-        Code::Busy | Code::RateLimited => ["the hub is busy", "中枢正忙"],
-        Code::DeviceError => ["it reported an error", "设备报告了错误"],
-        Code::UnknownDevice | Code::UnknownRoom | Code::UnknownScene => ["it was not found", "没有找到"],
-        Code::AmbiguousDevice => ["two boards have such a device", "两块板上都有这个设备"],
-        Code::BadValue | Code::UnsupportedAction => ["it cannot take that", "它不接受这个操作"],
-        Code::NoLastingHub => ["no lasting hub is running to keep a timer", "没有常驻的中枢来执行定时"],
-        Code::Offline => ["it is offline", "它不在线"],
-        Code::Timeout => ["it ran out of time", "已超时"],
-        _ => ["the request was withdrawn or refused", "请求已撤回或被拒绝"],
     }
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use harmony_home::{At, Code, Failure, Routine, SceneAction, Trigger};
 use jiff::civil::DateTime;
 
-use super::{MOST_NAMED, Reply, outcomes::cause};
+use super::{MOST_NAMED, Reply};
 use crate::TimerChoice;
 
 #[derive(Clone)]
@@ -115,7 +115,7 @@ impl Reply<'_> {
             _ if routine.needs_location() => {
                 ["the home file needs a location for that", "还没有设置家的位置，算不出日出日落"]
             }
-            Code::Forbidden | Code::Busy | Code::NoLastingHub => cause(failure.code),
+            Code::Forbidden | Code::Busy | Code::NoLastingHub => failure.code.cause(),
             _ => ["the hub could not keep it", "中枢没能保存它"],
         };
         self.say(

@@ -8,7 +8,7 @@ use super::{
     directory::Owner,
     refusals::Refusal,
     remote::{Remote, TWINS},
-    trust::Identity,
+    trust::{Identity, Objection},
 };
 use crate::Millis;
 
@@ -36,6 +36,17 @@ pub struct BoardView {
     /// Why it is away, or why its devices are missing or offline although it is there.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub trouble: Option<String>,
+    /// The same for a program, while it is away.
+    #[serde(skip)]
+    pub absence: Option<Absence>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Absence {
+    WrongCode,
+    /// It has no join code, and needs one.
+    NeedsCode,
+    BrokerIsAway,
 }
 
 impl Hub {
@@ -106,6 +117,7 @@ impl Hub {
                 devices,
                 sealed: self.has_code(board_id).then_some(true),
                 trouble: self.why_absent(board_id),
+                absence: self.absence_of(board_id),
                 ..BoardView::default()
             });
         }
@@ -124,13 +136,21 @@ impl Hub {
         self.refusal_of(board_id).map(|refusal| format!("the board is refused, because {}", refusal.reason()))
     }
 
+    fn absence_of(&self, board_id: &str) -> Option<Absence> {
+        let can_only_join = self.directory.home.link.broker.is_some() && !self.trust.admits_strangers;
+        match self.refusal_of(board_id).map(|refusal| refusal.objection) {
+            Some(Objection::WrongCode) => Some(Absence::WrongCode),
+            Some(_) => Some(Absence::NeedsCode),
+            None if self.has_code(board_id) => self.trouble.as_ref().map(|_| Absence::BrokerIsAway),
+            None => can_only_join.then_some(Absence::NeedsCode),
+        }
+    }
+
     /// What is known of why a board is not there.
     fn why_absent(&self, board_id: &str) -> Option<String> {
-        let can_only_join = self.directory.home.link.broker.is_some() && !self.trust.admits_strangers;
-        match self.why_refused(board_id) {
-            Some(refusal) => Some(refusal),
-            None if self.has_code(board_id) => self.trouble.clone(),
-            None => can_only_join.then(|| NEITHER_HOSTED_NOR_INVITED.to_owned()),
+        match self.absence_of(board_id)? {
+            Absence::BrokerIsAway => self.trouble.clone(),
+            _ => self.why_refused(board_id).or_else(|| Some(NEITHER_HOSTED_NOR_INVITED.to_owned())),
         }
     }
 
@@ -185,6 +205,11 @@ impl Hub {
             board_id: inventory.board_id.clone(),
             sealed: (remote.identity != Identity::Own).then(|| remote.identity != Identity::Unsealed),
             trouble: if remote.is_online() { inventory.trouble.clone() } else { why_absent() },
+            absence: remote
+                .identity
+                .sealed_as()
+                .filter(|_| !remote.is_online())
+                .and_then(|id| self.absence_of(id)),
             online: remote.is_online(),
             ready: remote.is_ready(),
             device_name: self.directory.neighbours.get(&remote.network_id).cloned().flatten(),

@@ -22,7 +22,7 @@ use std::{
 };
 
 use admission::Expulsion;
-pub use board_views::BoardView;
+pub use board_views::{Absence, BoardView};
 use directory::{Directory, Owner};
 use feed::Arrival;
 use happenings::Happenings;

@@ -37,6 +37,11 @@ impl BrokerSettings {
     }
 }
 
+/// The rows that a peer would take from a message, for the fuzzer.
+pub fn rows_in_message(payload: &[u8]) -> Vec<harmony_link::Row> {
+    wire::read(payload).map(|(_, rows)| rows).unwrap_or_default()
+}
+
 /// The broker alone.
 pub struct BrokerPlatform {
     line: Line,

@@ -147,6 +147,8 @@ fn router(shared: &Arc<Shared>) -> Result<Router, String> {
         .route("/messages", post(sse::receive))
         .route("/metrics", get(monitoring::metrics))
         .route("/page/events", get(page::events))
+        .route("/page/view", post(page::view))
+        .route("/page/tokens", post(page::tokens))
         .route("/page/questions/{id}/{answer}", post(page::answer));
     #[cfg(feature = "oauth")]
     let router = oauth::check_scopes(router, shared);

@@ -10,29 +10,33 @@ use std::{
 
 use axum::{
     Extension,
+    body::{Body, to_bytes},
     extract::{Path, State},
     http::{StatusCode, Uri},
     response::{
-        IntoResponse, Sse,
+        IntoResponse, Response, Sse,
         sse::{Event, KeepAlive},
     },
 };
 use harmony_home::{CommandWords, Language, WrittenCommand};
 use harmony_hub::Counted;
-use harmony_link::{BoardView, Change};
-use serde::{Deserialize, Serialize};
+use harmony_link::Change;
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 use tokio::sync::{broadcast::error::TryRecvError, mpsc};
 
-use super::{Refusal, Shared};
+use super::{Refusal, Shared, json_response};
 use crate::{
     Caller, Invocation,
-    cards::{Cards, in_words},
-    resources,
-    system::recent_commands,
-    tools::is_shown,
+    household::{
+        Cards, Outline, TokenRequest, board_lines, in_words, manage_tokens, recent_commands, scene_buttons,
+        who,
+    },
 };
 
+const MOST_BODY_BYTES: usize = 16 << 10;
+const BODY_PATIENCE: Duration = Duration::from_secs(10);
+const COMMANDS_SENT: usize = 12;
 /// Changes that come this close together reach the page as one.
 const INTERVAL: Duration = Duration::from_millis(80);
 #[cfg(feature = "time")]
@@ -43,8 +47,7 @@ pub(super) async fn events(
     Extension(caller): Extension<Arc<Caller>>,
     uri: Uri,
 ) -> Result<impl IntoResponse, Refusal> {
-    let tag = uri.query().and_then(|query| query.strip_prefix("language="));
-    let language = Language::of(tag.unwrap_or_default());
+    let language = language_in(&uri);
     let pages = &caller.share().pages;
     let page = pages.try_add(1).ok_or_else(|| {
         let error = format!("This token has {} pages open. Close some.", pages.limit());
@@ -128,8 +131,11 @@ struct News {
     cards: Cards,
     caller: Value,
     has_every_device: bool,
-    scenes: Vec<Value>,
-    boards: Vec<Value>,
+    /// Only with every device.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    outline: Option<Outline>,
+    scenes: Value,
+    boards: Value,
     commands: Vec<Worded>,
     questions: BTreeMap<String, Worded>,
     notifications: Vec<Value>,
@@ -156,20 +162,26 @@ fn update(call: &Invocation, changed: &Changed, language: Language) -> String {
         in_words(call, &WrittenCommand { device_id: device_id.clone(), ..written }, language)
     };
     let mut commands = Vec::new();
-    for item in recent_commands(call) {
+    for item in recent_commands(call, COMMANDS_SENT) {
         commands.push(Worded { words: words(&item["arguments"], &item["device_id"]), item });
     }
     let mut questions = BTreeMap::new();
-    for (id, question) in engine.service().approvals().questions(caller, &catalog) {
-        let item = json!(question);
+    for (id, (question, ms_left)) in engine.service().approvals().questions(caller, &catalog) {
+        let mut item = json!(question);
+        item["who"] = who(&question.caller, language).into();
+        item["ms_left"] = ms_left.into();
+        if let Some(room) = question.room.as_deref().and_then(|room| catalog.room_name(room)) {
+            item["room"] = room.into();
+        }
         questions.insert(id, Worded { words: words(&item, &item["device_id"]), item });
     }
     let news = News {
         cards: Cards::of(engine, devices.into_iter().filter(|device| visible(device)), language),
         caller: json!({ "name": caller.name, "role": caller.role }),
         has_every_device: *changed == Changed::EveryDevice,
-        scenes: scene_buttons(call),
-        boards: resources::boards(call).into_iter().map(board_line).collect(),
+        outline: (*changed == Changed::EveryDevice).then(|| Outline::of(call, language)),
+        scenes: json!(scene_buttons(call, language)),
+        boards: json!(board_lines(call, language)),
         commands,
         questions,
         #[cfg(feature = "time")]
@@ -180,26 +192,44 @@ fn update(call: &Invocation, changed: &Changed, language: Language) -> String {
     serde_json::to_string(&news).expect("an update is plain data")
 }
 
-fn board_line(board: BoardView) -> Value {
-    json!({
-        "name": board.board_id.or(board.device_name),
-        "online": board.online,
-        "devices": board.devices.len(),
-        "sealed": board.sealed,
-        "conflicts": board.conflicts,
-        "trouble": board.trouble,
-    })
+fn language_in(uri: &Uri) -> Language {
+    Language::of(uri.query().and_then(|query| query.strip_prefix("language=")).unwrap_or_default())
 }
 
-fn scene_buttons(call: &Invocation) -> Vec<Value> {
-    let catalog = call.engine.catalog();
-    let shown = is_shown(&call.caller, &catalog);
-    let mut buttons = Vec::new();
-    for (name, scene) in call.engine.0.scenes.current().iter().filter(|(_, scene)| shown(scene)) {
-        buttons
-            .push(json!({ "name": name, "alias": scene.aliases.first(), "description": scene.description }));
-    }
-    buttons
+async fn read_body<T: DeserializeOwned>(body: Body) -> Result<T, Refusal> {
+    let bad = |cause: String| Refusal::new(StatusCode::BAD_REQUEST, cause);
+    let read = tokio::time::timeout(BODY_PATIENCE, to_bytes(body, MOST_BODY_BYTES)).await;
+    let bytes = read.map_err(|error| bad(error.to_string()))?.map_err(|error| bad(error.to_string()))?;
+    serde_json::from_slice(&bytes).map_err(|error| bad(error.to_string()))
+}
+
+/// An error's message is a sentence for the person.
+fn respond(answer: Result<String, &str>) -> Result<Response, Refusal> {
+    let json = answer.map_err(|sentence| Refusal::new(StatusCode::UNPROCESSABLE_ENTITY, sentence))?;
+    Ok(json_response(StatusCode::OK, json))
+}
+
+pub(super) async fn view(
+    State(shared): State<Arc<Shared>>,
+    Extension(caller): Extension<Arc<Caller>>,
+    uri: Uri,
+    body: Body,
+) -> Result<Response, Refusal> {
+    let view = read_body(body).await?;
+    caller.share().turn_for_request().await;
+    respond(shared.engine.view(caller, view, language_in(&uri)).await.unwrap_or(Err("")))
+}
+
+pub(super) async fn tokens(
+    State(shared): State<Arc<Shared>>,
+    Extension(caller): Extension<Arc<Caller>>,
+    uri: Uri,
+    body: Body,
+) -> Result<Response, Refusal> {
+    let request: TokenRequest = read_body(body).await?;
+    let call = shared.engine.invocation(caller.clone(), Default::default());
+    let manage = move || manage_tokens(&call, request, language_in(&uri)).map(|answer| answer.to_string());
+    respond(caller.share().work(manage).await)
 }
 
 pub(super) async fn answer(

@@ -5,6 +5,7 @@
 
 use std::sync::{Arc, OnceLock};
 
+use harmony_home::Language;
 use parking_lot::Mutex;
 use rmcp::{
     ErrorData, Peer, RoleServer, ServerHandler,
@@ -19,6 +20,7 @@ use crate::{
     Answer, Caller, Engine, Invocation,
     arrival::{Arrival, Presence},
     events::EVENTS_META,
+    household::Told,
     prompts::instructions,
     registry::{Notice, nobody_waits},
     resources,
@@ -27,6 +29,10 @@ use crate::{
 };
 
 const SERVER_NAME: &str = "harmony-device-control";
+
+/// A call that names a language under the first gets its outcome in a person's words under the second.
+const LANGUAGE_META: &str = "harmony-mcp/language";
+const TOLD_META: &str = "harmony-mcp/told";
 
 type Context = RequestContext<RoleServer>;
 
@@ -195,11 +201,13 @@ impl ServerHandler for Session {
         let threshold =
             if is_stateless(&context) { context.meta.log_level() } else { *self.log_level.lock() };
         let logs_to = threshold.map(|threshold| (context.peer.clone(), threshold));
+        let language = context.meta.get(LANGUAGE_META).and_then(Value::as_str).map(Language::of);
         let bad_arguments = attached::<BadArguments>(&context).map(|marker| marker.0);
         let unplaced = || ErrorData::internal_error("The request has no place in line.", None);
         let arrival = attached::<Arrival>(&context).ok_or_else(unplaced)?;
         let place = arrival.take_place().ok_or_else(unplaced)?;
         let mut call = self.invocation(context, request.arguments)?;
+        let reader = language.map(|it| (self.engine.invocation(call.caller.clone(), JsonObject::new()), it));
         call.presence = arrival.presence;
         call.input_responses = request.input_responses;
         call.request_state = request.request_state;
@@ -214,7 +222,10 @@ impl ServerHandler for Session {
         let mut result = CallToolResult::success(vec![ContentBlock::text(
             serde_json::to_string(&object).unwrap_or_default(),
         )]);
-        result.meta = aside.map(|entry| JsonObject::from_iter([entry]).into());
+        let told = reader
+            .map(|(call, it)| (TOLD_META.to_owned(), json!(Told::of(&call, &request.name, &object, it))));
+        let meta = JsonObject::from_iter(aside.into_iter().chain(told));
+        result.meta = (!meta.is_empty()).then(|| meta.into());
         result.is_error = Some(object["success"] == false);
         result.structured_content =
             version.is_none_or(|version| version >= ProtocolVersion::V_2025_06_18).then_some(object);

@@ -1,6 +1,6 @@
 //! `get_history`.
 
-use std::{collections::HashSet, sync::Arc};
+use std::sync::Arc;
 
 use harmony_home::{At, Catalog, Code, Device, Failure, TimeOfDay, quoted};
 use harmony_hub::time::{HistoryEntry, HistoryPage, HistoryQuery, Recorded};
@@ -73,20 +73,7 @@ fn read_query(
         }
         devices = Some(vec![device]);
     }
-    let ids = |devices: Vec<&Arc<Device>>| {
-        let mut ids = HashSet::new();
-        for device in devices {
-            ids.insert(device.id.clone());
-            ids.extend(
-                device
-                    .former_ids
-                    .iter()
-                    .filter(|id| catalog.get(id).is_some_and(|it| it.id == device.id))
-                    .cloned(),
-            );
-        }
-        ids
-    };
+    let ids = |devices: Vec<&Arc<Device>>| catalog.every_id_of(devices.into_iter().map(AsRef::as_ref));
     let until = read_time(arguments, "until", calendar, now, now)?;
     // "From 22:00 to 06:00" is one night.
     let since = read_time(arguments, "since", calendar, until.unwrap_or(now).min(now), now)?;

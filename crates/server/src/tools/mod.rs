@@ -7,6 +7,8 @@ mod definitions;
 mod filtered;
 #[cfg(feature = "time")]
 mod history;
+#[cfg(feature = "time")]
+mod obstacle;
 mod query;
 mod results;
 #[cfg(feature = "time")]
@@ -32,6 +34,8 @@ pub(crate) use scenes::is_shown;
 #[cfg(feature = "sentences")]
 pub(crate) use sentences::Memory as SentenceMemory;
 use serde_json::{Value, json};
+#[cfg(feature = "time")]
+pub(crate) use {obstacle::Obstacle, routines::View as RoutineView};
 
 use crate::{Answer, Invocation, Role, Tool};
 

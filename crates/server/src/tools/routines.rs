@@ -14,6 +14,7 @@ use super::{
     Arguments,
     arguments::bad_request,
     commands::key_of,
+    obstacle::Obstacle,
     query::{LISTS_BYTES, bytes_in_list},
     routine_arguments::{read_routine, state_of},
     say_whether_stored,
@@ -26,7 +27,7 @@ const CUT_SHORT: &str = "was under way, and its rest will not run. Check what it
 const STARTERS: [&str; 2] = ["(stdio)", "(command)"];
 
 /// The routines as one caller sees them now. Making one looks at the disk.
-pub(super) struct View<'a> {
+pub(crate) struct View<'a> {
     pub call: &'a Invocation,
     pub book: &'a RoutineBook,
     pub catalog: Arc<Catalog>,
@@ -55,44 +56,50 @@ impl<'a> View<'a> {
         caller.scope.is_whole_home() || self.reach(listed).is_shown_to(caller, &self.catalog)
     }
 
+    pub fn tells_runs_of(&self, listed: &Listed) -> bool {
+        let caller = &self.call.caller;
+        caller.scope.is_whole_home() || self.reach(listed).is_told_to(caller, &self.catalog)
+    }
+
+    pub fn prospects(&self, listed: &Listed) -> (Outlook, Option<Obstacle>) {
+        let Listed { routine, record, is_paused, .. } = listed;
+        let outlook = Outlook::of(routine, record, *is_paused, &self.book.calendar(), &self.book.clock());
+        let obstacle = if record.is_finished() { None } else { self.obstacle(listed, &outlook) };
+        (outlook, obstacle)
+    }
+
     /// What it does, and when next.
     fn outline(&self, listed: &Listed) -> Value {
-        let Listed { id, routine, record, is_paused, .. } = listed;
+        let Listed { id, routine, .. } = listed;
         let summary = routine.summary(&self.catalog, routine.language(&self.catalog));
         let mut outline = json!({ "routine_id": id, "name": routine.name, "summary": summary });
         let calendar = &*self.book.calendar();
-        let outlook = Outlook::of(routine, record, *is_paused, calendar, &self.book.clock());
-        let obstacle = if record.is_finished() { None } else { self.obstacle(listed, &outlook) };
+        let (outlook, obstacle) = self.prospects(listed);
         match (outlook.next_run, outlook.time_left) {
-            _ if obstacle.as_ref().is_some_and(|(field, _)| *field == "stopped") => {}
+            _ if obstacle.as_ref().is_some_and(Obstacle::stops_it) => {}
             (Some(time), _) => outline["next_run"] = calendar.written((time + 500) / 1000 * 1000).into(),
             (None, Some(left)) => outline["seconds_left"] = ((left + 500) / 1000).into(),
             (None, None) => {}
         }
-        if let Some((field, cause)) = obstacle {
+        if let Some((field, cause)) = obstacle.map(Obstacle::for_a_model) {
             outline[field] = cause.into();
         }
         outline
     }
 
-    /// Why it does not run as its summary says, with the field that is for that.
-    fn obstacle(&self, listed: &Listed, outlook: &Outlook) -> Option<(&'static str, String)> {
+    fn obstacle(&self, listed: &Listed, outlook: &Outlook) -> Option<Obstacle> {
         let Listed { routine, maker, .. } = listed;
         let tokens = self.call.engine.tokens();
         if maker.as_ref().is_some_and(|maker| {
             maker.as_caller(String::new(), routine.watched_devices(), tokens, &self.catalog).is_none()
         }) {
-            return Some((
-                "stopped",
-                "Whoever made it no longer has access to it or its devices. Save it again, or delete it."
-                    .to_owned(),
-            ));
+            return Some(Obstacle::MakerLostAccess);
         }
         if routine.actions_in(&self.scenes).is_none() {
-            return Some(("stopped", "Its scene no longer exists.".to_owned()));
+            return Some(Obstacle::SceneGone);
         }
         if routine.needs_location() && self.book.calendar().location.is_none() {
-            return Some(("stopped", "The home file has no location for sunrise and sunset.".to_owned()));
+            return Some(Obstacle::NoLocation);
         }
         if let Some(doubt) = outlook.held {
             let cause = match doubt {
@@ -100,23 +107,18 @@ impl<'a> View<'a> {
                 Doubt::Behind => "is earlier than when the hub last ran",
             };
             let shown = self.book.calendar().written(self.clock.now().wall / 1000 * 1000);
-            return Some((
-                "held",
-                format!("The hub's clock ({shown}) {cause}. It waits until the time can be believed."),
-            ));
+            return Some(Obstacle::ClockInDoubt(format!(
+                "The hub's clock ({shown}) {cause}. It waits until the time can be believed."
+            )));
         }
         if outlook.skips_spent_days {
-            return Some((
-                "held",
-                "The hub's clock has gone back, and it has already run on the days before next_run."
-                    .to_owned(),
-            ));
+            return Some(Obstacle::ClockWentBack);
         }
         let is_dated = matches!(routine.trigger, Trigger::At { at: At::Date(..), .. });
         if is_dated && outlook.next_run.is_none() && !listed.is_paused && !is_under_way(listed) {
-            return Some(("stopped", "Its time has passed.".to_owned()));
+            return Some(Obstacle::TimePassed);
         }
-        self.mistake(routine).map(|cause| ("warning", cause))
+        self.mistake(routine).map(Obstacle::Mistake)
     }
 
     /// Devices come and go, and what the home file says of a real one is only checked here.
@@ -138,8 +140,7 @@ impl<'a> View<'a> {
     pub fn entry(&self, listed: &Listed) -> Value {
         let mut entry = self.outline(listed);
         entry["made_by"] = listed.maker.as_ref().map_or("(home file)", |maker| &maker.name).into();
-        let caller = &self.call.caller;
-        if !caller.scope.is_whole_home() && !self.reach(listed).is_told_to(caller, &self.catalog) {
+        if !self.tells_runs_of(listed) {
             return entry;
         }
         let record = &listed.record;

@@ -13,6 +13,9 @@ export class BridgeError extends Error {
 
 /** The platform throws errors whose code and message may both be empty, and handlers may throw anything. */
 export function describe(thrown: Object | undefined | null): string {
+  if (thrown instanceof BridgeError && thrown.code === 'platform_error') {
+    return thrown.message;
+  }
   try {
     const error = thrown as BusinessError;
     return thrown instanceof Object ? `${error.code ?? ''} ${error.message ?? ''}`.trim() || 'no reason was given' : `${thrown}`;
@@ -23,4 +26,8 @@ export function describe(thrown: Object | undefined | null): string {
 
 export function asBridgeError(thrown: Object | undefined | null, code: string): BridgeError {
   return thrown instanceof BridgeError ? thrown : new BridgeError(code, describe(thrown));
+}
+
+export function platformError(thrown: Object | undefined | null): BridgeError {
+  return asBridgeError(thrown, 'platform_error');
 }

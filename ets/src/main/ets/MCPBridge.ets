@@ -1,7 +1,7 @@
-import { abilityAccessCtrl, common, Permissions } from '@kit.AbilityKit';
+import { abilityAccessCtrl, common, Permissions, PermissionRequestResult } from '@kit.AbilityKit';
 import { util } from '@kit.ArkTS';
 import { listBoards as listNativeBoards, readAssistantOptions as readNativeOptions } from 'libharmony_mcp.so';
-import { BridgeError, asBridgeError } from './BridgeError';
+import { BridgeError, asBridgeError, platformError } from './BridgeError';
 import { Channel, Listeners, RawHandler, toJson } from './Channel';
 import {
   ApprovalRequest,
@@ -157,6 +157,11 @@ export class MCPBridge implements SpeechEngine {
   /** Each device with what to draw for it, worded for a language such as `zh-CN`. */
   async readCards(language: string): Promise<Cards> {
     return JSON.parse(await this.running().request({ kind: 'readCards', language })) as Cards;
+  }
+
+  /** One of the lists and sentences that the app and the page draw, such as `{ view: 'routines' }`. */
+  async readView<T>(view: Record<string, Object>, language: string): Promise<T> {
+    return JSON.parse(await this.running().request({ kind: 'readView', viewJson: toJson(view), language })) as T;
   }
 
   /** Words each command for a person. A command is an `ApprovalRequest`, or the arguments of a call. */
@@ -392,7 +397,8 @@ export class MCPBridge implements SpeechEngine {
 
   private async askPermission(): Promise<void> {
     if (this.context && this.options.store !== false) {
-      const result = await abilityAccessCtrl.createAtManager().requestPermissionsFromUser(this.context, [DATASYNC]);
+      const result = await abilityAccessCtrl.createAtManager().requestPermissionsFromUser(this.context, [DATASYNC])
+        .catch((thrown: Object) => Promise.reject<PermissionRequestResult>(platformError(thrown)));
       if (result.authResults[0] !== abilityAccessCtrl.GrantStatus.PERMISSION_GRANTED) {
         throw new BridgeError('permission_denied', `${DATASYNC} was not granted; allow it in the system's settings`) as Error;
       }

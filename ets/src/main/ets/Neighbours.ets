@@ -1,7 +1,7 @@
 import { common } from '@kit.AbilityKit';
 import { distributedDeviceManager } from '@kit.DistributedServiceKit';
 import { NativeBridge } from 'libharmony_mcp.so';
-import { BridgeError, asBridgeError } from './BridgeError';
+import { BridgeError, platformError } from './BridgeError';
 import { NearbyBoard } from './Types';
 
 type Manager = distributedDeviceManager.DeviceManager;
@@ -57,49 +57,62 @@ export class Neighbours {
   }
 
   paired(): NearbyBoard[] {
-    return this.use((manager) => manager.getAvailableDeviceListSync().map(asBoard));
+    try {
+      return this.current().getAvailableDeviceListSync().map(asBoard);
+    } catch (thrown) {
+      throw platformError(thrown) as Error;
+    }
   }
 
   discover(onFound: (board: NearbyBoard) => void): void {
     this.stopDiscovering();
-    this.use((manager): void => {
+    try {
+      const manager = this.current();
       manager.off('discoverSuccess');
       manager.on('discoverSuccess', (found): void => onFound(asBoard(found.device)));
       manager.startDiscovering(DISCOVER_DEVICES);
       this.isDiscovering = true;
-    });
+    } catch (thrown) {
+      throw platformError(thrown) as Error;
+    }
   }
 
   stopDiscovering(): void {
-    if (this.isDiscovering) {
-      this.isDiscovering = false;
-      this.use((manager): void => {
-        manager.off('discoverSuccess');
-        manager.stopDiscovering();
-      });
+    if (!this.isDiscovering) {
+      return;
+    }
+    this.isDiscovering = false;
+    try {
+      const manager = this.current();
+      manager.off('discoverSuccess');
+      manager.stopDiscovering();
+    } catch (thrown) {
+      throw platformError(thrown) as Error;
     }
   }
 
   pair(id: string): Promise<void> {
     const bundleName = this.context.applicationInfo.name;
     const binding: Record<string, Object> = { 'bindType': BIND_BY_PIN, 'targetPkgName': bundleName, 'appName': bundleName };
-    return new Promise<void>((resolve, reject) => this.use((manager): void =>
-      manager.bindTarget(id, binding, (failure?: PairingFailure): void => failure ? reject(pairingError(failure)) : resolve())));
+    return new Promise<void>((resolve, reject) => {
+      try {
+        this.current().bindTarget(id, binding, (failure?: PairingFailure): void => failure ? reject(pairingError(failure)) : resolve());
+      } catch (thrown) {
+        reject(platformError(thrown));
+      }
+    });
   }
 
   release(): void {
-    if (this.manager) {
+    if (!this.manager) {
+      return;
+    }
+    try {
       this.manager.off('deviceStateChange');
       this.manager.off('serviceDie');
       distributedDeviceManager.releaseDeviceManager(this.manager);
-    }
-  }
-
-  private use<T>(work: (manager: Manager) => T): T {
-    try {
-      return work(this.current());
     } catch (thrown) {
-      throw asBridgeError(thrown, 'platform_error') as Error;
+      throw platformError(thrown) as Error;
     }
   }
 
@@ -114,14 +127,18 @@ export class Neighbours {
   }
 
   private connect(): Manager {
-    const manager = distributedDeviceManager.createDeviceManager(this.context.applicationInfo.name);
-    manager.on('deviceStateChange', (): void => this.native.neighboursChanged());
-    manager.on('serviceDie', (): void => {
-      this.giveUpManager();
-      this.native.serviceDied();
-    });
-    this.manager = manager;
-    this.hasManagerDied = false;
-    return manager;
+    try {
+      const manager = distributedDeviceManager.createDeviceManager(this.context.applicationInfo.name);
+      manager.on('deviceStateChange', (): void => this.native.neighboursChanged());
+      manager.on('serviceDie', (): void => {
+        this.giveUpManager();
+        this.native.serviceDied();
+      });
+      this.manager = manager;
+      this.hasManagerDied = false;
+      return manager;
+    } catch (thrown) {
+      throw platformError(thrown) as Error;
+    }
   }
 }

@@ -2,7 +2,7 @@ import { common } from '@kit.AbilityKit';
 import { distributedKVStore } from '@kit.ArkData';
 import { hilog } from '@kit.PerformanceAnalysisKit';
 import { NativeBridge, PlatformCall, WritePlatformCall } from 'libharmony_mcp.so';
-import { describe } from './BridgeError';
+import { describe, platformError } from './BridgeError';
 import { unhandled } from './Exhaustive';
 import { Neighbours } from './Neighbours';
 
@@ -60,7 +60,7 @@ export class Platform {
       case 'read':
         return this.read(call.key);
       case 'scan':
-        return flatten(await this.store!.getEntries(call.prefix));
+        return this.scan(call.prefix);
       case 'write':
         await this.write(call);
         return [];
@@ -70,31 +70,43 @@ export class Platform {
   }
 
   private async open(storeId: string): Promise<void> {
-    const bundleName = this.context.applicationInfo.name;
-    const manager = distributedKVStore.createKVManager({ bundleName, context: this.context });
-    const store = await manager.getKVStore<distributedKVStore.SingleKVStore>(storeId, {
-      kvStoreType: distributedKVStore.KVStoreType.SINGLE_VERSION,
-      securityLevel: distributedKVStore.SecurityLevel.S1,
-      backup: false
-    });
-    this.store = store;
-    this.undo.push((): Promise<void> => manager.closeKVStore(bundleName, storeId));
-    if (this.isClosed) {
-      this.close();
-      return;
+    try {
+      const bundleName = this.context.applicationInfo.name;
+      const manager = distributedKVStore.createKVManager({ bundleName, context: this.context });
+      const store = await manager.getKVStore<distributedKVStore.SingleKVStore>(storeId, {
+        kvStoreType: distributedKVStore.KVStoreType.SINGLE_VERSION,
+        securityLevel: distributedKVStore.SecurityLevel.S1,
+        backup: false
+      });
+      this.store = store;
+      this.undo.push((): Promise<void> => manager.closeKVStore(bundleName, storeId));
+      if (this.isClosed) {
+        this.close();
+        return;
+      }
+      const onChange = (change: distributedKVStore.ChangeNotification): void =>
+        this.native.rowsArrived(flatten(change.insertEntries.concat(change.updateEntries)));
+      const onComplete = (results: [string, number][]): void =>
+        this.native.pushEnded(results.some((result: [string, number]): boolean => result[1] !== 0));
+      const onDeath = (): void => this.native.serviceDied();
+      store.on('dataChange', distributedKVStore.SubscribeType.SUBSCRIBE_TYPE_REMOTE, onChange);
+      this.undo.push((): void => stopListening(store, onChange));
+      store.on('syncComplete', onComplete);
+      this.undo.push((): void => store.off('syncComplete', onComplete));
+      manager.on('distributedDataServiceDie', onDeath);
+      this.undo.push((): void => manager.off('distributedDataServiceDie', onDeath));
+      this.undo.push((): void => this.neighbours.release());
+    } catch (thrown) {
+      throw platformError(thrown) as Error;
     }
-    const onChange = (change: distributedKVStore.ChangeNotification): void =>
-      this.native.rowsArrived(flatten(change.insertEntries.concat(change.updateEntries)));
-    const onComplete = (results: [string, number][]): void =>
-      this.native.pushEnded(results.some((result: [string, number]): boolean => result[1] !== 0));
-    const onDeath = (): void => this.native.serviceDied();
-    store.on('dataChange', distributedKVStore.SubscribeType.SUBSCRIBE_TYPE_REMOTE, onChange);
-    this.undo.push((): void => store.off('dataChange', onChange));
-    store.on('syncComplete', onComplete);
-    this.undo.push((): void => store.off('syncComplete', onComplete));
-    manager.on('distributedDataServiceDie', onDeath);
-    this.undo.push((): void => manager.off('distributedDataServiceDie', onDeath));
-    this.undo.push((): void => this.neighbours.release());
+  }
+
+  private async scan(prefix: string): Promise<string[]> {
+    try {
+      return flatten(await this.store!.getEntries(prefix));
+    } catch (thrown) {
+      throw platformError(thrown) as Error;
+    }
   }
 
   private async read(key: string): Promise<string[]> {
@@ -109,22 +121,34 @@ export class Platform {
   }
 
   private async write(call: WritePlatformCall): Promise<void> {
-    const store = this.store!;
-    const entries: distributedKVStore.Entry[] = [];
-    for (let at = 0; at < call.rows.length; at += 2) {
-      entries.push({ key: call.rows[at], value: { type: distributedKVStore.ValueType.STRING, value: call.rows[at + 1] } });
+    try {
+      const store = this.store!;
+      const entries: distributedKVStore.Entry[] = [];
+      for (let at = 0; at < call.rows.length; at += 2) {
+        entries.push({ key: call.rows[at], value: { type: distributedKVStore.ValueType.STRING, value: call.rows[at + 1] } });
+      }
+      if (entries.length > 0) {
+        await store.putBatch(entries);
+      }
+      if (call.networkIds.length === 0) {
+        return;
+      }
+      if (call.keyPrefix === undefined) {
+        store.sync(call.networkIds, distributedKVStore.SyncMode.PUSH_ONLY);
+      } else {
+        store.sync(call.networkIds, new distributedKVStore.Query().prefixKey(call.keyPrefix), distributedKVStore.SyncMode.PUSH_ONLY);
+      }
+    } catch (thrown) {
+      throw platformError(thrown) as Error;
     }
-    if (entries.length > 0) {
-      await store.putBatch(entries);
-    }
-    if (call.networkIds.length === 0) {
-      return;
-    }
-    if (call.keyPrefix === undefined) {
-      store.sync(call.networkIds, distributedKVStore.SyncMode.PUSH_ONLY);
-    } else {
-      store.sync(call.networkIds, new distributedKVStore.Query().prefixKey(call.keyPrefix), distributedKVStore.SyncMode.PUSH_ONLY);
-    }
+  }
+}
+
+function stopListening(store: distributedKVStore.SingleKVStore, onChange: (change: distributedKVStore.ChangeNotification) => void): void {
+  try {
+    store.off('dataChange', onChange);
+  } catch (thrown) {
+    throw platformError(thrown) as Error;
   }
 }
 

@@ -222,6 +222,8 @@ export interface Cards {
   devices: DeviceCard[];
   /** Devices that are alike share one. */
   panels: DevicePanel[];
+  /** The hub's clock when they were made. */
+  at?: number;
 }
 
 export interface DeviceCard {
@@ -231,6 +233,10 @@ export interface DeviceCard {
   online: boolean;
   virtual: boolean;
   state: DeviceState;
+  /** Those of `on`, `offline` and `low_battery` that fit it. */
+  glances?: string[];
+  /** Changes with whatever a command can change. */
+  mark?: number;
   /** A place in `panels`. */
   panel: number;
 }

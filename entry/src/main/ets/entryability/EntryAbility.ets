@@ -1,7 +1,7 @@
 import { UIAbility } from '@kit.AbilityKit';
 import { window } from '@kit.ArkUI';
 import { APP_MODEL, AppModel } from '../model/AppModel';
-import { log } from '../platform/Device';
+import { failure, log } from '../platform/Device';
 
 /** Owns the model, and with it the bridge, for the life of the app. */
 export default class EntryAbility extends UIAbility {
@@ -13,7 +13,7 @@ export default class EntryAbility extends UIAbility {
   }
 
   onWindowStageCreate(stage: window.WindowStage): void {
-    this.open(stage).catch((error: Error) => log(`the window failed: ${error.message}`));
+    this.open(stage);
   }
 
   onForeground(): void {
@@ -25,9 +25,13 @@ export default class EntryAbility extends UIAbility {
   }
 
   private async open(stage: window.WindowStage): Promise<void> {
-    // The permission dialogue needs a page to appear over.
-    await stage.loadContent('pages/Index');
-    // A dark screen suspends the app, and with it every device on this board.
-    await Promise.all([this.model?.start(), stage.getMainWindowSync().setWindowKeepScreenOn(true)]);
+    try {
+      // The permission dialogue needs a page to appear over.
+      await stage.loadContent('pages/Index');
+      // A dark screen suspends the app, and with it every device on this board.
+      await Promise.all([this.model?.start(), stage.getMainWindowSync().setWindowKeepScreenOn(true)]);
+    } catch (thrown) {
+      log(failure('opening the window', thrown).message);
+    }
   }
 }

@@ -1,43 +1,18 @@
-import { CommandWords, ToolResult } from 'harmony-mcp';
-import { Verdict } from './Ending';
 import { Model } from './Model';
 import { Session } from './Session';
-
-const READ_AUDIT: Record<string, number> = { 'limit': 200 };
-const MOST_SHOWN = 50;
-
-export interface AuditEntry extends Verdict {
-  time: string;
-  caller: string;
-  tool: string;
-  arguments: Record<string, Object>;
-  device_id?: string;
-  words?: CommandWords;
-}
-
-interface Audit extends ToolResult {
-  entries?: AuditEntry[];
-  warning?: string;
-}
+import { Timeline, Told } from './Views';
 
 export interface ActivityView {
-  entries: AuditEntry[];
+  timeline: Timeline;
+  undone?: Told;
   problem: string;
 }
 
-/** Its arguments, with the device that they turned out to mean. */
-function commandOf(entry: AuditEntry): Record<string, Object | undefined> {
-  const command: Record<string, Object | undefined> = { 'device_id': entry.device_id };
-  for (const name of ['kind', 'action', 'value', 'mode', 'settings']) {
-    command[name] = entry.arguments[name];
-  }
-  return command;
-}
-
-/** The latest calls, newest first, without those that only read. */
+/** What happened and who did it, newest first; and undo. */
 export class ActivityModel extends Model<ActivityView> {
   private readonly session: Session;
-  private entries: AuditEntry[] = [];
+  private timeline: Timeline = { lines: [], next_cursor: null, note: '' };
+  private undone?: Told = undefined;
 
   constructor(session: Session) {
     super();
@@ -45,17 +20,25 @@ export class ActivityModel extends Model<ActivityView> {
   }
 
   view(): ActivityView {
-    return { entries: this.entries, problem: this.problem };
+    return { timeline: this.timeline, undone: this.undone, problem: this.problem };
   }
 
-  refresh(): Promise<void> {
+  refresh(undone?: Told): Promise<void> {
+    this.undone = undone;
     return this.attempt(async () => {
-      const audit = await this.session.bridge.handleMCPCall('read_audit', READ_AUDIT) as Audit;
-      const entries = (audit.entries ?? []).filter((entry) => entry.outcome !== 'answered').slice(0, MOST_SHOWN);
-      const words = await this.session.bridge.describeCommands(entries.map(commandOf), this.session.language);
-      entries.forEach((entry, place) => entry.words = words[place]);
-      this.entries = entries;
-      this.problem = audit.error ?? audit.warning ?? '';
+      this.timeline = await this.session.view<Timeline>({ 'view': 'timeline' });
     });
+  }
+
+  showEarlier(): Promise<void> {
+    const shown = this.timeline;
+    return this.attempt(async () => {
+      const page = await this.session.view<Timeline>({ 'view': 'timeline', 'cursor': shown.next_cursor! });
+      this.timeline = { lines: shown.lines.concat(page.lines), next_cursor: page.next_cursor, note: page.note };
+    });
+  }
+
+  async undo(): Promise<void> {
+    await this.refresh(await this.session.call('undo', {}));
   }
 }

@@ -6,11 +6,13 @@ import { ApprovalsModel } from './ApprovalsModel';
 import { BoardsModel } from './BoardsModel';
 import { ChatModel } from './ChatModel';
 import { ConnectModel } from './ConnectModel';
+import { DetailsModel } from './DetailsModel';
 import { EndpointsModel } from './EndpointsModel';
 import { HomeModel } from './HomeModel';
 import { JoiningModel } from './JoiningModel';
 import { Model } from './Model';
 import { NotificationsModel } from './NotificationsModel';
+import { RoutinesModel } from './RoutinesModel';
 import { SelfTestModel } from './SelfTestModel';
 import { Session } from './Session';
 import { HOME_NAME } from './Settings';
@@ -32,6 +34,7 @@ export interface AppView {
   boardId: string;
   /** While it is true, a tap would land on a control that the person did not aim at. */
   hasMoved: boolean;
+  showsDetails: boolean;
   problem: string;
 }
 
@@ -44,6 +47,8 @@ export class AppModel extends Model<AppView> {
   readonly notifications: NotificationsModel = new NotificationsModel();
   readonly chat: ChatModel;
   readonly activity: ActivityModel;
+  readonly details: DetailsModel;
+  readonly routines: RoutinesModel;
   readonly boards: BoardsModel;
   readonly joining: JoiningModel;
   readonly connect: ConnectModel;
@@ -62,6 +67,8 @@ export class AppModel extends Model<AppView> {
     this.home = new HomeModel(this.session);
     this.chat = new ChatModel(this.session);
     this.activity = new ActivityModel(this.session);
+    this.details = new DetailsModel(this.session, (): void => this.publish());
+    this.routines = new RoutinesModel(this.session);
     this.boards = new BoardsModel(this.session);
     this.joining = new JoiningModel(this.session);
     this.connect = new ConnectModel(this.session);
@@ -76,6 +83,7 @@ export class AppModel extends Model<AppView> {
       isHub: this.session.isHub,
       boardId: this.session.settings.current.boardId,
       hasMoved: this.approvals.hasMoved,
+      showsDetails: this.details.view().details !== undefined,
       problem: this.problem
     };
   }
@@ -150,6 +158,7 @@ export class AppModel extends Model<AppView> {
     bridge.onFailure((error): void => this.fail(error));
     await bridge.init();
     if (this.session.isHub) {
+      await this.session.learnPhrases();
       await bridge.onApproval((request, withdrawn): Promise<boolean> => this.askPerson(request, withdrawn));
       await bridge.onNotification((notification): void => this.notifications.add(notification));
       await bridge.onChange((): Promise<void> => this.refresh());

@@ -1,6 +1,7 @@
 import { NearbyBoard } from 'harmony-mcp';
 import { Model } from './Model';
 import { Session } from './Session';
+import { BoardLine } from './Views';
 
 /** The device manager then stops by itself, and tells nobody. */
 const SEARCH_LASTS_MS = 120000;
@@ -12,8 +13,6 @@ export interface BoardInfo {
   device_name: string | null;
   online: boolean;
   devices: string[];
-  conflicts?: string[];
-  trouble?: string;
 }
 
 export interface Boards {
@@ -22,9 +21,11 @@ export interface Boards {
 
 export interface BoardRow {
   name: string;
-  /** `paired` is a board whose app has not been heard from. */
+  /** A node knows only that a board is `paired`. */
   state: 'online' | 'offline' | 'paired';
-  problems: string;
+  detail: string;
+  /** In English, for whoever mends it. */
+  technical: string;
 }
 
 export interface BoardsView {
@@ -102,13 +103,16 @@ export class BoardsModel extends Model<BoardsView> {
       this.paired = await this.session.bridge.pairedBoards();
     }
     this.boards = this.session.isHub ?
-      (await this.session.read<Boards>('harmony://boards')).boards.map(rowOf) :
-      this.paired.map((board): BoardRow => ({ name: board.name, state: 'paired', problems: '' }));
+      (await this.session.view<BoardLine[]>({ 'view': 'boards' })).map(rowOf) :
+      this.paired.map((board): BoardRow => ({ name: board.name, state: 'paired', detail: '', technical: '' }));
   }
 }
 
-function rowOf(board: BoardInfo): BoardRow {
-  const state = board.board_id === null ? 'paired' : (board.online ? 'online' : 'offline');
-  const problems = (board.conflicts ?? []).concat(board.trouble ?? []);
-  return { name: board.board_id ?? board.device_name ?? '', state, problems: problems.join('\n') };
+function rowOf(board: BoardLine): BoardRow {
+  return {
+    name: board.name,
+    state: board.online ? 'online' : 'offline',
+    detail: `${board.facts}\n${board.reason}`.trim(),
+    technical: board.conflicts.concat(board.trouble ?? []).join('\n')
+  };
 }

@@ -1,5 +1,5 @@
 import { ActionButton, DeviceCard, DeviceControl, DevicePanel, StateField } from 'harmony-mcp';
-import { Ending } from './Ending';
+import { Told } from './Views';
 
 export type FieldValue = string | number | boolean;
 
@@ -29,7 +29,7 @@ export interface Card {
   dials: Dial[];
   buttons: ActionButton[][];
   readings: Reading[];
-  last?: Ending;
+  last?: Told;
 }
 
 /** A property may be named `constructor`, which every object inherits. */
@@ -45,7 +45,7 @@ function textOf(device: DeviceCard, field: StateField): string {
   return field.options.find((option) => option.value === value)?.label ?? (field.unit ? `${value} ${field.unit}` : `${value}`);
 }
 
-export function cardOf(device: DeviceCard, panel: DevicePanel, last?: Ending): Card {
+export function cardOf(device: DeviceCard, panel: DevicePanel, last?: Told): Card {
   return {
     id: device.device_id,
     name: device.device_name,

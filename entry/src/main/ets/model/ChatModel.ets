@@ -1,19 +1,25 @@
-import { CommandOutcome, SpeechEngine } from 'harmony-mcp';
+import { SpeechEngine } from 'harmony-mcp';
 import { insistOn } from '../platform/Device';
 import { play, record } from '../platform/Sound';
 import { Model } from './Model';
 import { Session } from './Session';
+import { Told } from './Views';
 
 const MOST_EXCHANGES = 30;
 
 export type Doing = 'idle' | 'listening' | 'thinking' | 'speaking';
+
+export interface Deed {
+  deviceId: string;
+  told?: Told;
+}
 
 export interface Exchange {
   id: number;
   request: string;
   response: string;
   /** What really happened, whatever the response says. */
-  outcomes: CommandOutcome[];
+  outcomes: Deed[];
   notice: string;
 }
 
@@ -107,7 +113,9 @@ export class ChatModel extends Model<ChatView> {
       this.publish();
     });
     exchange.response = reply.response;
-    exchange.outcomes = reply.outcomes;
+    for (const done of reply.outcomes) {
+      exchange.outcomes.push({ deviceId: done.device_id ?? '', told: await this.session.tell(done.tool, done) });
+    }
     exchange.notice = reply.notice === reply.response ? '' : reply.notice ?? '';
     // The rules have said so themselves, in the person's language.
     this.problem = reply.code === 'not_understood' ? '' : reply.error ?? '';

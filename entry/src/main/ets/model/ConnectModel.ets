@@ -24,6 +24,7 @@ export class ConnectModel extends Model<ConnectView> {
   private reach: Reach = 'off';
   private url: string = '';
   private tokens: TokenInfo[] = [];
+  private clientSettings: string = '';
   private secret?: string = undefined;
 
   constructor(session: Session) {
@@ -33,13 +34,12 @@ export class ConnectModel extends Model<ConnectView> {
 
   view(): ConnectView {
     const stored = this.session.settings.current;
-    const server = `{\n  "url": "${this.url || 'URL'}",\n  "headers": { "Authorization": "Bearer ${this.secret ?? 'TOKEN'}" }\n}`;
     return {
       reach: this.reach,
       port: stored.port,
       url: this.url,
       tokens: this.tokens,
-      clientSettings: `{ "mcpServers": { "home": ${server} } }`,
+      clientSettings: this.clientSettings,
       showsSecret: this.secret !== undefined,
       problem: this.problem
     };
@@ -83,9 +83,17 @@ export class ConnectModel extends Model<ConnectView> {
     });
   }
 
-  hideSecret(): void {
-    this.secret = undefined;
-    this.publish();
+  hideSecret(): Promise<void> {
+    return this.attempt(async () => {
+      this.secret = undefined;
+    });
+  }
+
+  /** Whatever an action has changed, the settings follow. */
+  protected attempt(action: () => Promise<void>): Promise<void> {
+    return super.attempt(() => action().finally(async () => {
+      this.clientSettings = await this.session.view<string>({ 'view': 'client_settings', 'url': this.url || 'URL', 'token': this.secret ?? 'TOKEN' });
+    }));
   }
 
   private async apply(reach: Reach, port: number): Promise<void> {

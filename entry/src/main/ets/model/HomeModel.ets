@@ -1,14 +1,12 @@
-import { Cards, DeviceControl, ToolResult } from 'harmony-mcp';
+import { Cards, DeviceCard, DeviceControl, ToolResult } from 'harmony-mcp';
 import { Card, Dial, FieldValue, cardOf } from './Card';
-import { Ending, endingOf } from './Ending';
+import { Finder, GlanceButton } from './Finder';
 import { Model } from './Model';
 import { Session } from './Session';
+import { Outline, SceneButton, Told } from './Views';
 
-const WAITING: Ending = { outcome: 'waiting', error: '' };
-
-interface SceneInfo {
-  aliases?: string[];
-}
+/** A scene's outcome has no card whose change would end it. */
+const OUTCOME_LASTS_MS = 60000;
 
 /** A tap that has been sent. */
 interface Tap {
@@ -19,17 +17,18 @@ interface Tap {
   isWaiting: boolean;
 }
 
-export interface SceneButton {
-  name: string;
-  label: string;
-}
-
 export interface HomeView {
   /** Devices with no room come last, under ''. */
   rooms: string[];
   cards: Card[];
   scenes: SceneButton[];
-  lastScene?: Ending;
+  glances: GlanceButton[];
+  /** The zones and rooms, and which of them is chosen. */
+  places: string[];
+  place: string;
+  hasMore: boolean;
+  whyEmpty: string;
+  lastScene?: Told;
   problem: string;
 }
 
@@ -39,17 +38,21 @@ function draftKey(id: string, dial: Dial): string {
 
 /** A card shows only what its device reported, so the page never shows a wish as a fact. */
 export class HomeModel extends Model<HomeView> {
+  readonly finder: Finder = new Finder();
   private readonly session: Session;
+  private outline: Outline = { glances: [], places: [], why_empty: '' };
+  private searches: number = 0;
   private home: Cards = { devices: [], panels: [] };
   /** What has been typed and not sent. It is kept here because a card is drawn anew at each change. */
   private readonly drafts: Map<string, string> = new Map();
   private scenes: SceneButton[] = [];
-  private readonly endings: Map<string, Ending> = new Map();
+  private readonly endings: Map<string, Told> = new Map();
   /** The latest tap on each device. An earlier one that ends later must not speak for it. */
   private readonly deviceTaps: Map<string, Tap> = new Map();
   private sceneTap?: Tap = undefined;
   private tapCount: number = 0;
-  private lastScene?: Ending = undefined;
+  private lastScene?: Told = undefined;
+  private lastSceneAt: number = 0;
 
   constructor(session: Session) {
     super();
@@ -57,9 +60,45 @@ export class HomeModel extends Model<HomeView> {
   }
 
   view(): HomeView {
-    const cards = this.home.devices.map((device) => cardOf(device, this.home.panels[device.panel], this.endings.get(device.device_id)));
-    const rooms = Array.from(new Set(cards.map((card) => card.room))).sort((a, b) => Number(a === '') - Number(b === ''));
-    return { rooms, cards, scenes: this.scenes, lastScene: this.lastScene, problem: this.problem };
+    const shown = this.finder.among(this.home.devices, this.outline);
+    const cards = shown.map((device) => cardOf(device, this.home.panels[device.panel], this.endings.get(device.device_id)));
+    return {
+      rooms: Array.from(new Set(cards.map((card) => card.room))),
+      cards,
+      scenes: this.scenes,
+      glances: this.finder.glances(this.home.devices, this.outline),
+      places: this.outline.places.map((place) => place.name),
+      place: this.finder.place,
+      hasMore: this.finder.hasMore,
+      whyEmpty: this.outline.why_empty || this.session.say('no_match'),
+      lastScene: Date.now() < this.lastSceneAt + OUTCOME_LASTS_MS ? this.lastScene : undefined,
+      problem: this.problem
+    };
+  }
+
+  narrow(change: (finder: Finder) => void): void {
+    change(this.finder);
+    this.publish();
+  }
+
+  search(text: string): Promise<void> {
+    const turn = ++this.searches;
+    return this.attempt(async () => {
+      const ids = await this.session.view<string[]>({ 'view': 'search', 'text': text });
+      if (turn === this.searches) {
+        this.finder.keepOnly(text, ids);
+      }
+    });
+  }
+
+  /** Of the chosen place, or else of the whole home. */
+  async saveScene(name: string): Promise<void> {
+    const args: Record<string, Object> = { 'scene_name': name };
+    if (this.finder.place !== '') {
+      args['room'] = this.finder.place;
+    }
+    this.showLast(await this.session.call('capture_scene', args));
+    await this.refresh();
   }
 
   deviceName(id: string): string {
@@ -69,8 +108,11 @@ export class HomeModel extends Model<HomeView> {
   refresh(): Promise<void> {
     return this.attempt(async () => {
       this.home = await this.session.bridge.readCards(this.session.language);
-      const scenes = await this.session.read<Record<string, SceneInfo>>('harmony://scenes/config');
-      this.scenes = Object.keys(scenes).map((name): SceneButton => ({ name, label: [name].concat(scenes[name].aliases?.slice(0, 1) ?? []).join(' · ') }));
+      this.outline = await this.session.view<Outline>({ 'view': 'outline' });
+      this.scenes = await this.session.view<SceneButton[]>({ 'view': 'scenes' });
+      for (const device of this.home.devices.filter((it) => this.isEndingOutdated(it))) {
+        this.endings.delete(device.device_id);
+      }
     });
   }
 
@@ -119,16 +161,17 @@ export class HomeModel extends Model<HomeView> {
       return;
     }
     this.sceneTap = tap;
-    this.lastScene = WAITING;
+    this.showLast(this.session.waiting());
     this.publish();
     const args: Record<string, string> = { 'scene_name': name };
     const result = await this.session.bridge.handleMCPCall('activate_scene', args);
     tap.isWaiting = false;
+    const told = await this.session.tell('activate_scene', result);
     if (tap === this.sceneTap) {
-      this.lastScene = endingOf(result);
+      this.showLast(told);
     }
-    for (const detail of result.details ?? []) {
-      this.showEnding(detail.device_id!, tap, detail);
+    for (const detail of (result.details ?? []).filter((step) => this.finder.shows(step.device_id!))) {
+      await this.showEnding(detail.device_id!, tap, detail);
     }
     await this.refresh();
   }
@@ -139,11 +182,11 @@ export class HomeModel extends Model<HomeView> {
       return;
     }
     this.deviceTaps.set(id, tap);
-    this.endings.set(id, WAITING);
+    this.endings.set(id, this.session.waiting());
     this.publish();
     const result = await this.session.bridge.handleMCPCall('control_device', args);
     tap.isWaiting = false;
-    this.showEnding(id, tap, result);
+    await this.showEnding(id, tap, result);
     await this.refresh();
   }
 
@@ -155,9 +198,20 @@ export class HomeModel extends Model<HomeView> {
     return { number: ++this.tapCount, wish, isWaiting: true };
   }
 
-  private showEnding(id: string, tap: Tap, result: ToolResult): void {
-    if (tap.number >= (this.deviceTaps.get(id)?.number ?? 0)) {
-      this.endings.set(id, endingOf(result));
+  private async showEnding(id: string, tap: Tap, result: ToolResult): Promise<void> {
+    const told = await this.session.tell('control_device', result);
+    if (told && tap.number >= (this.deviceTaps.get(id)?.number ?? 0)) {
+      this.endings.set(id, told);
     }
+  }
+
+  private isEndingOutdated(device: DeviceCard): boolean {
+    const told = this.endings.get(device.device_id);
+    return told !== undefined && device.online && this.home.at! > told.at && device.mark !== told.mark;
+  }
+
+  private showLast(told?: Told): void {
+    this.lastScene = told;
+    this.lastSceneAt = Date.now();
   }
 }

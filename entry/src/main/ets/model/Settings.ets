@@ -1,7 +1,7 @@
 import { util } from '@kit.ArkTS';
 import { fileIo } from '@kit.CoreFileKit';
 import { AssistantOptions } from 'harmony-mcp';
-import { readBytes, replaceFile } from '../platform/Files';
+import { exists, readBytes, replaceFile } from '../platform/Files';
 
 const VERSION = 1;
 export const HOME_NAME = 'home.json5';
@@ -36,7 +36,7 @@ export class Settings {
   }
 
   async load(): Promise<void> {
-    if (!await fileIo.access(this.file)) {
+    if (!await exists(this.file)) {
       return;
     }
     try {
@@ -64,7 +64,7 @@ export class Settings {
   }
 
   async home(): Promise<Uint8Array | undefined> {
-    return await fileIo.access(this.homeFile) ? readBytes(this.homeFile) : undefined;
+    return await exists(this.homeFile) ? readBytes(this.homeFile) : undefined;
   }
 
   saveHome(content: Uint8Array): Promise<void> {

@@ -4,16 +4,18 @@ import { ApprovalsPane } from '../panes/ApprovalsPane';
 import { BoardsPane } from '../panes/BoardsPane';
 import { ChatPane } from '../panes/ChatPane';
 import { ConnectPane } from '../panes/ConnectPane';
+import { DetailsPane } from '../panes/DetailsPane';
 import { EndpointsPane } from '../panes/EndpointsPane';
 import { HomePane } from '../panes/HomePane';
 import { JoiningPane } from '../panes/JoiningPane';
 import { NotificationsPane } from '../panes/NotificationsPane';
 import { Choice, GAP, Problem, app } from '../panes/Parts';
+import { RoutinesPane } from '../panes/RoutinesPane';
 import { SelfTestPane } from '../panes/SelfTestPane';
 import { SetupPane } from '../panes/SetupPane';
 import { XiaozhiPane } from '../panes/XiaozhiPane';
 
-const HUB_TABS = ['home', 'assistant', 'activity', 'boards', 'connect', 'settings'];
+const HUB_TABS = ['home', 'assistant', 'activity', 'routines', 'boards', 'connect', 'settings'];
 const NODE_TABS = ['boards', 'settings'];
 
 @Entry
@@ -59,7 +61,9 @@ struct Index {
 
   @Builder
   running() {
-    if (this.tab() === 'home') {
+    if (this.tab() === 'home' && this.view.showsDetails) {
+      DetailsPane()
+    } else if (this.tab() === 'home') {
       Column() {
         HomePane()
       }
@@ -68,6 +72,8 @@ struct Index {
       ChatPane()
     } else if (this.tab() === 'activity') {
       ActivityPane()
+    } else if (this.tab() === 'routines') {
+      RoutinesPane()
     } else if (this.tab() === 'boards') {
       BoardsPane()
       JoiningPane()

@@ -1,11 +1,6 @@
-import { ActivityView, AuditEntry } from '../model/ActivityModel';
-import { wordFor } from '../model/Ending';
-import { GAP, Outcome, Problem, app } from './Parts';
-
-function subjectOf(entry: AuditEntry): string {
-  const named = entry.arguments['scene_name'] ?? entry.arguments['room'] ?? entry.tool;
-  return entry.device_id ? app().home.deviceName(entry.device_id) : `${named}`;
-}
+import { ActivityView } from '../model/ActivityModel';
+import { GAP, Outcome, Problem, app, phrase } from './Parts';
+import { TimelinePane } from './TimelinePane';
 
 @Component
 export struct ActivityPane {
@@ -18,16 +13,18 @@ export struct ActivityPane {
 
   build() {
     Column({ space: GAP }) {
-      Button($r('app.string.refresh')).onClick(() => app().activity.refresh())
-      Problem({ text: this.view.problem })
-      if (this.view.entries.length === 0) {
-        Text($r('app.string.no_activity'))
+      Row({ space: GAP }) {
+        Button($r('app.string.refresh')).onClick(() => app().activity.refresh())
+        Button(phrase('undo_last')).onClick(() => app().activity.undo())
       }
-      ForEach(this.view.entries, (entry: AuditEntry) => {
-        Text(`${subjectOf(entry)} ${entry.words?.action} ${entry.words?.values}`)
-        Outcome({ outcome: wordFor(entry), detail: `${new Date(entry.time).toLocaleString()} · ${entry.caller}` })
-        Divider()
-      })
+      if (this.view.undone) {
+        Outcome({ outcome: this.view.undone?.outcome, word: this.view.undone?.word, detail: this.view.undone?.sentence })
+      }
+      Problem({ text: this.view.problem })
+      TimelinePane({ timeline: this.view.timeline })
+      if (this.view.timeline.next_cursor !== null) {
+        Button(phrase('earlier')).onClick(() => app().activity.showEarlier())
+      }
     }
     .alignItems(HorizontalAlign.Start)
   }

@@ -1,6 +1,7 @@
 import { NearbyBoard } from 'harmony-mcp';
 import { BoardRow, BoardsView } from '../model/BoardsModel';
 import { GAP, Outcome, Problem, app } from './Parts';
+import { say } from './Words';
 
 @Component
 export struct BoardsPane {
@@ -15,7 +16,10 @@ export struct BoardsPane {
     Column({ space: GAP }) {
       ForEach(this.view.boards, (board: BoardRow) => {
         Text(board.name).fontSize(18)
-        Outcome({ outcome: board.state, detail: board.problems })
+        Outcome({ outcome: board.state, word: say(board.state), detail: board.detail })
+        if (board.technical !== '') {
+          Text(board.technical).fontSize(12).fontColor($r('app.color.secondary_text'))
+        }
         Divider()
       })
       if (this.view.isSearching) {

@@ -1,6 +1,6 @@
 import { ActionButton, LabelledValue } from 'harmony-mcp';
 import { Card, Dial, Reading } from '../model/Card';
-import { GAP, Outcome, Pill, app } from './Parts';
+import { GAP, Outcome, Pill, app, phrase } from './Parts';
 
 /** One device. The library says what is on its card, and its words are shown as they come. */
 @Component
@@ -15,6 +15,7 @@ export struct CardPane {
           Text($r('app.string.virtual')).fontSize(12).fontColor($r('app.color.secondary_text'))
         }
         Text(this.card.isOnline ? this.card.state : $r('app.string.offline'))
+        Button('›').accessibilityText(phrase('details')).onClick(() => app().details.open(this.card.id))
       }
       ForEach(this.card.dials, (dial: Dial) => {
         this.reading(dial.control.label, dial.text)
@@ -38,7 +39,7 @@ export struct CardPane {
         }
       })
       if (this.card.last) {
-        Outcome({ outcome: this.card.last?.outcome, detail: this.card.last?.error })
+        Outcome({ outcome: this.card.last?.outcome, word: this.card.last?.word, detail: this.card.last?.sentence })
       }
     }
     .id(this.card.id)

@@ -1,6 +1,4 @@
-import { CommandOutcome } from 'harmony-mcp';
-import { ChatView, Exchange } from '../model/ChatModel';
-import { endingOf } from '../model/Ending';
+import { ChatView, Deed, Exchange } from '../model/ChatModel';
 import { GAP, Outcome, Problem, app } from './Parts';
 import { say } from './Words';
 
@@ -37,8 +35,8 @@ export struct ChatPane {
       ForEach(this.view.exchanges.slice().reverse(), (exchange: Exchange) => {
         Text(exchange.request).fontWeight(FontWeight.Bold)
         Text(exchange.response)
-        ForEach(exchange.outcomes, (done: CommandOutcome) => {
-          Outcome({ outcome: endingOf(done).outcome, detail: app().home.deviceName(done.device_id ?? done.tool) })
+        ForEach(exchange.outcomes, (deed: Deed) => {
+          Outcome({ outcome: deed.told?.outcome, word: deed.told?.word, detail: `${app().home.deviceName(deed.deviceId)} ${deed.told?.sentence ?? ''}` })
         })
         Problem({ text: exchange.notice })
         Divider()

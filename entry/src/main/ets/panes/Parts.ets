@@ -7,6 +7,11 @@ export function app(): AppModel {
   return AppStorage.get<AppModel>(APP_MODEL) as AppModel;
 }
 
+/** One of the phrases that a hub shares with its page. */
+export function phrase(key: string): string {
+  return app().session.say(key);
+}
+
 @Component
 export struct Problem {
   @Prop text: string;
@@ -18,15 +23,16 @@ export struct Problem {
   }
 }
 
-/** How a command ended, in the person's language, and then the bridge's own sentence. */
+/** A word in the colour of its outcome, and then a sentence. */
 @Component
 export struct Outcome {
   @Prop outcome: string;
+  @Prop word: ResourceStr;
   @Prop detail: string;
 
   build() {
     Text() {
-      Span(say(this.outcome)).fontColor(colourOf(this.outcome)).fontWeight(FontWeight.Bold)
+      Span(this.word).fontColor(colourOf(this.outcome)).fontWeight(FontWeight.Bold)
       Span(` ${this.detail}`).fontColor($r('app.color.secondary_text'))
     }
   }

@@ -9,6 +9,7 @@ const WORDS: Record<string, Resource> = {
   'home': $r('app.string.home'),
   'assistant': $r('app.string.assistant'),
   'activity': $r('app.string.activity'),
+  'routines': $r('app.string.routines'),
   'boards': $r('app.string.boards'),
   'connect': $r('app.string.connect'),
   'settings': $r('app.string.settings'),
@@ -22,18 +23,6 @@ const WORDS: Record<string, Resource> = {
   'join_waiting': $r('app.string.join_waiting'),
   'join_refused': $r('app.string.join_refused'),
   'join_joined': $r('app.string.join_joined'),
-  'waiting': $r('app.string.waiting'),
-  'confirmed': $r('app.string.confirmed'),
-  'refused': $r('app.string.refused'),
-  'unknown': $r('app.string.unknown'),
-  'may_still_run': $r('app.string.may_still_run'),
-  'in_progress': $r('app.string.in_progress'),
-  'by_gateway': $r('app.string.by_gateway'),
-  'superseded': $r('app.string.superseded'),
-  'repeat': $r('app.string.repeat'),
-  'mixed': $r('app.string.mixed'),
-  'failed': $r('app.string.failed'),
-  'input_required': $r('app.string.input_required'),
   'idle': $r('app.string.idle'),
   'listening': $r('app.string.listening'),
   'thinking': $r('app.string.thinking'),
@@ -70,8 +59,8 @@ export function say(word: string): ResourceStr {
 }
 
 export function colourOf(outcome: string): Resource {
-  if (outcome === 'confirmed' || outcome === 'online') {
+  if (['confirmed', 'answered', 'online'].includes(outcome)) {
     return $r('app.color.good');
   }
-  return ['refused', 'offline', 'superseded', 'failed'].includes(outcome) ? $r('app.color.problem') : $r('app.color.doubt');
+  return ['refused', 'offline'].includes(outcome) ? $r('app.color.problem') : $r('app.color.doubt');
 }

@@ -1,5 +1,6 @@
 import { common } from '@kit.AbilityKit';
 import { fileIo, picker } from '@kit.CoreFileKit';
+import { failure } from './Device';
 
 /** One byte past the library's limit, which is enough for it to refuse a larger file. */
 const MOST_BYTES = 8 * 1024 * 1024 + 1;
@@ -9,28 +10,44 @@ export interface PickedFile {
   content: Uint8Array;
 }
 
-export async function readBytes(path: string): Promise<Uint8Array> {
-  const file = await fileIo.open(path, fileIo.OpenMode.READ_ONLY);
+export async function exists(path: string): Promise<boolean> {
   try {
-    const buffer = new ArrayBuffer(Math.min((await fileIo.stat(file.fd)).size, MOST_BYTES));
-    return new Uint8Array(buffer, 0, await fileIo.read(file.fd, buffer));
-  } finally {
-    await fileIo.close(file);
+    return await fileIo.access(path);
+  } catch (thrown) {
+    throw failure(`looking for ${path}`, thrown);
+  }
+}
+
+export async function readBytes(path: string): Promise<Uint8Array> {
+  try {
+    const file = await fileIo.open(path, fileIo.OpenMode.READ_ONLY);
+    try {
+      const buffer = new ArrayBuffer(Math.min((await fileIo.stat(file.fd)).size, MOST_BYTES));
+      return new Uint8Array(buffer, 0, await fileIo.read(file.fd, buffer));
+    } finally {
+      await fileIo.close(file);
+    }
+  } catch (thrown) {
+    throw failure(`reading ${path}`, thrown);
   }
 }
 
 /** Whole or not at all, since a board loses power without warning. */
 export async function replaceFile(path: string, content: Uint8Array): Promise<void> {
-  const draft = await fileIo.open(`${path}.new`, fileIo.OpenMode.WRITE_ONLY | fileIo.OpenMode.CREATE | fileIo.OpenMode.TRUNC);
   try {
-    if (await fileIo.write(draft.fd, content.slice().buffer) < content.length) {
-      throw new Error(`${path} was not saved: the disk is full`);
+    const draft = await fileIo.open(`${path}.new`, fileIo.OpenMode.WRITE_ONLY | fileIo.OpenMode.CREATE | fileIo.OpenMode.TRUNC);
+    try {
+      if (await fileIo.write(draft.fd, content.slice().buffer) < content.length) {
+        throw new Error('the disk is full');
+      }
+      await fileIo.fsync(draft.fd);
+    } finally {
+      await fileIo.close(draft);
     }
-    await fileIo.fsync(draft.fd);
-  } finally {
-    await fileIo.close(draft);
+    await fileIo.rename(`${path}.new`, path);
+  } catch (thrown) {
+    throw failure(`${path} was not saved`, thrown);
   }
-  await fileIo.rename(`${path}.new`, path);
 }
 
 /** Undefined if the person chose none. */

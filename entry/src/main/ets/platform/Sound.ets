@@ -1,5 +1,6 @@
 import { audio } from '@kit.AudioKit';
 import { Audio } from 'harmony-mcp';
+import { failure } from './Device';
 
 const RECORDING_RATE = audio.AudioSamplingRate.SAMPLE_RATE_16000;
 /** A minute, in case the button's release is never seen. */
@@ -31,6 +32,8 @@ export async function record(released: Promise<void>): Promise<Audio> {
     await capturer.start();
     await released;
     await capturer.stop();
+  } catch (thrown) {
+    throw failure('recording', thrown);
   } finally {
     await capturer.release();
   }
@@ -45,19 +48,23 @@ export async function play(sound: Audio, interrupted: Promise<void>): Promise<vo
   });
   try {
     let rest = sound.pcm;
-    const handedOver = new Promise<void>((resolve) => renderer.on('writeData', (buffer: ArrayBuffer): void => {
+    let onHandedOver: () => void = () => {};
+    const handedOver = new Promise<void>((resolve) => onHandedOver = resolve);
+    renderer.on('writeData', (buffer: ArrayBuffer): void => {
       if (rest.length === 0) {
-        resolve();
+        onHandedOver();
       }
       // The system plays the whole buffer, so what is not speech must be silence.
       new Uint8Array(buffer).fill(0).set(rest.subarray(0, buffer.byteLength));
       rest = rest.subarray(buffer.byteLength);
-    }));
+    });
     await renderer.start();
     if (await Promise.race([handedOver.then(() => true), interrupted.then(() => false)])) {
       await renderer.drain();
     }
     await renderer.stop();
+  } catch (thrown) {
+    throw failure('playing', thrown);
   } finally {
     await renderer.release();
   }

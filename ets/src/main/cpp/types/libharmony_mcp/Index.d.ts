@@ -149,6 +149,7 @@ export type Request =
   | ReportUnreadRequest
   | ReadResourceRequest
   | ReadCardsRequest
+  | ReadViewRequest
   | DescribeCommandsRequest
   | WatchChangesRequest
   | WatchHappeningsRequest
@@ -214,6 +215,12 @@ export interface ReadResourceRequest {
 
 export interface ReadCardsRequest {
   kind: 'readCards'
+  language: string
+}
+
+export interface ReadViewRequest {
+  kind: 'readView'
+  viewJson: string
   language: string
 }
 
