@@ -13,5 +13,5 @@ export default [
       'prefer-const': 'error',
     },
   },
-  { files: ['crates/server/page/*.mjs', 'tests/page.test.mjs'], languageOptions: { globals: globals.browser } },
+  { files: ['crates/server/page/*.mjs', 'tests/page*.test.mjs'], languageOptions: { globals: globals.browser } },
 ];

@@ -1,8 +1,9 @@
 // The page as a household uses it: finding, looking back and managing, on a phone and in both languages.
 import assert from 'node:assert/strict';
+import fs from 'node:fs';
 import { test } from 'node:test';
 import axe from 'axe-core';
-import { PHONE, SERVE, questionAbout, visit } from './support/browser.mjs';
+import { PHONE, SERVE, answerQuestion, questionAbout, visit } from './support/browser.mjs';
 import { command as runCommand, initialize, send, session, startListening } from './support/http.mjs';
 import { EVERY_KIND, HOUSEHOLD, scratch, scratchFile, until } from './support/hubs.mjs';
 import { loneBoard } from './support/lone-board.mjs';
@@ -106,6 +107,56 @@ test('an outcome is in Chinese with names, a scene that did nothing says so, and
   await card('台灯').getByText('设备报告了错误').waitFor({ state: 'detached' });
 });
 
+test('the timeline tells every change once through all its pages, and names what failed', async (t) => {
+  const devices = [{ id: 'a', kind: 'light', name: 'Lamp', room: 'Hall' }, { id: 'b', kind: 'light', name: 'Dead', driver: { type: 'app' } }];
+  const hub = await startHome(t, { boards: [{ id: 'b', devices }] }, ['--rate-limit', '0']);
+  const token = hub.token('me', 'owner');
+  const other = await session(hub.url, { token });
+  const values = Array.from({ length: 600 }, (_, n) => 1 + (n % 100));
+  for (const value of values) await other.call('control_device', { device_id: 'a', action: 'set_brightness', value });
+  async function linesOf(deviceId) {
+    const lines = [];
+    let cursor;
+    do {
+      const page = JSON.parse((await send(new URL('/page/view', hub.url).href, { token, body: { view: 'timeline', device_id: deviceId, cursor } })).text);
+      lines.push(...page.lines);
+      cursor = page.next_cursor;
+    } while (cursor);
+    return lines;
+  }
+  const told = (await linesOf('a')).map(({ text }) => Number(/^Hall Lamp · .*Brightness (\d+)/.exec(text)[1]));
+  assert.deepEqual(new Set(told), new Set(values));
+  assert.ok(told.length >= values.length && told.length < values.length * 1.1, `${told.length} lines`);
+
+  await other.call('control_devices', { kind: 'light', action: 'off' });
+  await other.call('save_routine', { after_seconds: 0.01, actions: [{ device_id: 'b', action: 'on' }] });
+  await until(async () => (await linesOf('b')).some((line) => line.who === 'A routine' && line.told.outcome === 'offline'));
+  assert.ok((await linesOf()).some((line) => line.told?.word === 'Partly done' && line.told.sentence.startsWith('Dead: ')));
+});
+
+test("a card's command takes away an earlier Undo, a draft outlasts a question, and a bad edit of the home is told", async (t) => {
+  const file = scratchFile('home.json5', fs.readFileSync(HOUSEHOLD, 'utf8'));
+  const hub = await startListening(t, SERVE, ['--home', file]);
+  const { page, card } = await visit(t, hub, CHINESE);
+  await page.getByLabel('对家说一句话').fill('blah');
+  await page.keyboard.press('Enter');
+  await page.locator('#outcome').getByText('没有听懂').waitFor();
+  await page.getByLabel('对家说一句话').fill('打开吊灯');
+  await page.keyboard.press('Enter');
+  await page.locator('#undo').waitFor();
+  await press(card('卧室落地扇'), '打开');
+  await page.locator('#undo').waitFor({ state: 'hidden' });
+
+  await press(card('吊灯'), '详情');
+  await page.locator('#relabel').getByLabel('名称').fill('大吊');
+  (await session(hub.url)).call('control_device', { device_id: 'door', action: 'unlock' }).catch(() => {});
+  await answerQuestion(questionAbout(page, '大门'), '拒绝', 'tap');
+  await page.locator('#details').waitFor();
+  assert.equal(await page.locator('#relabel').getByLabel('名称').inputValue(), '大吊');
+  fs.appendFileSync(file, '{{{');
+  await page.getByText('没有生效').waitFor();
+});
+
 test('a slider loses no step on a slow link, and follows its device after being dragged away and back', async (t) => {
   const hub = await startListening(t, SERVE, ['--network', scratchFile('network.json5', { latency_ms: 150 })]);
   const { page, card } = await visit(t, hub);
@@ -162,7 +213,7 @@ test('a reading is plotted with its gap, and an owner renames and moves the devi
   await press(card('温度计'), '详情');
   await page.getByRole('img', { name: '温度：最低 18.5 °C，最高 26 °C。' }).waitFor();
   await press(page, '一周');
-  await page.locator('figcaption').getByText('没有保存历史').waitFor();
+  await page.locator('figcaption').getByText('记录开始之前').waitFor();
   assert.deepEqual([await page.locator('svg polyline').count(), (await page.locator('svg rect').count()) > 0], [1, true]);
 
   const dialog = page.locator('#details');
@@ -203,7 +254,8 @@ test('routines are paused and deleted, and a scene is saved', async (t) => {
 
 test("an owner makes and revokes a token, whose settings work; nobody else can, and a mistyped limit is explained", async (t) => {
   const hub = await startListening(t, SERVE);
-  const { page, tab } = await visit(t, hub, { ...PHONE, token: hub.token('me', 'owner') });
+  const mine = hub.token('me', 'owner');
+  const { page, tab } = await visit(t, hub, { ...PHONE, token: mine });
   await tab('Settings');
   await page.locator('#create-token').getByLabel('Name').fill('kids');
   await page.locator('#create-token').getByLabel('Room').selectOption('卧室');
@@ -227,6 +279,8 @@ test("an owner makes and revokes a token, whose settings work; nobody else can, 
   await line.waitFor({ state: 'detached' });
   assert.equal((await send(url, { token, body: initialize() })).status, 401);
   await until(() => /create_token[^]*revoke_token/.test(runCommand('audit', '--data-dir', hub.dataDir)));
+
+  assert.equal((await send(new URL('/page/tokens', url).href, { token: mine, body: { do: 'revoke', name: 'me' } })).status, 422);
 
   const lost = await visit(t, hub, { token: hub.token('typo', 'viewer', '--room', 'bedrom') });
   await lost.page.getByText('this token is limited to').waitFor();

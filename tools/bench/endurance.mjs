@@ -1,8 +1,9 @@
-// Both hubs for 20 minutes under mixed load and faults, with clients that come, leave and vanish.
+// Both hubs for 20 minutes under mixed load and faults, with routines, history, the real gateways, and clients that come, leave and vanish.
 import fs from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { uniformInt } from 'pure-rand/distribution/uniformInt';
 import { mersenne } from 'pure-rand/generator/mersenne';
+import { startHomeAssistant } from '../../tests/home-assistant/peer.mjs';
 import { listen } from './crowd.mjs';
 import { homeOf, median, printTable } from './figures.mjs';
 import { HttpClient } from './http-client.mjs';
@@ -15,6 +16,9 @@ const CLIENTS = 8;
 const VISIT_EVERY_MS = 8000;
 const [DEVICES, BOARDS] = [48, 6];
 const FAULT_EVERY_MS = 5000;
+/** It has no types, so the type checker is not led to it. */
+const ZIGBEE_NETWORK = '../../tests/zigbee/network.mjs';
+const GATEWAY_LAMPS = ['zigbee_lamp', 'light.lamp'];
 const FAULTS = ['cut', 'mute', 'leave', 'reboot', 'replay', 'rotate', 'corrupt', 'jam', 'restart_service', 'reinstall'];
 
 const random = mersenne(1);
@@ -35,7 +39,9 @@ async function visit(hub, tally) {
   await client.request('resources/subscribe', { uri: 'harmony://devices/status' });
   (await client.openStream()).resume();
   for (let left = 20 + below(80); left > 0; left--) {
-    const device = `light_${below(DEVICES)}`;
+    const device = left % 10 === 3 ? GATEWAY_LAMPS[below(2)] : `light_${below(DEVICES)}`;
+    if (left % 50 === 0) await client.request('tools/call', { name: 'get_history', arguments: { device_id: device } });
+    if (left % 80 === 0) await client.request('tools/call', { name: 'save_routine', arguments: { name: `timer ${below(20)}`, after_seconds: 2, actions: [{ device_id: device, action: 'toggle' }] } });
     if (left % 20 === 0) await client.request('tools/call', { name: 'activate_scene', arguments: { scene_name: 'all' } });
     if (left % 5 === 0) await client.request('tools/call', { name: 'get_all_devices' });
     const { success } = await client.toggle(device);
@@ -46,9 +52,24 @@ async function visit(hub, tally) {
   else await client.leave();
 }
 
-/** @type {(name: string, command: string[]) => Promise<Array<Array<string | number>>>} */
-async function endure(name, command) {
-  const hub = await listen(['--home', scratchFile(homeOf(DEVICES, BOARDS, 12)), '--network', networkFile()], command);
+/** @param {{ after: (cleanUp: () => unknown) => unknown }} run */
+async function homeWithGateways(run) {
+  const { startNetwork } = await import(ZIGBEE_NETWORK);
+  const { modelNamed } = await import(ZIGBEE_NETWORK.replace('network', 'catalogue'));
+  const { broker } = await startNetwork(run, { zigbee_lamp: { model: modelNamed('LED1545G12') } });
+  const { url, token } = await startHomeAssistant(run, { entities: [{ domain: 'light', id: 'lamp', name: 'Lamp' }] });
+  const { boards, scenes } = homeOf(DEVICES, BOARDS, 12);
+  const gateways = [{ id: 'zigbee', zigbee2mqtt: { broker: broker.url } }, { id: 'ha', home_assistant: { url, token, entities: 'all' } }];
+  const routines = [0, 1, 2, 3].map((n) => ({
+    name: `follow ${n}`, when: { device_id: `light_${20 + n}`, property: 'status', equals: 'on' },
+    actions: [{ device_id: `light_${30 + n}`, action: 'on' }, { wait_seconds: 5 }, { device_id: `light_${30 + n}`, action: 'off' }],
+  }));
+  return scratchFile({ boards: [...boards, ...gateways], scenes, routines });
+}
+
+/** @type {(name: string, command: string[], home: string) => Promise<Array<Array<string | number>>>} */
+async function endure(name, command, home) {
+  const hub = await listen(['--home', home, '--network', networkFile()], command);
   const tally = { calls: 0, confirmed: 0 };
   /** @type {Array<Array<string | number>>} */
   const rows = [];
@@ -72,6 +93,10 @@ async function endure(name, command) {
 }
 
 export async function endurance() {
-  const rows = await Promise.all(Object.entries(HUBS).map(([name, command]) => endure(name, command)));
+  /** @type {Array<() => unknown>} */
+  const cleanUps = [];
+  const run = { after: (/** @type {() => unknown} */ cleanUp) => cleanUps.push(cleanUp) };
+  const rows = await Promise.all(Object.entries(HUBS).map(async ([name, command]) => endure(name, command, await homeWithGateways(run))));
+  for (const cleanUp of cleanUps.reverse()) await cleanUp();
   printTable('Endurance', [['Hub', 'Minute', 'Commands', 'Confirmed', 'Memory (MiB)', 'Threads', 'Descriptors'], ...rows.flat()]);
 }

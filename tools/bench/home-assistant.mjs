@@ -3,8 +3,8 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { startHomeAssistant } from '../../tests/home-assistant/peer.mjs';
 import { listen } from './crowd.mjs';
 import { median, printTable, rateOf, timeEach } from './figures.mjs';
-import { HttpClient } from './http-client.mjs';
 import { COMMAND, Server, scratchFile } from './process.mjs';
+import { SocketClient } from './socket-client.mjs';
 
 const ROUNDS = 5;
 const CALLERS = 16;
@@ -16,6 +16,7 @@ const MOST_READY_MS = 2000;
 const PATIENCE_MS = 30_000;
 const THEIRS = "Home Assistant's `/api/mcp/assist`";
 const OURS = '`harmony-mcp serve --http`';
+const VIRTUAL = 'The same, to virtual lamps';
 const FAULTY = [
   { domain: 'light', id: 'unavailable', name: 'Unavailable lamp', behaviour: 'unavailable' },
   { domain: 'light', id: 'deaf', name: 'Lamp that ignores commands', behaviour: 'deaf' },
@@ -60,11 +61,11 @@ async function withHomeAssistant(options, use) {
 /** @type {(peer: Peer, devices?: object[]) => string} */
 const homeFileFor = ({ url, token }, devices = []) => scratchFile({ boards: [{ id: 'ha', home_assistant: { url, token, entities: 'all' }, devices }] });
 
-/** @type {(client: HttpClient | Server, name: string, args: object) => Promise<any>} */
+/** @type {(client: SocketClient | Server, name: string, args: object) => Promise<any>} */
 const callTool = async (client, name, args) => JSON.parse((await client.request('tools/call', { name, arguments: args })).content[0].text);
 
 /**
- * @param {HttpClient | Server} client
+ * @param {SocketClient | Server} client
  * @param {number} count  of devices that must be listed and online
  */
 async function untilReady(client, count) {
@@ -78,7 +79,7 @@ async function untilReady(client, count) {
 
 /** @type {(peer: Peer) => Promise<Route>} */
 async function throughAssist({ url, token }) {
-  const client = await HttpClient.open({ url: `${url}/api/mcp/assist`, token });
+  const client = await SocketClient.open({ url: `${url}/api/mcp/assist`, token });
   return {
     turn: ({ name }, on) => callTool(client, on ? 'intent__HassTurnOn' : 'intent__HassTurnOff', { name }),
     isSuccess: (answer) => answer.response_type === 'action_done' && answer.data.success.length === 1,
@@ -89,7 +90,7 @@ async function throughAssist({ url, token }) {
 /** @type {(peer: Peer) => Promise<Route>} */
 async function throughOurHub(peer) {
   const hub = await listen(['--home', homeFileFor(peer, [UNGUARDED_LOCK])]);
-  const client = await HttpClient.open(hub);
+  const client = await SocketClient.open(hub);
   const close = () => (client.vanish(), hub.stop());
   try {
     // The deaf lamp is online too.
@@ -108,6 +109,17 @@ async function throughOurHub(peer) {
   };
 }
 
+/** @type {() => Promise<Route>} */
+async function toVirtualLamps() {
+  const hub = await listen(['--home', scratchFile({ boards: [{ id: 'b', devices: healthyLamps(CALLERS).map(({ id }) => ({ id, kind: 'light' })) }] })]);
+  const client = await SocketClient.open(hub);
+  return {
+    turn: ({ id }, on) => callTool(client, 'control_device', { device_id: id, action: on ? 'on' : 'off' }),
+    isSuccess: (answer) => answer.outcome === 'confirmed',
+    close: () => (client.vanish(), hub.stop()),
+  };
+}
+
 /** @type {(peer: Peer) => Promise<Route>} */
 async function throughWebSocket(peer) {
   return {
@@ -117,7 +129,7 @@ async function throughWebSocket(peer) {
   };
 }
 
-const ROUTES = { [THEIRS]: throughAssist, [OURS]: throughOurHub, 'A bare `call_service` on the WebSocket': throughWebSocket };
+const ROUTES = { [THEIRS]: throughAssist, [OURS]: throughOurHub, [VIRTUAL]: toVirtualLamps, 'A bare `call_service` on the WebSocket': throughWebSocket };
 
 /**
  * A route is open only for its own turn, so that our hub's subscription costs the others nothing.

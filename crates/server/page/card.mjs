@@ -3,7 +3,7 @@ import { controlDevice } from './commands.mjs';
 import { openDetails } from './details.mjs';
 import { INPUTS } from './inputs.mjs';
 import { draw, element, ownOutcome, say, sayValue, showOutcome } from './text.mjs';
-import { complain } from './toast.mjs';
+import { complain, dismiss } from './toast.mjs';
 
 /** @import { Control, Device, Field, Told } from './hub.mjs' */
 
@@ -33,7 +33,7 @@ export class Card {
     const rows = panel.buttons.map((row) =>
       element('div', { className: 'switch' }, ...row.map(({ action, label }) => element('button', { onclick: () => this.#send({ action }) }, label))));
     const tags = device.virtual ? [element('span', { className: 'tag' }, say('virtual'))] : [];
-    const more = element('button', { className: 'more', ariaLabel: say('details'), onclick: () => openDetails(device.device_id).catch(complain) });
+    const more = element('button', { className: 'more', name: device.device_id, ariaLabel: say('details'), onclick: () => openDetails(device.device_id).catch(complain) });
     this.element = element('article', { className: 'card device' },
       element('header', {}, element('h3', {}, name), ...tags, this.#state, more),
       element('fieldset', { disabled: !mayControl, ariaLabel: name },
@@ -83,6 +83,8 @@ export class Card {
     const pending = controlDevice(this.device.device_id, command, madeAt);
     // Counted after that call, which first sends a slider's earlier command.
     const turn = ++this.#commands;
+    // Its Undo would now undo this.
+    dismiss();
     this.#tell(ownOutcome('waiting'));
     const result = await pending;
     if (turn !== this.#commands) return;

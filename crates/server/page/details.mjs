@@ -15,8 +15,25 @@ const timeline = new Timeline(part('device-timeline'));
 let shown = { id: '', name: '', room: '', plots: [] };
 let span = 'day';
 let plots = 0;
+let isSuspended = false;
 
-export const closeDetails = () => dialog.close();
+/** What has been typed stays, for `resumeDetails`. */
+export function closeDetails() {
+  isSuspended ||= dialog.open;
+  dialog.close();
+}
+
+export function resumeDetails() {
+  if (isSuspended) dialog.showModal();
+  isSuspended = false;
+}
+
+/** @param {Set<string>} changed  the ids of devices */
+export function refreshDetails(changed) {
+  if (!dialog.open || !changed.has(shown.id)) return;
+  timeline.refresh();
+  if (shown.plots.length > 0) showPlot();
+}
 
 /** @param {Outline} outline */
 export function offerEdits({ may_edit: mayEdit, places }) {
@@ -48,6 +65,10 @@ async function showPlot() {
   if (turn === plots) part('plot').replaceChildren(...children);
 }
 
+// A renamed device has a new card.
+dialog.onclose = () => {
+  if (!isSuspended) /** @type {HTMLElement | null} */ (part('rooms').querySelector(`[name="${CSS.escape(shown.id)}"]`))?.focus();
+};
 part('plot-property').onchange = showPlot;
 for (const button of spanButtons) {
   button.addEventListener('click', () => {

@@ -19,6 +19,7 @@ import { language, say } from './text.mjs';
  * @typedef {object} Update
  * @property {{ name: string, role: string }} caller
  * @property {Outline} [outline]  comes with every device
+ * @property {string} notice
  * @property {Device[]} devices
  * @property {Array<{ name: string, label: string, description: string | null }>} scenes
  * @property {Array<{ name: string, online: boolean, facts: string, reason: string, conflicts: string[], trouble: string | null }>} boards

@@ -1,5 +1,5 @@
 // Signing in, the panes, and handing the hub's news to them.
-import { closeDetails, offerEdits } from './details.mjs';
+import { closeDetails, offerEdits, refreshDetails, resumeDetails } from './details.mjs';
 import { Feed } from './feed.mjs';
 import { Home, offerPlaces } from './home.mjs';
 import { DEAD_MS, Questions } from './questions.mjs';
@@ -7,7 +7,7 @@ import { showRoutines } from './routines.mjs';
 import { showBoards, showTokens } from './settings.mjs';
 import { field, language, onSubmit, part, say } from './text.mjs';
 import { Timeline } from './timeline.mjs';
-import { dismiss } from './toast.mjs';
+import { dismiss, outdateToast } from './toast.mjs';
 
 /** @import { Update } from './hub.mjs' */
 
@@ -19,6 +19,10 @@ const home = new Home(deadenControls);
 const timeline = new Timeline(part('timeline'));
 let pane = 'home';
 let isStale = false;
+/** @type {Set<string>} The devices that have changed since the last refresh. */
+const changed = new Set();
+/** @type {Element | null} */
+let focusBeforeLoss = null;
 let deadTimer = 0;
 
 /** Controls that have just moved or been uncovered take no press for a moment: it was meant for what was there before. */
@@ -46,6 +50,8 @@ function refreshPane() {
   if (pane === 'activity' && isStale) timeline.refresh();
   // The stream does not tell of a routine that another client saves.
   if (pane === 'routines') showRoutines();
+  refreshDetails(changed);
+  changed.clear();
   isStale = false;
 }
 
@@ -75,6 +81,9 @@ function show(update) {
   showBoards(update.boards);
   part('home').toggleAttribute('hidden', false);
   showQuestions(update.questions);
+  if (Object.keys(update.questions).length === 0) resumeDetails();
+  if (part('notice').textContent !== update.notice) part('notice').textContent = update.notice;
+  for (const device of update.devices) changed.add(device.device_id);
   isStale = true;
 }
 
@@ -83,13 +92,16 @@ function showLink(state, text) {
   if (part('link').textContent === text) return;
   document.body.dataset.link = state;
   part('link').textContent = text;
+  if (state !== 'live') focusBeforeLoss = document.activeElement;
   part('controls').toggleAttribute('disabled', state !== 'live');
+  if (state === 'live' && focusBeforeLoss instanceof HTMLElement) focusBeforeLoss.focus({ preventScroll: true });
 }
 
 function showLoss() {
   showLink('lost', say('reconnecting'));
   showQuestions({});
   home.devices.outdateOutcomes();
+  outdateToast();
 }
 
 /** Nothing that one person saw or was told is left for the next. */

@@ -1,7 +1,7 @@
 // The boards, and an owner's tokens.
 import { manageTokens } from './hub.mjs';
 import { carefulButton, draw, element, field, onSubmit, part, say } from './text.mjs';
-import { complain } from './toast.mjs';
+import { complain, dismiss } from './toast.mjs';
 
 /** @import { Update } from './hub.mjs' */
 
@@ -24,6 +24,7 @@ export async function showTokens() {
   const tokens = await manageTokens({ do: 'list' }).catch(complain);
   if (!tokens) return;
   part('first-token').hidden = tokens.length > 0;
+  if (tokens.length === 0) field('create-token', 'role').value = 'owner';
   /** @param {string} name */
   const revoke = (name) => manageTokens({ do: 'revoke', name }).then(showTokens, complain);
   draw(part('tokens'), tokens, () => tokens.map(({ name, facts }) =>
@@ -34,6 +35,7 @@ onSubmit('create-token', async () => {
   const [name, role, place] = ['token', 'role', 'place'].map((it) => field('create-token', it).value);
   const made = await manageTokens({ do: 'create', name, role, rooms: place ? [place] : [], url: new URL('mcp', location.href).href }).catch(complain);
   if (!made) return;
+  dismiss();
   field('new-token').value = made.token;
   field('client-settings').value = made.settings;
   field('create-token', 'token').value = '';
@@ -42,7 +44,10 @@ onSubmit('create-token', async () => {
   // Without a token of its own, the page has just been shut out.
   if (sessionStorage.getItem('token')) await showTokens();
 });
-secret.onclose = () => (field('new-token').value = field('client-settings').value = '');
+secret.onclose = () => {
+  field('new-token').value = field('client-settings').value = '';
+  if (!part('sign-in').hidden) part('token').focus();
+};
 part('copy').onclick = () => {
   field('client-settings').select();
   // Plain HTTP on a LAN has no `navigator.clipboard`.

@@ -51,7 +51,7 @@ export class Timeline {
     draw(this.#parent, [lines, hasMore, note], () => [
       element('p', { className: 'quiet empty' }, note),
       ...byDay(lines),
-      element('button', { name: 'earlier', className: 'wide', hidden: !hasMore, onclick: earlier }, say('earlier')),
+      element('button', { name: 'earlier', className: 'wide', hidden: !hasMore && this.#most === AT_A_TIME, ariaDisabled: `${!hasMore}`, onclick: earlier }, say('earlier')),
     ]);
   }
 }

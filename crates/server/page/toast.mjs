@@ -15,6 +15,11 @@ export function dismiss() {
   showOutcome(part('outcome'));
 }
 
+/** The hub has gone. A call that is still open, or whose end is unknown, has more to say. */
+export function outdateToast() {
+  if (!['waiting', 'unknown'].includes(part('outcome').dataset.outcome ?? '')) dismiss();
+}
+
 /** @param {Promise<Result> | Result} pending */
 export async function tell(pending, mayBeUndone = true) {
   const turn = ++calls;
@@ -31,5 +36,9 @@ export async function tell(pending, mayBeUndone = true) {
 /** @param {Error} error  whose message is the hub's sentence */
 export const complain = (error) => tell({ told: ownOutcome('refused', error.message) });
 
-part('dismiss').onclick = dismiss;
-part('undo').onclick = part('undo-last').onclick = () => tell(callTool('undo', {}), false);
+part('dismiss').onclick = () => {
+  dismiss();
+  /** @type {HTMLElement} */ (part('tabs').querySelector('[aria-current]')).focus();
+};
+// The second half of a double click would find nothing to undo, and say so in place of the first.
+part('undo').onclick = part('undo-last').onclick = (click) => click.detail < 2 && tell(callTool('undo', {}), false);

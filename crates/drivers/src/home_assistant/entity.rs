@@ -1,6 +1,6 @@
 //! An entity's state, as Home Assistant holds it.
 
-use std::time::SystemTime;
+use std::{collections::BTreeMap, sync::Arc, time::SystemTime};
 
 use harmony_link::Millis;
 use serde::Deserialize;
@@ -175,3 +175,5 @@ impl Traits {
         [self.list("entity_id"), self.list("group_entities")].concat()
     }
 }
+
+pub(super) type TraitsById = BTreeMap<String, Arc<Traits>>;

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::{
     entity::Entity,
-    profile::{Field, Source, Status, number_in},
+    field::{Field, Source, Status, number_in},
 };
 
 #[derive(Clone, Debug, PartialEq)]

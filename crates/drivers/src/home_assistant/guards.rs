@@ -2,7 +2,11 @@
 
 use std::collections::HashSet;
 
-use super::{entity::domain_of, lineup::TraitsById, script::Script, survey::Survey};
+use super::{
+    entity::{TraitsById, domain_of},
+    script::Script,
+    survey::Survey,
+};
 
 /// All that is in these is guarded, imported or not.
 const GUARDED_DOMAINS: &[&str] = &["alarm_control_panel", "lock", "siren", "valve"];

@@ -15,9 +15,9 @@ use tokio::sync::mpsc;
 use super::{
     Plan,
     connection::Outbox,
-    entity::{Entity, Traits, domain_of},
+    entity::{Entity, Traits, TraitsById, domain_of},
     known::Known,
-    lineup::{Description, History, Lineup, TraitsById},
+    lineup::{Description, History, Lineup},
     messages::{Answer, StateChange},
     profile::DOMAINS,
     unit::{MISSING, Unit},

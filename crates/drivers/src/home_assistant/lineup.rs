@@ -1,7 +1,7 @@
 //! Which devices a Home Assistant makes, from its entities, its registries and the home file's entries.
 
 use std::{
-    collections::{BTreeMap, BTreeSet, HashMap, HashSet},
+    collections::{BTreeSet, HashMap, HashSet},
     sync::Arc,
 };
 
@@ -9,7 +9,7 @@ use harmony_home::{Device, Entities, Layout, as_label, quoted};
 
 use super::{
     Plan,
-    entity::{Traits, domain_of},
+    entity::{Traits, TraitsById, domain_of},
     guards,
     profile::{DOMAINS, Field, Profile},
     survey::{Registered, Survey},
@@ -22,7 +22,6 @@ const STAND_INS: [&str; 2] = ["generic_hygrostat", "generic_thermostat"];
 const MOST_ALIASES: usize = 32;
 const MOST_FORMER_IDS: usize = 4;
 
-pub(super) type TraitsById = BTreeMap<String, Arc<Traits>>;
 /// Every entity id that a registry entry has had while we watched, oldest first.
 pub(super) type History = HashMap<String, Vec<String>>;
 

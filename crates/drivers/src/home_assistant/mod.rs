@@ -14,6 +14,7 @@ mod doubts;
 mod entity;
 mod errand;
 mod expectation;
+mod field;
 mod guards;
 mod installation;
 mod known;

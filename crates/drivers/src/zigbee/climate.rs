@@ -8,7 +8,7 @@ use super::{
     mapping::{ModeSwitch, our_mode},
     part::{Part, is_sound},
     scale::{Codec, Scale},
-    standard::{ON_OFF, attribute_of},
+    standard_names::{ON_OFF, attribute_of},
 };
 
 const MOST_MODES: usize = 32;

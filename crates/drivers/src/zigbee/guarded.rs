@@ -7,7 +7,7 @@ use super::{
     mapping::{Power, Shown},
     part::Part,
     scale::Scale,
-    standard::ON_OFF,
+    standard_names::ON_OFF,
 };
 
 const VALVE_WORDS: &[&str] = &[

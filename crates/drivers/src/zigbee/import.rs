@@ -9,9 +9,9 @@ use harmony_home::{Device, quoted};
 
 use super::{
     bridge::Bridge,
+    description::{Description, Index},
     entries::fit,
     groups::{Group, is_guarded},
-    lineup::{Description, Index},
     mapping::Mapping,
     outputs::Output,
 };

@@ -6,8 +6,8 @@ use harmony_home::{Command, Device, Intent, State};
 
 use super::{
     bridge::Bridge,
+    description::{Description, Index, Members},
     groups::Group,
-    lineup::{Description, Index},
     listing::Listed,
     mapping::Unwritable,
     outputs::Output,
@@ -15,19 +15,6 @@ use super::{
 
 /// No device of a home has it in its id.
 pub(super) const HIDDEN_MARK: char = '\0';
-
-/// zigbee2mqtt shows a group as it was told to be, whatever its members did.
-#[derive(Clone, Default, PartialEq)]
-pub(super) enum Members {
-    /// It is no group, or there is nobody to ask.
-    #[default]
-    None,
-    /// The units that carry out its commands, and confirm them.
-    Known(Vec<String>),
-    /// Only the group's own frame is sure to reach the right outputs, and nothing confirms that.
-    /// These units are read afterwards.
-    Unclear(Vec<String>),
-}
 
 impl Description {
     /// Whether it is there only for a group's sake, and is not hosted.

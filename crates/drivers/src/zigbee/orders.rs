@@ -7,8 +7,8 @@ use serde_json::Value;
 use super::{
     bridge::Asking,
     color,
+    description::Description,
     feed::Feed,
-    lineup::Description,
     mapping::Unwritable,
     probe::{DELIVERY, Label, Probe},
     requests::Message,

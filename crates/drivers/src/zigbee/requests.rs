@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use super::{
     attributes::Attribute,
     bridge::Asking,
-    lineup::Description,
+    description::Description,
     mapping::Askable,
     probe::{DELIVERY, Label, Probe},
 };

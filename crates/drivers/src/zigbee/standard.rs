@@ -4,7 +4,6 @@ use harmony_home::Range;
 use serde_json::Value;
 
 use super::{
-    attributes::Attribute,
     climate,
     color::Space,
     exposes::{Definition, Expose},
@@ -12,10 +11,10 @@ use super::{
     mapping::Color,
     part::{Part, is_sound},
     scale::{Codec, Scale},
+    standard_names::{ON_OFF, attribute_of},
     writing::MANUAL,
 };
 
-pub(super) const ON_OFF: [&str; 2] = ["OFF", "ON"];
 const KELVIN_STEP: f64 = 50.0;
 /// From a candle to a blue sky. Some lamps claim all that the attribute can hold.
 const WARMEST: f64 = 1500.0;
@@ -94,28 +93,6 @@ pub(super) fn read_output(output: &Expose, definition: &Definition) -> Option<Pa
         part.device.leave_out("status");
     }
     (mapping.power.is_some() || mapping.mode.is_some() || !mapping.dials.is_empty()).then_some(part)
-}
-
-/// Where the Zigbee Cluster Library keeps this feature.
-pub(super) fn attribute_of(output: &Expose, feature: &Expose) -> Option<Attribute> {
-    // A setting that is described as a switch has the name `state`, and a property of its own.
-    Some(match (output.r#type.as_str(), feature.plain_property()) {
-        ("light" | "switch" | "fan" | "climate", "state") => Attribute::OnOff,
-        ("light", "brightness") => Attribute::Level,
-        ("light", "color_temp") => Attribute::ColorTemperature,
-        ("light", "color") if feature.name == "color_xy" => Attribute::ColorXy,
-        ("light", "color") => Attribute::ColorHs,
-        ("lock", "state") => Attribute::LockState,
-        ("cover", "position") => Attribute::Lift,
-        ("cover", "tilt") => Attribute::Tilt,
-        ("fan", "fan_state") => Attribute::FanPower,
-        ("fan" | "climate", "fan_mode") => Attribute::FanMode,
-        ("climate", "system_mode") => Attribute::SystemMode,
-        ("climate", "occupied_heating_setpoint") => Attribute::HeatingSetPoint,
-        ("climate", "occupied_cooling_setpoint") => Attribute::CoolingSetPoint,
-        ("climate", "local_temperature") => Attribute::LocalTemperature,
-        _ => return None,
-    })
 }
 
 /// A brightness or a speed, from zero to the feature's top.

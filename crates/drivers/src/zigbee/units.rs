@@ -12,9 +12,9 @@ use harmony_link::{
 };
 
 use super::{
+    description::{Description, Members},
     errand::Errand,
-    lineup::Description,
-    members::{Members, absolute_intent, command_for},
+    members::{absolute_intent, command_for},
     survey::Survey,
     unit::Unit,
 };

@@ -134,12 +134,20 @@ impl Audit {
     /// A short line each for the latest `count` commands through `tools`, and for a few of the latest calls
     /// of them that commanded nothing; newest first. With a `caller`, only that one's.
     pub fn recent_commands(&self, count: usize, tools: &[&str], caller: Option<&Caller>) -> Vec<Value> {
+        self.recent_entries(count, tools, caller).iter().rev().map(|entry| entry.summary().clone()).collect()
+    }
+
+    /// The same, with every step of each line.
+    pub fn whole_commands(&self, count: usize, tools: &[&str], caller: Option<&Caller>) -> Vec<Value> {
+        self.recent_entries(count, tools, caller).iter().rev().map(|entry| entry.whole()).collect()
+    }
+
+    fn recent_entries(&self, count: usize, tools: &[&str], caller: Option<&Caller>) -> Vec<Arc<Entry>> {
         let author = caller.map(Author::of);
         let is_wanted = |entry: &Entry| {
             tools.contains(&entry.tool.as_str()) && author.as_ref().is_none_or(|it| *it == entry.author)
         };
-        let entries = self.shared.state.lock().recent.calls(count, is_wanted);
-        entries.iter().rev().map(|entry| entry.summary().clone()).collect()
+        self.shared.state.lock().recent.calls(count, is_wanted)
     }
 
     /// Changes when the command service has answered a call that got a line of its own.

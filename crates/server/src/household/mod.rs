@@ -29,7 +29,7 @@ pub(crate) use {
     boards::lines as board_lines,
     cards::Cards,
     outline::{Outline, scene_buttons},
-    phrases::{phrases, who},
+    phrases::{phrases, say, who},
     timeline::recent_commands,
     token_requests::{TokenRequest, manage_tokens},
 };

@@ -88,6 +88,15 @@ pub(super) fn room_of<'a>(catalog: &'a Catalog, device: &'a Device) -> Option<&'
     Some(catalog.room_name(written).unwrap_or(written))
 }
 
+/// With its room, unless the name says that, since two rooms may each have a "desk lamp".
+pub(super) fn device_label(catalog: &Catalog, device: &Device) -> String {
+    let name = device.display_name();
+    match room_of(catalog, device).filter(|room| !name.contains(room)) {
+        Some(room) => format!("{room} {name}"),
+        None => name.to_owned(),
+    }
+}
+
 /// As the home file lists them, and then the others by name.
 pub(super) fn rooms_in_order(catalog: &Catalog) -> Vec<&str> {
     let rooms = catalog.places().iter().filter(|place| !place.is_zone());

@@ -8,6 +8,7 @@ use harmony_routines::Millis;
 use serde_json::Value;
 
 use super::{
+    outline::device_label,
     phrases::{say, who},
     timeline::{Line, Timeline},
     when::When,
@@ -18,12 +19,14 @@ const LINES: usize = 40;
 /// Most entries of a home with sensors are measurements, which make no line.
 const MOST_READS: usize = 20;
 /// A change this close to a command of the same caller is that command's.
-const SAME_MOMENT: Millis = 1500;
+const SAME_MOMENT: Millis = 250;
 
 struct Command {
     caller: String,
     time: Millis,
     took: Millis,
+    /// The one device that it changed, until that change has been met.
+    unclaimed_device: Option<String>,
     line: Line,
 }
 
@@ -54,10 +57,10 @@ pub(super) fn merge(
     };
     let (before, newest) = cursor.and_then(read_cursor).unzip();
     let mut query = HistoryQuery { devices, since: None, until: None, before };
-    let commands: Vec<Command> = commands.into_iter().map(read_command).collect();
+    let mut commands: Vec<Command> = commands.into_iter().map(read_command).collect();
     let when = When::new(call, language);
     let mut timeline = Timeline::default();
-    let mut lines: Vec<(Millis, Line)> = Vec::new();
+    let mut worded: Vec<(HistoryEntry, Line)> = Vec::new();
     let mut oldest = newest.unwrap_or(Millis::MAX);
     for _ in 0..MOST_READS {
         let page = call.engine.0.time.keeper.history.read(&query);
@@ -68,29 +71,34 @@ pub(super) fn merge(
         };
         let page = page.unwrap_or_default();
         query.before = page.next;
-        for entry in &page.entries {
+        for entry in page.entries {
             if entry.key.is_some() {
                 oldest = entry.time;
             }
-            if !is_told_by(&commands, entry) {
-                let time = match &entry.what {
-                    Recorded::Gap(gap) if gap.to.is_none() => gap.from.unwrap_or(entry.time),
-                    _ => entry.time,
-                };
-                lines.extend(line_of(entry, &catalog, &when, language).map(|line| (time, line)));
-            }
+            worded.extend(line_of(&entry, &catalog, &when, language).map(|line| (entry, line)));
         }
-        if query.before.is_none() || lines.len() >= LINES {
+        if query.before.is_none() || worded.len() >= LINES {
             break;
         }
     }
     timeline.next_cursor = query.before.map(|key| format!("{key}:{oldest}"));
     let stretch = query.before.map_or(Millis::MIN, |_| oldest)..newest.unwrap_or(Millis::MAX);
-    lines.extend(commands.into_iter().filter(|it| stretch.contains(&it.time)).map(|it| (it.time, it.line)));
+    commands.retain(|command| stretch.contains(&command.time));
+    worded.retain(|(entry, _)| !claim(&mut commands, entry));
+    let mut lines: Vec<(Millis, Line)> = commands.into_iter().map(|it| (it.time, it.line)).collect();
+    lines.extend(worded.into_iter().map(|(entry, line)| (time_of(&entry), line)));
     lines.sort_by_key(|(time, _)| Reverse(*time));
     let dated = |(time, line)| Line { day: when.day(time), clock: when.clock(time), ..line };
     timeline.lines = lines.into_iter().map(dated).collect();
     timeline
+}
+
+/// A gap that has not ended stands where it began.
+fn time_of(entry: &HistoryEntry) -> Millis {
+    match &entry.what {
+        Recorded::Gap(gap) if gap.to.is_none() => gap.from.unwrap_or(entry.time),
+        _ => entry.time,
+    }
 }
 
 fn read_cursor(cursor: &str) -> Option<(i64, Millis)> {
@@ -104,15 +112,24 @@ fn read_command((entry, line): (Value, Line)) -> Command {
         caller: entry["caller"].as_str().unwrap_or_default().to_owned(),
         time: time.map_or(0, jiff::Timestamp::as_millisecond),
         took: entry["duration_ms"].as_i64().unwrap_or_default(),
+        unclaimed_device: entry["device_id"]
+            .as_str()
+            .filter(|_| entry["outcome"] == "confirmed")
+            .map(Into::into),
         line,
     }
 }
 
-fn is_told_by(commands: &[Command], entry: &HistoryEntry) -> bool {
+/// True if a command's own line tells of this change. Each tells of one at most.
+fn claim(commands: &mut [Command], entry: &HistoryEntry) -> bool {
     let Recorded::State { by: Some(by), .. } = &entry.what else { return false };
-    // A routine's line in the audit does not say what it changed.
-    !by.starts_with("routine:")
-        && commands.iter().any(|it| it.caller == *by && (it.time - entry.time).abs() <= it.took + SAME_MOMENT)
+    let is_its = |it: &&mut Command| {
+        it.unclaimed_device.is_some()
+            && it.unclaimed_device == entry.device_id
+            && it.caller == *by
+            && (it.time - entry.time).abs() <= it.took + SAME_MOMENT
+    };
+    commands.iter_mut().find(is_its).and_then(|command| command.unclaimed_device.take()).is_some()
 }
 
 fn line_of(entry: &HistoryEntry, catalog: &Catalog, when: &When, language: Language) -> Option<Line> {
@@ -135,6 +152,7 @@ fn line_of(entry: &HistoryEntry, catalog: &Catalog, when: &When, language: Langu
                 .to_owned()
         }
     };
-    line.text = on_one_line(&device.map_or(what.clone(), |it| format!("{} · {what}", it.display_name())));
+    line.text =
+        on_one_line(&device.map_or(what.clone(), |it| format!("{} · {what}", device_label(catalog, it))));
     Some(line)
 }

@@ -12,7 +12,7 @@ fn find(language: Language, key: &str) -> Option<&'static str> {
     PHRASES.iter().find(|row| row.0 == key).map(|&(_, english, chinese)| language.pick(english, chinese))
 }
 
-pub(super) fn say(language: Language, key: &str) -> &'static str {
+pub(crate) fn say(language: Language, key: &str) -> &'static str {
     let phrase = find(language, key);
     debug_assert!(phrase.is_some(), "there is no phrase {key}");
     phrase.unwrap_or_default()
@@ -21,10 +21,17 @@ pub(super) fn say(language: Language, key: &str) -> &'static str {
 /// A caller, by its name in the audit.
 pub(crate) fn who(caller: &str, language: Language) -> String {
     match caller.strip_prefix("routine:") {
+        Some(name) if is_routine_id(name) => say(language, "a_routine").to_owned(),
         Some(name) => on_one_line(&format!("{}{name}", language.pick("Routine: ", "自动化："))),
         None if caller.starts_with('(') => find(language, caller).unwrap_or(caller).to_owned(),
         None => on_one_line(caller),
     }
+}
+
+/// The audit calls a routine by its id if it has no name.
+fn is_routine_id(name: &str) -> bool {
+    name.strip_prefix('r')
+        .is_some_and(|digits| digits.len() == 10 && digits.bytes().all(|it| it.is_ascii_hexdigit()))
 }
 
 #[rustfmt::skip]
@@ -43,7 +50,6 @@ const PHRASES: &[(&str, &str, &str)] = &[
     ("offline_hint", "Nothing was sent. Check its power and network.", "设备不在线，指令没有发出。请检查电源和网络。"),
     ("unknown_hint", "No answer came in time. It may have been done.", "没有及时收到回应，可能已经执行。"),
     ("may_still_run_hint", "No answer came in time. It may have been done, and may still be done later.", "没有及时收到回应，可能已经执行，也可能稍后才执行。"),
-    ("some_may_still_run_hint", "Part of it may still be done later.", "其中一部分可能稍后才执行。"),
     ("in_progress_hint", "The device was still moving when it answered.", "设备回应时仍在移动，尚未到位。"),
     ("gateway_hint", "On its gateway’s word: the device itself cannot be asked.", "这是网关的说法，无法向设备本身核实。"),
     ("superseded_hint", "A later command took its place.", "有了更新的指令，这一条已被取代。"),
@@ -56,6 +62,8 @@ const PHRASES: &[(&str, &str, &str)] = &[
     ("bad_scene", "That name cannot be used, or the scene would be too large.", "不能使用这个名称，或者场景太大了。"),
     ("nothing_to_capture", "No device there is online and can be part of a scene.", "那里没有在线且能加入场景的设备。"),
     ("not_stored", "The hub could not store it. It needs a data folder, with room on its disk.", "中枢没能保存。它需要一个数据目录，并且磁盘要有空间。"),
+    ("not_understood", "That was not understood, so nothing was done.", "没有听懂，所以什么也没有做。"),
+    ("bad_home_file", "The last edit of the home file has a mistake and is not in use. The hub’s log says where.", "家庭文件最近的修改有错误，没有生效。中枢的日志里有出错的位置。"),
     ("device_gone", "That device is no longer in the home.", "家里已经没有这台设备了。"),
     // Signing in, and the connection
     ("token", "Token", "访问令牌"),
@@ -117,6 +125,7 @@ const PHRASES: &[(&str, &str, &str)] = &[
     ("undo_last", "Undo my last command", "撤销我的上一条指令"),
     ("earlier", "Earlier", "更早"),
     ("nothing_yet", "Nothing has happened yet.", "还没有任何动态。"),
+    ("a_routine", "A routine", "自动化"),
     ("routine_ran", "A routine’s commands", "自动化的指令"),
     ("history_off", "This hub keeps no history.", "这个中枢不保存历史。"),
     ("history_failing", "The history cannot be read or written. Check the hub’s disk.", "无法读写历史记录，请检查中枢的磁盘。"),
@@ -125,7 +134,7 @@ const PHRASES: &[(&str, &str, &str)] = &[
     ("no_readings", "Nothing was recorded in that time.", "这段时间没有记录。"),
     ("gap_hub_down", "The hub was not running", "中枢没有运行"),
     ("gap_lost", "Some changes may have been missed", "可能漏掉了一些变化"),
-    ("gap_not_kept", "No history is kept", "没有保存历史"),
+    ("gap_not_kept", "Before the records begin", "记录开始之前"),
     // Routines
     ("no_routines", "There is no routine yet. Try saying “turn off the lights in ten minutes”.", "还没有自动化。可以试着说“十分钟后关灯”。"),
     ("pause", "Pause", "暂停"),
@@ -174,6 +183,7 @@ const PHRASES: &[(&str, &str, &str)] = &[
     ("tokens_forbidden", "Only an owner of the whole home can manage tokens.", "只有全屋的主人才能管理令牌。"),
     ("token_bad_name", "A token’s name is short, and has only letters, digits, spaces and . _ - @", "令牌名称要简短，只能包含文字、数字、空格和 . _ - @"),
     ("token_name_taken", "There is a token of that name already.", "已经有同名的令牌了。"),
+    ("last_owner", "That is the only owner’s token. Make another first.", "这是唯一的主人令牌，请先再创建一个。"),
     ("token_gone", "That token is gone.", "这个令牌已经不存在了。"),
     // Callers that have no token
     ("(app)", "The app", "应用"),

@@ -1,6 +1,7 @@
 //! What happened, and who did it: the caller's share of the audit, with the history around it.
 
 use harmony_home::{Catalog, Language, WrittenCommand, on_one_line};
+use harmony_hub::audit::RECENT;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -8,15 +9,14 @@ use super::{
     Told, Viewed,
     cards::visible_device,
     in_words,
-    outline::scene_label,
+    outline::{device_label, scene_label},
     past,
     phrases::{say, who},
 };
-use crate::{Invocation, Role};
+use crate::{Caller, Invocation, Role};
 
 const COMMAND_TOOLS: [&str; 6] =
     ["control_device", "control_devices", "activate_scene", "undo", "routine", "handle_request"];
-const MOST_COMMANDS: usize = 50;
 
 #[derive(Default, Serialize)]
 pub(super) struct Timeline {
@@ -40,11 +40,16 @@ pub(super) struct Line {
     pub is_gap: bool,
 }
 
-/// Newest first. As with `read_audit`, other people's are for an owner of the whole home.
-pub(crate) fn recent_commands(call: &Invocation, most: usize) -> Vec<Value> {
-    let caller = &call.caller;
+/// As with `read_audit`, other people's commands are for an owner of the whole home.
+fn whose(caller: &Caller) -> Option<&Caller> {
     let sees_all = caller.role == Role::Owner && caller.scope.is_whole_home();
-    call.engine.service().audit().recent_commands(most, &COMMAND_TOOLS, (!sees_all).then_some(&**caller))
+    (!sees_all).then_some(caller)
+}
+
+/// Newest first.
+#[cfg(feature = "http")]
+pub(crate) fn recent_commands(call: &Invocation, most: usize) -> Vec<Value> {
+    call.engine.service().audit().recent_commands(most, &COMMAND_TOOLS, whose(&call.caller))
 }
 
 pub(super) fn page(
@@ -56,16 +61,27 @@ pub(super) fn page(
     let catalog = call.engine.catalog();
     let device = device_id.map(|id| visible_device(call, &catalog, id, language)).transpose()?;
     let mut commands = Vec::new();
-    for entry in recent_commands(call, MOST_COMMANDS) {
-        if entry["outcome"] != "answered" && device.is_none_or(|device| entry["device_id"] == *device.id) {
-            let line = Line {
-                text: command_text(call, &catalog, &entry, language),
-                who: who(entry["caller"].as_str().unwrap_or_default(), language),
-                told: Some(Told::of_audit(&entry, language)),
-                ..Line::default()
-            };
-            commands.push((entry, line));
+    for entry in call.engine.service().audit().whole_commands(RECENT, &COMMAND_TOOLS, whose(&call.caller)) {
+        let tool = entry["tool"].as_str().unwrap_or_default();
+        // The history tells what such a routine changed.
+        if entry["outcome"] == "answered" || (tool == "routine" && entry["outcome"] == "confirmed") {
+            continue;
         }
+        let mut steps = entry["details"].as_array().into_iter().flatten();
+        let ending = match device {
+            Some(device) if entry["device_id"] != *device.id => {
+                steps.find(|step| step["device_id"] == *device.id && step["outcome"] != "confirmed")
+            }
+            _ => Some(&entry),
+        };
+        let Some(ending) = ending else { continue };
+        let line = Line {
+            text: command_text(call, &catalog, &entry, language),
+            who: who(entry["caller"].as_str().unwrap_or_default(), language),
+            told: Some(Told::of(call, tool, ending, language)),
+            ..Line::default()
+        };
+        commands.push((entry, line));
     }
     Ok(past::merge(call, device.map(AsRef::as_ref), commands, cursor, language))
 }
@@ -76,7 +92,7 @@ fn command_text(call: &Invocation, catalog: &Catalog, entry: &Value, language: L
     let given = |name: &str| Some(&arguments[name]).filter(|value| !value.is_null()).map(text_of);
     let visible = call.caller.scope.filter(catalog);
     let name_of =
-        |typed: &str| catalog.find(typed, &visible).map_or(typed, |it| it.display_name()).to_owned();
+        |typed: &str| catalog.find(typed, &visible).map_or(typed.to_owned(), |it| device_label(catalog, it));
     let subject = match entry["tool"].as_str().unwrap_or_default() {
         "handle_request" => given("text").map(|text| format!("“{text}”")),
         "activate_scene" => given("scene_name").map(|name| {

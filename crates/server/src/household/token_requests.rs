@@ -60,6 +60,11 @@ pub(crate) fn manage_tokens(call: &Invocation, request: TokenRequest, language: 
             Ok(json!({ "settings": client_settings(&url, &token), "token": token }))
         }
         TokenRequest::Revoke { name } => {
+            let mut owners = tokens.list().map_err(in_words)?;
+            owners.retain(|token| token.role == Role::Owner && token.scope.is_whole_home());
+            if matches!(&owners[..], [only] if only.name == name) {
+                return Err(say(language, "last_owner"));
+            }
             tokens.revoke(&name).map_err(in_words)?;
             record(call, "revoke_token", &json!({ "name": name }));
             Ok(Value::Null)

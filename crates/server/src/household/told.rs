@@ -48,7 +48,12 @@ impl Told {
         let device = |ending: &Ending| catalog.get(ending.device_id.as_deref()?).filter(|it| visible(it));
         let mut told = Self::short(&ending, tool, language);
         if let Some(reply) = &ending.reply {
-            told.sentence.clone_from(reply);
+            // The rules answer in the language of the sentence, which one that they cannot read does not show.
+            let is_foreign = ending.code == Some(Code::NotUnderstood)
+                && language == Language::Chinese
+                && Language::of_text(reply) != language;
+            told.sentence =
+                if is_foreign { say(language, "not_understood").to_owned() } else { reply.clone() };
         } else if !ending.details.is_empty() {
             let failed = ending.details.iter().filter_map(|step| {
                 Some((step.why_not(tool, language)?, device(step).map_or("?", |it| it.display_name())))
@@ -61,18 +66,11 @@ impl Told {
         told
     }
 
-    /// It names no device, since such a line has only some of a call's steps.
-    pub(super) fn of_audit(line: &Value, language: Language) -> Self {
-        Self::short(&Ending::read(line), line["tool"].as_str().unwrap_or_default(), language)
-    }
-
     fn short(ending: &Ending, tool: &str, language: Language) -> Self {
         let outcome = ending.outcome();
         let mut sentences = Vec::new();
         if ending.details.is_empty() {
             sentences.extend(ending.why_not(tool, language));
-        } else if ending.details.iter().any(|step| step.may_still_run) {
-            sentences.push(say(language, "some_may_still_run_hint").to_owned());
         }
         sentences.extend(ending.caveats(language));
         let word = if outcome == "answered" && ending.reply.is_some() { "" } else { say(language, outcome) };
@@ -96,12 +94,12 @@ impl Ending {
             return "repeat";
         }
         let outcome = match self.outcome.as_deref() {
+            _ if !self.details.is_empty() => self.outcome_of_steps(),
             Some("confirmed") => "confirmed",
             Some("offline") => "offline",
             Some("unknown") => "unknown",
             Some("input_required") => "input_required",
-            None if self.details.is_empty() && self.success == Some(true) => "answered",
-            None | Some("mixed") if !self.details.is_empty() => self.outcome_of_steps(),
+            None if self.success == Some(true) => "answered",
             Some("mixed") => "mixed",
             _ => "refused",
         };
@@ -112,7 +110,7 @@ impl Ending {
     fn outcome_of_steps(&self) -> &'static str {
         let count =
             |name: &str| self.details.iter().filter(|step| step.outcome.as_deref() == Some(name)).count();
-        let has_failed = self.success == Some(false) || self.outcome.is_some();
+        let has_failed = self.success == Some(false) || self.outcome.as_deref() == Some("mixed");
         match count("confirmed") {
             all if all == self.details.len() && !has_failed => "confirmed",
             0 if count("unknown") > 0 => "unknown",
@@ -202,7 +200,7 @@ mod tests {
             (json!({ "success": false, "details": [offline, offline] }), "refused", ""),
             (json!({ "success": false, "details": [refused, unknown] }), "unknown", ""),
             (json!({ "success": false, "details": [done, offline] }), "mixed", ""),
-            (json!({ "success": false, "details": [done, held] }), "mixed", "may still"),
+            (json!({ "success": false, "details": [done, held] }), "mixed", ""),
             (json!({ "success": false, "details": [done] }), "mixed", ""),
             (json!({ "outcome": "mixed", "details": [done] }), "mixed", ""),
             (json!({ "success": true, "details": [done, hearsay] }), "confirmed", "gateway"),
@@ -214,9 +212,9 @@ mod tests {
             (json!({ "success": false, "code": 7 }), "unknown", "may have"),
             (held.clone(), "unknown", "may still"),
         ] {
-            let told = Told::of_audit(&result, Language::English);
+            let told = Told::short(&Ending::read(&result), "", Language::English);
             assert!(told.outcome == outcome && told.sentence.contains(sentence), "{result}: {told:?}");
-            let chinese = Told::of_audit(&result, Language::Chinese);
+            let chinese = Told::short(&Ending::read(&result), "", Language::Chinese);
             assert!(
                 !(chinese.sentence + chinese.word).contains(|c: char| c.is_ascii_alphabetic()),
                 "{result}"

@@ -29,8 +29,8 @@ use super::{Refusal, Shared, json_response};
 use crate::{
     Caller, Invocation,
     household::{
-        Cards, Outline, TokenRequest, board_lines, in_words, manage_tokens, recent_commands, scene_buttons,
-        who,
+        Cards, Outline, TokenRequest, board_lines, in_words, manage_tokens, recent_commands, say,
+        scene_buttons, who,
     },
 };
 
@@ -134,6 +134,7 @@ struct News {
     /// Only with every device.
     #[serde(skip_serializing_if = "Option::is_none")]
     outline: Option<Outline>,
+    notice: &'static str,
     scenes: Value,
     boards: Value,
     commands: Vec<Worded>,
@@ -180,6 +181,7 @@ fn update(call: &Invocation, changed: &Changed, language: Language) -> String {
         caller: json!({ "name": caller.name, "role": caller.role }),
         has_every_device: *changed == Changed::EveryDevice,
         outline: (*changed == Changed::EveryDevice).then(|| Outline::of(call, language)),
+        notice: crate::trouble::of_home_file(engine, caller).map_or("", |_| say(language, "bad_home_file")),
         scenes: json!(scene_buttons(call, language)),
         boards: json!(board_lines(call, language)),
         commands,

@@ -6,13 +6,13 @@ use harmony_home::{Code, Failure};
 use harmony_hub::{
     Accepted, Call, Decision, Key, Plan, Planner, Report, Source, Step,
     audit::{Ending, Origin},
-    sha256_hex,
 };
 use rmcp::model::ProtocolVersion;
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::{
     Arguments,
+    keys::{BRIEF, fingerprint, key_of},
     results::{self, Detail, WHOLE_DETAILS},
     scene_rest::Rest,
 };
@@ -21,8 +21,6 @@ use crate::{
     approval::{CallAttendant, eliciting_client},
 };
 
-pub(super) const KEY: &str = "idempotency_key";
-pub(super) const BRIEF: &str = "brief";
 pub(super) const UNDO: &str = "undo";
 /// A result of more steps is written on another thread.
 pub(super) const QUICKLY_WRITTEN: usize = 256;
@@ -126,11 +124,6 @@ pub(super) fn accept(
     (call.engine.service().accept(request, Origin::new(tool, &call.arguments), source), key)
 }
 
-pub(super) fn key_of(tool: &str, call: &Invocation) -> Result<Option<Key>, Failure> {
-    let text = Arguments(&call.arguments).text(KEY)?;
-    Ok(text.map(|text| Key { text: text.into_owned(), fingerprint: fingerprint(tool, call) }))
-}
-
 /// Why nothing of a new call may run.
 pub(super) fn objection(call: &Invocation) -> Option<Failure> {
     if call.cancel.is_cancelled() {
@@ -169,11 +162,4 @@ fn detail_wanted(call: &Invocation) -> Detail {
 fn asks_by_repeating(call: &Invocation) -> bool {
     let version = eliciting_client(call).and_then(|context| context.protocol_version());
     version.is_some_and(|version| version >= ProtocolVersion::V_2026_07_28)
-}
-
-/// The same for two calls exactly when they ask for the same.
-pub(super) fn fingerprint(tool: &str, call: &Invocation) -> String {
-    let given = Arguments(&call.arguments).given();
-    let given: Vec<_> = given.filter(|(name, _)| ![KEY, BRIEF].contains(&name.as_str())).collect();
-    sha256_hex(&json!([tool, given]).to_string())
 }

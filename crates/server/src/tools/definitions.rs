@@ -5,7 +5,11 @@
 use harmony_home::Kind;
 use serde_json::{Value, json};
 
-use super::{Nature, control, object, query, read, scenes, tool, update};
+use super::{
+    Nature, control, object, query, read, scenes,
+    schema::{explained, list_of, plain, settings, steps, text, texts, with_command},
+    tool, update,
+};
 use crate::{Registry, Tool};
 
 pub(crate) fn register(registry: &Registry) -> Result<(), String> {
@@ -20,27 +24,6 @@ pub(crate) fn register(registry: &Registry) -> Result<(), String> {
     Ok(())
 }
 
-pub(super) fn plain(r#type: &str) -> Value {
-    json!({ "type": r#type })
-}
-
-pub(super) fn list_of(items: Value) -> Value {
-    json!({ "type": "array", "items": items })
-}
-
-pub(super) fn explained(mut schema: Value, description: &str) -> Value {
-    schema["description"] = description.into();
-    schema
-}
-
-pub(super) fn text(description: &str) -> Value {
-    explained(plain("string"), description)
-}
-
-pub(super) fn texts() -> Value {
-    list_of(plain("string"))
-}
-
 fn device() -> Value {
     text("An id, name or alias, or a room and kind, such as 卧室的灯.")
 }
@@ -51,29 +34,6 @@ pub(super) fn room() -> Value {
 
 fn kind() -> Value {
     json!({ "type": "string", "enum": Kind::all().map(Kind::name).collect::<Vec<_>>() })
-}
-
-fn settings() -> Value {
-    list_of(object(json!({ "name": plain("string"), "value": plain("string") }), &["name", "value"]))
-}
-
-/// The arguments of a command, unexplained, beside `others`.
-fn with_command(mut others: Value) -> Value {
-    others["action"] = plain("string");
-    others["value"] = plain("number");
-    others["mode"] = plain("string");
-    others["settings"] = settings();
-    others
-}
-
-/// The actions of a scene or a routine.
-pub(super) fn steps() -> Value {
-    let targets = json!({
-        "device_id": plain("string"), "room": plain("string"), "kind": plain("string"), "except": texts(),
-        "wait_seconds": plain("number"),
-    });
-    let about = "Each a command, or only wait_seconds.";
-    explained(list_of(object(with_command(targets), &[])), about)
 }
 
 fn commands() -> [Tool; 4] {

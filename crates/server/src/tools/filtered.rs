@@ -6,7 +6,7 @@ use harmony_home::{Device, Failure, Fit, State, StateFilter};
 use harmony_link::DeviceView;
 use serde_json::{Value, json};
 
-use super::query::{Cursor, LISTS_BYTES, bytes_in_list, short_entry};
+use super::paging::{Cursor, LISTS_BYTES, bytes_in_list, short_entry};
 use crate::{Answer, Engine, listing::each_device};
 
 /// What the ids in a note may take, so that an answer of a few devices stays under 1 KB.

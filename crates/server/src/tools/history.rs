@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use super::{
     Arguments,
     arguments::bad_request,
-    query::{LISTS_BYTES, bytes_in_list},
+    paging::{LISTS_BYTES, bytes_in_list},
 };
 use crate::{Answer, Invocation};
 

@@ -7,8 +7,11 @@ mod definitions;
 mod filtered;
 #[cfg(feature = "time")]
 mod history;
+mod keys;
+mod making;
 #[cfg(feature = "time")]
 mod obstacle;
+mod paging;
 mod query;
 mod results;
 #[cfg(feature = "time")]
@@ -19,90 +22,22 @@ mod routines;
 mod scene_rest;
 mod scene_steps;
 mod scenes;
+mod schema;
 #[cfg(feature = "sentences")]
 mod sentences;
+mod targets;
 #[cfg(feature = "time")]
 mod time_definitions;
 mod update;
 
 pub(crate) use arguments::{Arguments, read_arguments};
 pub(crate) use definitions::register;
-use harmony_home::Failure;
+use making::say_whether_stored;
+pub(crate) use making::{Nature, object, read, tool};
 pub(crate) use query::{listed_state, listing_entry, status_of, whole_status_of};
 pub(crate) use results::{WHOLE_DETAILS, of_refusal};
-pub(crate) use scenes::is_shown;
 #[cfg(feature = "sentences")]
 pub(crate) use sentences::Memory as SentenceMemory;
-use serde_json::{Value, json};
+pub(crate) use targets::is_shown;
 #[cfg(feature = "time")]
 pub(crate) use {obstacle::Obstacle, routines::View as RoutineView};
-
-use crate::{Answer, Invocation, Role, Tool};
-
-/// What a tool does to the home, from which its role and annotations follow.
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Nature {
-    Reads,
-    /// Not idempotent, because of `toggle` and `adjust_*`; not harmless, because of locks and heaters.
-    Commands,
-    Edits,
-    /// It changes what will be commanded later.
-    #[cfg(feature = "time")]
-    Schedules,
-}
-
-pub(crate) fn tool<F>(
-    name: &str,
-    nature: Nature,
-    description: &str,
-    schema: Value,
-    handler: fn(Invocation) -> F,
-) -> Tool
-where
-    F: Future<Output = Result<Answer, Failure>> + Send + 'static,
-{
-    let mut annotations = json!({ "readOnlyHint": nature == Nature::Reads, "openWorldHint": false });
-    if nature != Nature::Reads {
-        annotations["destructiveHint"] = true.into();
-        annotations["idempotentHint"] = (nature == Nature::Edits).into();
-    }
-    let definition = json!({ "name": name, "description": description, "inputSchema": schema, "annotations": annotations });
-    let role = match nature {
-        Nature::Reads => Role::Viewer,
-        Nature::Commands => Role::Operator,
-        Nature::Edits => Role::Owner,
-        #[cfg(feature = "time")]
-        Nature::Schedules => Role::Operator,
-    };
-    let definition = serde_json::from_value(definition).expect("built-in definitions are valid");
-    let tool = Tool::new(definition, move |call| {
-        let answer = handler(call);
-        async { answer.await.unwrap_or_else(Answer::from) }
-    });
-    let mut tool = tool.built_in(role);
-    tool.is_command = nature == Nature::Commands;
-    tool
-}
-
-/// The handler of a tool that only reads, and may be slow.
-pub(crate) async fn read(
-    call: Invocation,
-    job: fn(&Invocation) -> Result<Answer, Failure>,
-) -> Result<Answer, Failure> {
-    call.read(job).await.unwrap_or_else(|| Err(Failure::cancelled()))
-}
-
-pub(crate) fn object(properties: Value, required: &[&str]) -> Value {
-    let mut schema = json!({ "type": "object", "properties": properties });
-    if !required.is_empty() {
-        schema["required"] = required.into();
-    }
-    schema
-}
-
-fn say_whether_stored(result: &mut Value, is_stored: bool) {
-    result["stored"] = is_stored.into();
-    if !is_stored {
-        result["note"] = "The hub has no data folder, so this change lasts only until it stops.".into();
-    }
-}

@@ -6,18 +6,16 @@ use harmony_home::{Device, Failure, Kind, State, StateFilter};
 use harmony_link::{DeviceView, Hub, Millis};
 use serde_json::{Map, Value, json};
 
-use super::{Arguments, arguments::bad_request, filtered, read, scenes::is_shown};
+use super::{
+    Arguments, filtered,
+    paging::{Cursor, LISTS_BYTES, bytes_in_list, short_entry},
+    read,
+    targets::is_shown,
+};
 use crate::{Answer, Invocation, events::recent_events_of, listing::each_device};
 
-const PAGE_BYTES: usize = 16 << 10;
-/// Set aside for the page's other fields, the longest cursor included.
-const FRAME_BYTES: usize = 640;
-pub(super) const LISTS_BYTES: usize = PAGE_BYTES - FRAME_BYTES;
 /// What the scenes may take of the first page ahead of the devices. The rest of them follow the last device.
 const SCENES_BYTES: usize = 2048;
-const CURSOR_PREFIX: &str = "after:";
-/// No id or name has one.
-const CURSOR_SEPARATOR: char = '\n';
 const NOT_REPORTED: &str = "It has not reported yet, so its state is not known. The action get_status asks it, unless it only reports by itself.";
 
 /// Its last reported state, without its settings.
@@ -32,19 +30,6 @@ fn entry(device: &Device, view: &DeviceView) -> Map<String, Value> {
     if !device.units.is_empty() {
         entry.insert("units".into(), json!(device.units));
     }
-    entry
-}
-
-/// Which device it is, beside `fields`.
-pub(super) fn short_entry(device: &Device, view: &DeviceView, fields: State) -> Map<String, Value> {
-    let mut entry = fields;
-    entry.insert("device_id".into(), device.id.as_str().into());
-    entry.insert("device_name".into(), device.display_name().into());
-    entry.insert("device_type".into(), device.kind.name().into());
-    entry.insert("room".into(), device.room.as_deref().into());
-    entry.insert("online".into(), view.online.into());
-    let flags = [("virtual", device.is_virtual), ("conflict", view.is_disputed)];
-    entry.extend(flags.into_iter().filter(|(_, is_set)| *is_set).map(|(flag, _)| (flag.into(), true.into())));
     entry
 }
 
@@ -96,34 +81,6 @@ fn status(call: &Invocation) -> Result<Answer, Failure> {
     let mut status = call.engine.hub(|hub, now| whole_status_of(hub, now, device));
     status["success"] = true.into();
     Ok(status.into())
-}
-
-/// The last id and name shown, so that devices and scenes that come or go between pages shift nothing.
-pub(super) struct Cursor<'a> {
-    pub device: &'a str,
-    /// `None` once every scene has been shown.
-    pub scene: Option<&'a str>,
-}
-
-impl<'a> Cursor<'a> {
-    const START: Self = Self { device: "", scene: Some("") };
-
-    fn parse(text: &'a str) -> Result<Self, Failure> {
-        let place = text
-            .strip_prefix(CURSOR_PREFIX)
-            .ok_or_else(|| bad_request("Send a next_cursor unchanged, or no cursor."))?;
-        Ok(match place.split_once(CURSOR_SEPARATOR) {
-            Some((device, scene)) => Self { device, scene: Some(scene) },
-            None => Self { device: place, scene: None },
-        })
-    }
-
-    pub fn text(&self) -> String {
-        match self.scene {
-            Some(scene) => format!("{CURSOR_PREFIX}{}{CURSOR_SEPARATOR}{scene}", self.device),
-            None => format!("{CURSOR_PREFIX}{}", self.device),
-        }
-    }
 }
 
 pub(super) fn get_all_devices(call: &Invocation) -> Result<Answer, Failure> {
@@ -191,8 +148,4 @@ fn list_names<'a>(
         listed.push(name);
     }
     taken
-}
-
-pub(super) fn bytes_in_list(item: &Value) -> usize {
-    item.to_string().len() + 1
 }

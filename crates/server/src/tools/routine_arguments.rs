@@ -12,10 +12,10 @@ use serde_json::Value;
 use super::{
     Arguments,
     arguments::bad_request,
-    commands::KEY,
-    control::{Found, find_scene},
+    keys::KEY,
     read_arguments,
     scene_steps::read_actions,
+    targets::{Found, find_scene},
 };
 use crate::{Engine, Invocation};
 

@@ -13,9 +13,9 @@ use serde_json::{Value, json};
 use super::{
     Arguments,
     arguments::bad_request,
-    commands::key_of,
+    keys::key_of,
     obstacle::Obstacle,
-    query::{LISTS_BYTES, bytes_in_list},
+    paging::{LISTS_BYTES, bytes_in_list},
     routine_arguments::{read_routine, state_of},
     say_whether_stored,
 };

@@ -7,8 +7,8 @@ use serde_json::Value;
 use super::{
     Arguments,
     arguments::bad_request,
-    control::{Targets, read_step, read_targets, steps_of_named, wish},
     read_arguments,
+    targets::{Targets, read_step, read_targets, steps_of_named, wish},
 };
 use crate::Caller;
 

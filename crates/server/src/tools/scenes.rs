@@ -6,16 +6,10 @@ use harmony_home::{Catalog, Code, Device, Failure, GET_STATUS, Scene, SceneActio
 use harmony_link::{Hub, Millis};
 use serde_json::{Value, json};
 
-use super::{Arguments, arguments::bad_request, say_whether_stored, scene_steps::read_actions};
-use crate::{Answer, Caller, Invocation, listing::each_device, resources::SCENES_URI};
-
-/// A caller knows only of scenes whose every device they may use.
-pub(crate) fn is_shown<'a>(caller: &'a Caller, catalog: &'a Catalog) -> impl Fn(&Scene) -> bool + 'a {
-    let visible = caller.scope.filter(catalog);
-    move |scene| {
-        caller.scope.is_whole_home() || scene.actions.iter().all(|step| step.is_within(catalog, &visible))
-    }
-}
+use super::{
+    Arguments, arguments::bad_request, say_whether_stored, scene_steps::read_actions, targets::is_shown,
+};
+use crate::{Answer, Invocation, listing::each_device, resources::SCENES_URI};
 
 /// A change that has been read and checked.
 struct Edit {

@@ -3,9 +3,9 @@
 use serde_json::{Value, json};
 
 use super::{
-    Nature,
-    definitions::{explained, list_of, plain, steps, text, texts},
-    history, object, read, routines, tool,
+    Nature, history, object, read, routines,
+    schema::{explained, list_of, plain, steps, text, texts},
+    tool,
 };
 use crate::Tool;
 

@@ -4,13 +4,13 @@ mod builder;
 mod climate;
 mod domains;
 mod features;
-mod field;
 mod readings;
 
 use std::sync::Arc;
 
+use super::field;
+pub(super) use super::field::{Codec, Field, Source, Status};
 pub(super) use climate::Degrees;
-pub(super) use field::{Codec, Field, Source, number_in};
 use harmony_home::{Device, Kind, NOT_FULLY_LOCKED, Rgb, State};
 
 use super::{
@@ -62,17 +62,6 @@ pub(super) struct Profile {
     /// In the order in which they must be set.
     pub fields: Vec<Arc<Field>>,
     pub acts: Vec<Act>,
-}
-
-/// How the entity's state gives our `status`.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Status {
-    None,
-    /// Any state but `off` or `standby` is on.
-    Power,
-    Travel,
-    Lock,
-    Vacuum,
 }
 
 /// An action that takes no value.
@@ -128,29 +117,6 @@ impl Profile {
 
     pub fn has_events(&self) -> bool {
         !self.device.own_events.is_empty()
-    }
-}
-
-impl Status {
-    /// `None` where the entity does not say, or is at neither end.
-    pub fn is_on(self, entity: &Entity) -> Option<bool> {
-        match (self, entity.state.as_str()) {
-            _ if !entity.is_known() => None,
-            (Self::Power, state) => Some(!matches!(state, "off" | "standby")),
-            (Self::Travel, "closed") | (Self::Lock, "locked") => Some(false),
-            (Self::Travel, "open" | "opening" | "closing")
-            | (Self::Lock, "unlocked" | "open" | "opening") => Some(true),
-            _ => None,
-        }
-    }
-
-    /// What has gone wrong, if the entity says that something has.
-    pub fn fault_of(self, entity: &Entity) -> Option<&'static str> {
-        match (self, entity.state.as_str()) {
-            (Self::Lock, "jammed") => Some("it has jammed"),
-            (Self::Vacuum, "error") => Some("it reports an error"),
-            _ => None,
-        }
     }
 }
 

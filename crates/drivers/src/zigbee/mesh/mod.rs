@@ -17,8 +17,9 @@ use harmony_link::{
 
 use super::{
     bridge::{self, Bridge},
+    description::{Description, Mistake},
     groups,
-    lineup::{Description, Mistake, Plan},
+    lineup::Plan,
     listing,
     probe::{ActionResponse, Label},
     units::Units,

@@ -5,8 +5,8 @@ use harmony_link::{JobEnd, Millis};
 
 use super::Unit;
 use crate::zigbee::{
+    description::Members,
     errand::{Errand, joint_state},
-    members::Members,
 };
 
 impl Unit {

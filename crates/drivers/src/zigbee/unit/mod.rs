@@ -13,11 +13,11 @@ use harmony_mqtt::Outbox;
 use serde_json::Value;
 
 use super::{
+    description::Description,
     errand::Errand,
     feed::{Feed, extend_within_limit},
     hopes::Hopes,
     lift::Lift,
-    lineup::Description,
     mapping::Unwritable,
 };
 use crate::confirmation::{Confirmer, Fields, MessageId, Step};

@@ -21,11 +21,12 @@ use serde_json::{Value, json};
 
 use super::{
     Nature,
-    commands::{accept, fingerprint, objection, park_if_it_asks, will_be_parked},
+    commands::{accept, objection, park_if_it_asks, will_be_parked},
     control::{let_earlier_commands_end, undo_last},
-    definitions::{plain, text},
+    keys::fingerprint,
     object,
     scene_rest::Rest,
+    schema::{plain, text},
     tool,
 };
 use crate::{Answer, Invocation, Tool, approval::CallAttendant};

@@ -3,13 +3,13 @@
 use harmony_home::{Rgb, as_label, number};
 use serde_json::Value;
 
-use crate::home_assistant::entity::Entity;
+use super::entity::Entity;
 
 /// Of 255, in each channel. A lamp shows the nearest colour that it can.
 const COLOR_TOLERANCE: f64 = 24.0;
 
 #[derive(Clone, Debug, PartialEq)]
-pub(in crate::home_assistant) struct Field {
+pub(super) struct Field {
     pub name: String,
     pub source: Source,
     pub codec: Codec,
@@ -18,13 +18,13 @@ pub(in crate::home_assistant) struct Field {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(in crate::home_assistant) enum Source {
+pub(super) enum Source {
     State,
     Attribute(&'static str),
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub(in crate::home_assistant) enum Codec {
+pub(super) enum Codec {
     Number(Scale),
     /// Our word and theirs.
     Choice(Vec<(String, String)>),
@@ -37,7 +37,7 @@ pub(in crate::home_assistant) enum Codec {
 
 /// Ours is theirs times `factor`, plus `offset`.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(in crate::home_assistant) struct Scale {
+pub(super) struct Scale {
     pub factor: f64,
     pub offset: f64,
     /// How many decimals we show.
@@ -57,7 +57,7 @@ pub(in crate::home_assistant) struct Scale {
 
 /// When a device that has not moved is as near to a value as it can get.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(in crate::home_assistant) enum Sameness {
+pub(super) enum Sameness {
     Exact,
     /// Lamps count in mireds, and show 2,700 K as 2,702.
     WithinAMired,
@@ -182,7 +182,7 @@ impl Codec {
 }
 
 /// A state is text even where it is a number.
-pub(in crate::home_assistant) fn number_in(value: &Value) -> Option<f64> {
+pub(super) fn number_in(value: &Value) -> Option<f64> {
     value.as_f64().or_else(|| value.as_str()?.parse().ok()).filter(|it| it.is_finite())
 }
 
@@ -196,4 +196,38 @@ fn hue_of(value: &Value) -> Option<[f64; 3]> {
     let channels = channels_of(value)?;
     let strongest = channels.into_iter().fold(1.0, f64::max);
     Some(channels.map(|channel| channel * 255.0 / strongest))
+}
+
+/// How the entity's state gives our `status`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Status {
+    None,
+    /// Any state but `off` or `standby` is on.
+    Power,
+    Travel,
+    Lock,
+    Vacuum,
+}
+
+impl Status {
+    /// `None` where the entity does not say, or is at neither end.
+    pub fn is_on(self, entity: &Entity) -> Option<bool> {
+        match (self, entity.state.as_str()) {
+            _ if !entity.is_known() => None,
+            (Self::Power, state) => Some(!matches!(state, "off" | "standby")),
+            (Self::Travel, "closed") | (Self::Lock, "locked") => Some(false),
+            (Self::Travel, "open" | "opening" | "closing")
+            | (Self::Lock, "unlocked" | "open" | "opening") => Some(true),
+            _ => None,
+        }
+    }
+
+    /// What has gone wrong, if the entity says that something has.
+    pub fn fault_of(self, entity: &Entity) -> Option<&'static str> {
+        match (self, entity.state.as_str()) {
+            (Self::Lock, "jammed") => Some("it has jammed"),
+            (Self::Vacuum, "error") => Some("it reports an error"),
+            _ => None,
+        }
+    }
 }

@@ -1,0 +1,34 @@
+// How soon the page can be used on a slow phone, in a small home and a large one.
+import { chromium } from 'playwright-core';
+import { listen } from './crowd.mjs';
+import { homeOf, median, printTable } from './figures.mjs';
+import { scratchFile } from './process.mjs';
+
+const ROUNDS = 5;
+const SLOWDOWN = 4;
+
+/** @type {(browser: import('playwright-core').Browser, hub: { url: string, token: string }) => Promise<number[]>} */
+async function visit(browser, { url, token }) {
+  const page = await browser.newPage({ viewport: { width: 390, height: 844 }, hasTouch: true, isMobile: true, locale: 'en' });
+  await (await page.context().newCDPSession(page)).send('Emulation.setCPUThrottlingRate', { rate: SLOWDOWN });
+  await page.addInitScript(`sessionStorage.setItem('token', ${JSON.stringify(token)})`);
+  await page.goto(new URL('/', url).href, { waitUntil: 'commit' });
+  const drawn = await page.waitForFunction(`document.querySelector('article')?.offsetHeight && performance.now()`);
+  const figures = [Number(await drawn.jsonValue()), Number(await page.evaluate(`document.querySelectorAll('*').length`))];
+  await page.close();
+  return figures;
+}
+
+export async function page() {
+  const browser = await chromium.launch({ executablePath: '/usr/bin/chromium' });
+  const hubs = await Promise.all([30, 1000].map((count) => listen(['--home', scratchFile(homeOf(count, 4))])));
+  /** @type {number[][][]} */
+  const rounds = [];
+  while (rounds.length < ROUNDS) rounds.push([await visit(browser, hubs[0]), await visit(browser, hubs[1])]);
+  await Promise.all([browser.close(), ...hubs.map((hub) => hub.stop())]);
+  const rows = ['From the address to the first cards (ms)', 'Elements'].map((title, figure) => {
+    const [small, large] = [0, 1].map((home) => median(rounds.map((round) => round[home][figure])));
+    return [title, small, large, large / small];
+  });
+  printTable('The page', [['', '30 devices', '1,000 devices', 'Ratio'], ...rows]);
+}
