@@ -1,5 +1,6 @@
 // What commands cost a board: platform calls, N-API crossings, and time on the ArkTS thread.
 import { createHook, executionAsyncResource } from 'node:async_hooks';
+import fs from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { startHome } from '../../tests/host/home.mjs';
 import { loadNative } from '../../tests/host/load.mjs';
@@ -30,25 +31,41 @@ function countCrossings() {
   });
 }
 
+/** How long this thread has been ready to run without a core, in all. */
+const msWithoutCore = () => Number(fs.readFileSync('/proc/thread-self/schedstat', 'utf8').split(' ')[1]) / 1e6;
+
 /**
- * How long the thread was held by each callback, with the promises that it set off.
+ * How long the thread was held by a callback, with the promises that it set off: at p99.9, at most, and how much of
+ * the longest went to the garbage collector and to waiting for a core.
  * @param {() => Promise<unknown>} work
  */
 async function holdsDuring(work) {
   /** @type {number[]} */
   const holds = [];
-  let [began, ended] = [0, 0];
+  let longest = { began: 0, ended: 0, waited: 0 };
+  let [began, ended, waitedBefore] = [0, 0, 0];
+  /** @type {Array<{ startTime: number, duration: number }>} */
+  const collections = [];
+  const collector = new PerformanceObserver((list) => collections.push(...list.getEntries()));
+  collector.observe({ type: 'gc' });
   const hook = createHook({
     before() {
       if (executionAsyncResource() instanceof Promise) return;
+      const waited = msWithoutCore();
       if (began > 0) holds.push(ended - began);
+      if (ended - began > longest.ended - longest.began) longest = { began, ended, waited: waited - waitedBefore };
+      waitedBefore = waited;
       began = ended = performance.now();
     },
     after: () => void (ended = performance.now()),
   }).enable();
   await work();
   hook.disable();
-  return holds;
+  // The observer is told a little later.
+  await sleep(20);
+  collector.disconnect();
+  const within = collections.filter(({ startTime }) => startTime >= longest.began && startTime < longest.ended);
+  return [quantile(holds, 0.999), longest.ended - longest.began, within.reduce((sum, { duration }) => sum + duration, 0), longest.waited];
 }
 
 /**
@@ -65,7 +82,7 @@ async function callsDuring({ boards }, work) {
 export async function platform() {
   countCrossings();
   /** @type {Array<Array<string | number>>} */
-  const rows = [['For each command, all boards together', '`put`', '`get`', '`sync`', 'N-API crossings', 'Hold, p99.9 (ms)', 'Longest hold (ms)']];
+  const rows = [['For each command, all boards together', '`put`', '`get`', '`sync`', 'N-API crossings', 'Hold, p99.9 (ms)', 'Longest hold (ms)', 'Of that, collector', 'Without a core']];
   for (const { title, devices, boards, oneWayMs, lanes, calls, sceneSize } of WORK) {
     const home = await startHome({ home: scratchFile(homeOf(devices, boards, sceneSize)), network: { latency_ms: oneWayMs } });
     const work = () => rateOf(lanes, calls, async (lane) => {
@@ -74,11 +91,11 @@ export async function platform() {
     });
     await work();
     const [counts, holds] = [await callsDuring(home.network, work), await holdsDuring(work)];
-    rows.push([title, ...counts.map((count) => count / calls / sceneSize), quantile(holds, 0.999), quantile(holds, 1)]);
+    rows.push([title, ...counts.map((count) => count / calls / sceneSize), ...holds]);
     await home.close();
   }
   const baseline = await startPollingBridge(1, 20);
-  rows.push(['Polling baseline, 20 ms one way', ...(await callsDuring(baseline.network, () => baseline.play(20))).slice(0, 3).map((count) => count / 20), '', '', '']);
+  rows.push(['Polling baseline, 20 ms one way', ...(await callsDuring(baseline.network, () => baseline.play(20))).slice(0, 3).map((count) => count / 20), '', '', '', '', '']);
   baseline.network.close();
   printTable('Platform calls', rows);
 }
