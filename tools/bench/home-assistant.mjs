@@ -9,7 +9,7 @@ import { SocketClient } from './socket-client.mjs';
 const ROUNDS = 5;
 const CALLERS = 16;
 const CALLS_ALONE = 200;
-const CALLS_TOGETHER = 1600;
+const CALLS_TOGETHER = 800;
 const LEAST_RATE_RATIO = 5;
 const LARGE_HOME = 3000;
 const MOST_READY_MS = 2000;
@@ -162,7 +162,9 @@ async function measureSpeed(peer, route, lamps) {
     if (!route.isSuccess(answer)) throw new Error(`${lamps[lane].name}: ${JSON.stringify(answer)}`);
   };
   const medianMs = median(await timeEach(CALLS_ALONE, () => flip(0)));
-  const rate = await rateOf(CALLERS, CALLS_TOGETHER, flip);
+  // The first run opens the connections, and says how many calls take about a second.
+  const roughRate = await rateOf(CALLERS, CALLS_TOGETHER, flip);
+  const rate = await rateOf(CALLERS, Math.ceil(roughRate / CALLERS) * CALLERS, flip);
   return { medianMs, rate };
 }
 

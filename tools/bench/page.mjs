@@ -13,8 +13,8 @@ async function visit(browser, { url, token }) {
   await (await page.context().newCDPSession(page)).send('Emulation.setCPUThrottlingRate', { rate: SLOWDOWN });
   await page.addInitScript(`sessionStorage.setItem('token', ${JSON.stringify(token)})`);
   await page.goto(new URL('/', url).href, { waitUntil: 'commit' });
-  const drawn = await page.waitForFunction(`document.querySelector('article')?.offsetHeight && performance.now()`);
-  const figures = [Number(await drawn.jsonValue()), Number(await page.evaluate(`document.querySelectorAll('*').length`))];
+  await page.locator('article').first().waitFor();
+  const figures = [Number(await page.evaluate('performance.now()')), await page.locator('*').count()];
   await page.close();
   return figures;
 }
