@@ -5,7 +5,7 @@ import { INPUTS } from './inputs.mjs';
 import { draw, element, ownOutcome, say, sayValue, showOutcome } from './text.mjs';
 import { complain, dismiss } from './toast.mjs';
 
-/** @import { Control, Device, Field, Told } from './hub.mjs' */
+/** @import { Control, Device, Told } from './hub.mjs' */
 
 /** Good news needs no longer than this to be read. */
 const CONFIRMED_MS = 10_000;
@@ -51,12 +51,17 @@ export class Card {
     for (const { control, input } of this.#inputs) input.show(this.#valueOf(control));
     const readings = panel.readings.map((field) => [field.label, sayValue(field, this.#valueOf(field))]);
     draw(this.#readings, readings, () => readings.map(([label, value]) => element('div', {}, element('dt', {}, label), element('dd', {}, value))));
-    if (this.#told && online && device.at > this.#told.at && device.mark !== this.#told.mark) this.#tell();
+    if (this.#told && online && device.at > this.#told.at && !this.#holds(this.#told)) this.#tell();
+  }
+
+  /** @param {Told} told */
+  #holds({ holds_while: values }) {
+    return values !== null && Object.entries(values).every(([property, value]) => (this.#valueOf({ property }) ?? null) === value);
   }
 
   /** Has the outcome go with the hub's next news of the device, which may come from another run of the hub. */
   outdateOutcome() {
-    if (this.#told && this.#told.outcome !== 'waiting') this.#told = { ...this.#told, at: -1, mark: 0 };
+    if (this.#told && this.#told.outcome !== 'waiting') this.#told = { ...this.#told, at: -1, holds_while: null };
   }
 
   /** @param {Told} [told] */
@@ -67,7 +72,7 @@ export class Card {
 
   /**
    * A property may be named `constructor`, which every object inherits.
-   * @param {Field} field
+   * @param {{ property: string }} field
    */
   #valueOf({ property }) {
     return Object.hasOwn(this.device.state, property) ? this.device.state[property] : undefined;

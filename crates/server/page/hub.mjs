@@ -2,7 +2,7 @@
 import { language, say } from './text.mjs';
 
 /**
- * @typedef {{ outcome: string, word: string, sentence: string, at: number, mark: number }} Told
+ * @typedef {{ outcome: string, word: string, sentence: string, at: number, holds_while: Record<string, unknown> | null }} Told
  * @typedef {{ success?: boolean, success_count?: number, state?: object, told: Told }} Result
  * @typedef {{ min: number, max: number, step: number }} Range
  * @typedef {{ property: string, label: string, unit: string, options: Array<{ value: unknown, label: string }> }} Field
@@ -11,7 +11,7 @@ import { language, say } from './text.mjs';
  * @typedef {{ kind: string, status?: string, is_active: boolean, controls: Control[],
  *   buttons: Array<Array<{ action: string, label: string }>>, readings: Field[] }} Panel
  * @typedef {{ device_id: string, device_name: string, room: string | null, online: boolean, virtual: boolean,
- *   state: Record<string, unknown>, panel: Panel, glances: string[], mark: number, at: number }} Device
+ *   state: Record<string, unknown>, panel: Panel, glances: string[], at: number }} Device
  * @typedef {{ action: string, values: string }} Words
  * @typedef {{ device_name: string, room?: string, who: string, words: Words, ends_at: number }} Question
  * @typedef {{ may_control: boolean, may_edit: boolean, may_manage_tokens: boolean, has_sentences: boolean, has_time: boolean, why_empty: string,
@@ -80,7 +80,7 @@ export async function* events(path, stop) {
  */
 export function readUpdate(data) {
   const { panels, at, ...update } = JSON.parse(data);
-  for (const device of update.devices) Object.assign(device, { panel: panels[device.panel], at });
+  for (const device of update.devices) Object.assign(device, { panel: panels[device.panel], glances: device.glances ?? [], at });
   for (const question of Object.values(update.questions)) question.ends_at = Date.now() + question.ms_left;
   return update;
 }

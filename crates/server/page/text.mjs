@@ -96,7 +96,7 @@ export function carefulButton(key, act) {
  * What the page itself knows of a call, where the hub has said nothing.
  * @type {(outcome: string, sentence?: string) => Told}
  */
-export const ownOutcome = (outcome, sentence = '') => ({ outcome, word: say(outcome), sentence, at: Infinity, mark: 0 });
+export const ownOutcome = (outcome, sentence = '') => ({ outcome, word: say(outcome), sentence, at: Infinity, holds_while: null });
 
 /**
  * @param {HTMLElement} line

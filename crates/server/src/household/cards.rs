@@ -1,12 +1,8 @@
 //! Each device's card, and what lies behind it.
 
-use std::{
-    collections::HashMap,
-    hash::{DefaultHasher, Hash, Hasher},
-    sync::Arc,
-};
+use std::{collections::HashMap, sync::Arc};
 
-use harmony_home::{Catalog, Device, Fit, Language, Panel, State, StateFilter, Values};
+use harmony_home::{Catalog, Device, Fit, Language, State, StateFilter, Values};
 use harmony_link::{Hub, Millis};
 use serde::Serialize;
 use serde_json::{Value, json, value::RawValue};
@@ -43,9 +39,8 @@ struct Card<'a> {
     is_virtual: bool,
     state: State,
     /// The glances that it belongs to.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
     glances: Vec<&'static str>,
-    /// See [`mark_of`].
-    mark: u32,
     /// A place in `panels`.
     panel: usize,
 }
@@ -89,7 +84,6 @@ impl Cards {
                 online: seen.online,
                 is_virtual: device.is_virtual,
                 glances: glances.into_iter().filter(|(_, fits)| *fits).map(|(name, _)| name).collect(),
-                mark: mark_of(&panel, &seen),
                 panel: panels.place_of(super::to_json(&panel)),
                 state: seen.state,
             }
@@ -98,22 +92,12 @@ impl Cards {
     }
 }
 
-/// Changes with whatever a command can change, and so makes an earlier outcome out of date. It is 0 while offline.
-fn mark_of(panel: &Panel, seen: &Seen) -> u32 {
-    if !seen.online {
-        return 0;
-    }
-    let mut hasher = DefaultHasher::new();
-    seen.state.get("status").hash(&mut hasher);
-    for control in &panel.controls {
-        seen.state.get(control.field.property).hash(&mut hasher);
-    }
-    hasher.finish() as u32 | 1
-}
-
-pub(super) fn present_mark(engine: &Engine, device: &Device) -> u32 {
-    let seen = engine.hub(|hub, now| look(hub, now, device));
-    mark_of(&device.panel(&seen.state, Language::English), &seen)
+/// The fields that a command can change, as they are now, with null for one that is not known. `None` while it is offline.
+pub(super) fn commanded_fields(engine: &Engine, device: &Device) -> Option<State> {
+    let seen = Some(engine.hub(|hub, now| look(hub, now, device))).filter(|seen| seen.online)?;
+    let panel = device.panel(&seen.state, Language::English);
+    let names = ["status"].into_iter().chain(panel.controls.iter().map(|control| control.field.property));
+    Some(names.map(|name| (name.to_owned(), seen.state.get(name).cloned().unwrap_or_default())).collect())
 }
 
 pub(super) fn visible_device<'a>(

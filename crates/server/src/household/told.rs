@@ -1,11 +1,11 @@
 //! How a call ended, for a person. A result's own `error` is written for a model, in English and with ids.
 
-use harmony_home::{Code, Language, on_one_line};
+use harmony_home::{Code, Language, State, on_one_line};
 use harmony_link::Millis;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{cards::present_mark, phrases::say};
+use super::{cards::commanded_fields, phrases::say};
 use crate::Invocation;
 
 const MOST_NAMED: usize = 5;
@@ -16,9 +16,10 @@ pub(crate) struct Told {
     outcome: &'static str,
     word: &'static str,
     sentence: String,
-    /// For one device: it is out of date once a card that is later than `at` is online and has another `mark`.
+    /// The hub's clock. Only a later card can make it out of date.
     at: Millis,
-    mark: u32,
+    /// It is out of date once its device is online without these values; with none, once it is online.
+    holds_while: Option<State>,
 }
 
 /// What a result and a line of the audit have in common.
@@ -62,7 +63,7 @@ impl Told {
             told.sentence = sentences.concat().join(language.pick(" ", ""));
         }
         told.at = call.engine.0.link.now();
-        told.mark = device(&ending).map_or(0, |device| present_mark(&call.engine, device));
+        told.holds_while = device(&ending).and_then(|device| commanded_fields(&call.engine, device));
         told
     }
 

@@ -233,10 +233,8 @@ export interface DeviceCard {
   online: boolean;
   virtual: boolean;
   state: DeviceState;
-  /** Those of `on`, `offline` and `low_battery` that fit it. */
+  /** Those of `on`, `offline` and `low_battery` that fit it, if any does. */
   glances?: string[];
-  /** Changes with whatever a command can change. */
-  mark?: number;
   /** A place in `panels`. */
   panel: number;
 }

@@ -37,6 +37,11 @@ function valueIn(device: DeviceCard, property: string): FieldValue | undefined {
   return Object.keys(device.state).includes(property) ? device.state[property] : undefined;
 }
 
+export function stillHolds(told: Told, device: DeviceCard): boolean {
+  const values = told.holds_while;
+  return values !== null && Object.keys(values).every((property) => (valueIn(device, property) ?? null) === values[property]);
+}
+
 function textOf(device: DeviceCard, field: StateField): string {
   const value = valueIn(device, field.property);
   if (value === undefined) {

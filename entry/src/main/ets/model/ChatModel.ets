@@ -10,7 +10,8 @@ const MOST_EXCHANGES = 30;
 export type Doing = 'idle' | 'listening' | 'thinking' | 'speaking';
 
 export interface Deed {
-  deviceId: string;
+  device_id: string;
+  outcome?: string;
   told?: Told;
 }
 
@@ -114,7 +115,7 @@ export class ChatModel extends Model<ChatView> {
     });
     exchange.response = reply.response;
     for (const done of reply.outcomes) {
-      exchange.outcomes.push({ deviceId: done.device_id ?? '', told: await this.session.tell(done.tool, done) });
+      exchange.outcomes.push({ device_id: done.device_id ?? '', outcome: done.outcome, told: await this.session.tell(done.tool, done) });
     }
     exchange.notice = reply.notice === reply.response ? '' : reply.notice ?? '';
     // The rules have said so themselves, in the person's language.

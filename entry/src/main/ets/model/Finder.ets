@@ -48,7 +48,7 @@ export class Finder {
 
   among(devices: DeviceCard[], outline: Outline): DeviceCard[] {
     const rooms = outline.places.find((place) => place.name === this.place)?.rooms;
-    for (const device of devices.filter((it) => it.glances!.includes(this.glance))) {
+    for (const device of devices.filter((it) => it.glances?.includes(this.glance))) {
       this.fitted.add(device.device_id);
     }
     const fitting = devices.filter((device) => (this.glance === '' || this.fitted.has(device.device_id)) &&
@@ -61,7 +61,7 @@ export class Finder {
   glances(devices: DeviceCard[], outline: Outline): GlanceButton[] {
     return outline.glances.map((glance): GlanceButton => ({
       name: glance.name,
-      label: `${glance.label} ${devices.filter((device) => device.glances!.includes(glance.name)).length}`,
+      label: `${glance.label} ${devices.filter((device) => device.glances?.includes(glance.name)).length}`,
       isChosen: glance.name === this.glance
     }));
   }

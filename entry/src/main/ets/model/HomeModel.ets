@@ -1,5 +1,5 @@
 import { Cards, DeviceCard, DeviceControl, ToolResult } from 'harmony-mcp';
-import { Card, Dial, FieldValue, cardOf } from './Card';
+import { Card, Dial, FieldValue, cardOf, stillHolds } from './Card';
 import { Finder, GlanceButton } from './Finder';
 import { Model } from './Model';
 import { Session } from './Session';
@@ -207,7 +207,7 @@ export class HomeModel extends Model<HomeView> {
 
   private isEndingOutdated(device: DeviceCard): boolean {
     const told = this.endings.get(device.device_id);
-    return told !== undefined && device.online && this.home.at! > told.at && device.mark !== told.mark;
+    return told !== undefined && device.online && this.home.at! > told.at && !stillHolds(told, device);
   }
 
   private showLast(told?: Told): void {

@@ -40,7 +40,7 @@ export class Session {
 
   /** What stands in for an outcome until there is one. */
   waiting(): Told {
-    return { outcome: 'waiting', word: this.say('waiting'), sentence: '', at: Infinity, mark: 0 };
+    return { outcome: 'waiting', word: this.say('waiting'), sentence: '', at: Infinity, holds_while: null };
   }
 
   /** Undefined if the bridge has stopped meanwhile, which the app then says. */

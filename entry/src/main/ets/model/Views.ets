@@ -1,13 +1,15 @@
 // What `readView` gives. Every word in them is ready to show.
+import { DeviceState } from 'harmony-mcp';
 
 /** How a call ended. */
 export interface Told {
   outcome: string;
   word: string;
   sentence: string;
-  /** It is out of date once a later card of its device is online and has another mark. */
+  /** The hub's clock. Only a later card can make it out of date. */
   at: number;
-  mark: number;
+  /** It is out of date once its device is online without these values; with none, once it is online. */
+  holds_while: DeviceState | null;
 }
 
 export interface Glance {

@@ -36,7 +36,7 @@ export struct ChatPane {
         Text(exchange.request).fontWeight(FontWeight.Bold)
         Text(exchange.response)
         ForEach(exchange.outcomes, (deed: Deed) => {
-          Outcome({ outcome: deed.told?.outcome, word: deed.told?.word, detail: `${app().home.deviceName(deed.deviceId)} ${deed.told?.sentence ?? ''}` })
+          Outcome({ outcome: deed.told?.outcome ?? deed.outcome, word: deed.told?.word ?? deed.outcome, detail: `${app().home.deviceName(deed.device_id)} ${deed.told?.sentence ?? ''}` })
         })
         Problem({ text: exchange.notice })
         Divider()
